@@ -1,0 +1,12 @@
+//! Agents: their settings, their hire, and their coming and going.
+
+pub mod adapter;
+mod hire;
+mod lifecycle;
+mod settings;
+
+pub use hire::{HireFacts, create, hire, hire_fields, settle_hire};
+pub(super) use hire::{request_hire, rewrite_hire};
+pub(super) use lifecycle::fail;
+pub use lifecycle::{Leaving, NewKey, Succession, add_key, depart, pause, resume, revive, revoke_key};
+pub use settings::{AgentFacts, AgentFields, PermissionFields, set_permissions, update, url_key};

@@ -1,0 +1,266 @@
+//! An agent's configuration, and who may change which part of it.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::adapter::Adapter;
+use super::lifecycle::{self, org_changed};
+use crate::control::input::{MAX_NAME, changes, line, nullable, overwrite};
+use crate::control::wakeups::next_tick;
+use crate::control::*;
+
+/// `name` is required for a new agent.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct AgentFields {
+    pub name: Option<String>,
+    pub role: Option<String>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub title: Option<Option<String>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub icon: Option<Option<String>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub capabilities: Option<Option<String>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub reports_to: Option<Option<AgentId>>,
+    pub adapter_type: Option<String>,
+    /// Merged into the agent's own; a null value removes its key.
+    #[schema(value_type = Option<Object>)]
+    pub adapter_config: Option<Object>,
+    pub replace_adapter_config: Option<bool>,
+    pub runtime_config: Option<RuntimeFields>,
+    pub pool: Option<String>,
+    pub budget_monthly_cents: Option<Amount>,
+    pub permissions: Option<PermissionFields>,
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Option<Object>>,
+    /// On an existing agent: `paused`, or `idle` to resume it.
+    pub status: Option<AgentStatus>,
+    /// On a hire: the tasks that wait for it, as does `sourceIssueId`.
+    pub source_issue_ids: Option<Vec<IssueId>>,
+    pub source_issue_id: Option<IssueId>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RuntimeFields {
+    pub heartbeat: Option<HeartbeatFields>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct HeartbeatFields {
+    pub enabled: Option<bool>,
+    pub interval_sec: Option<u32>,
+    pub wake_on_demand: Option<bool>,
+    pub run_when_idle: Option<bool>,
+    pub max_concurrent_runs: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PermissionFields {
+    pub can_create_agents: Option<bool>,
+    pub can_create_skills: Option<bool>,
+    pub can_assign_tasks: Option<bool>,
+}
+
+impl AgentFields {
+    pub fn source_issues(&self) -> Vec<IssueId> {
+        self.source_issue_ids.iter().flatten().copied().chain(self.source_issue_id).collect()
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct AgentFacts {
+    /// The chains of the agent, of the manager that the input names, and of the caller.
+    pub staff: Staff,
+    /// Agents that are not terminated, whose `urlKey` starts with that of the input's name.
+    pub namesakes: Vec<(AgentId, String)>,
+}
+
+impl AgentFacts {
+    pub(super) fn is_taken(&self, key: &str, except: AgentId) -> bool {
+        self.namesakes.iter().any(|(agent, taken)| *agent != except && taken == key)
+    }
+}
+
+/// A name as it appears in a path or a mention: its words in lower case, joined by hyphens.
+pub fn url_key(name: &str) -> String {
+    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "agent".to_owned() } else { words.join("-").to_lowercase() }
+}
+
+/// Applies and checks everything but the status.
+pub(super) fn configured(
+    before: &Agent,
+    staff: &Staff,
+    fields: AgentFields,
+    now: Timestamp,
+) -> Decided<Agent> {
+    let mut agent = Agent { updated_at: now, ..before.clone() };
+    overwrite!(
+        agent,
+        fields,
+        name,
+        role,
+        title,
+        icon,
+        capabilities,
+        reports_to,
+        pool,
+        budget_monthly_cents,
+        metadata
+    );
+    agent.name = line("name", &agent.name, MAX_NAME)?;
+    agent.role = line("role", &agent.role, MAX_NAME)?;
+    agent.pool = line("pool", &agent.pool, MAX_NAME)?;
+    agent.title = agent
+        .title
+        .filter(|title| !title.trim().is_empty())
+        .map(|title| line("title", &title, MAX_NAME))
+        .transpose()?;
+    agent.url_key = url_key(&agent.name);
+    if let Some(manager) = agent.reports_to.filter(|_| agent.reports_to != before.reports_to) {
+        staff.check_manager(agent.id, manager)?;
+    }
+
+    if let Some(name) = &fields.adapter_type {
+        let unknown = |error| Refusal::invalid("unknown_adapter", format_args!("The `adapterType` {error}."));
+        agent.adapter_type = name.parse().map_err(unknown)?;
+    }
+    if agent.adapter_type != before.adapter_type || fields.replace_adapter_config == Some(true) {
+        agent.adapter_config.clear();
+    }
+    agent.adapter_config.extend(fields.adapter_config.unwrap_or_default());
+    agent.adapter_config.retain(|_, value| !value.is_null());
+    if agent.adapter_config != before.adapter_config {
+        Adapter::parse(agent.adapter_type, &agent.adapter_config)?;
+    }
+
+    if let Some(permissions) = fields.permissions {
+        overwrite!(agent.permissions, permissions, can_create_agents, can_create_skills, can_assign_tasks);
+    }
+    if let Some(RuntimeFields { heartbeat: Some(given) }) = fields.runtime_config {
+        let heartbeat = &mut agent.runtime_config.heartbeat;
+        overwrite!(
+            heartbeat,
+            given,
+            enabled,
+            interval_sec,
+            wake_on_demand,
+            run_when_idle,
+            max_concurrent_runs
+        );
+        if heartbeat.max_concurrent_runs == 0 {
+            return Err(Refusal::field("runtimeConfig.heartbeat.maxConcurrentRuns", "must be at least 1."));
+        }
+        if heartbeat.enabled && heartbeat.interval_sec == 0 {
+            return Err(Refusal::field(
+                "runtimeConfig.heartbeat.intervalSec",
+                "must be at least 1 for an enabled timer.",
+            ));
+        }
+    }
+    if agent.runtime_config != before.runtime_config {
+        agent.next_tick_at = next_tick(&agent, now);
+    }
+    Ok(agent)
+}
+
+pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: AgentFields) -> Decided<()> {
+    if let Some(caller) = turn.actor.agent() {
+        check_agent_edit(caller, before, &facts.staff, &fields)?;
+    }
+    if !fields.source_issues().is_empty() {
+        return Err(Refusal::field("sourceIssueIds", "applies only to a hire. Leave it out."));
+    }
+    lifecycle::check_employed(before)?;
+    let status = fields.status;
+    let agent = configured(before, &facts.staff, fields, turn.now)?;
+    if agent.url_key != before.url_key && facts.is_taken(&agent.url_key, agent.id) {
+        return Err(Refusal::conflict(
+            "name_taken",
+            format_args!("An agent is already called {}. Choose another name.", agent.name),
+        ));
+    }
+    save(turn, before, &agent);
+
+    if agent.reports_to != before.reports_to || agent.role != before.role {
+        org_changed(turn, agent.id, before.reports_to.is_none() || agent.reports_to.is_none());
+    } else if agent.has_human_approver() != before.has_human_approver() {
+        turn.then(FollowUp::Reroute(ApprovalScope::RequestedInTeam(agent.id)));
+    }
+    if agent.pool != before.pool {
+        turn.push(Effect::Repool { agent: agent.id, pool: agent.pool.clone() });
+        turn.push(Effect::Release(Release::NextOfCompany));
+    }
+    if agent.runtime_config != before.runtime_config {
+        turn.push(Effect::Release(Release::AwaitingTimer(agent.id)));
+        turn.push(Effect::Release(Release::NextOfAgent(agent.id)));
+    }
+    match status {
+        None => Ok(()),
+        Some(AgentStatus::Paused) => lifecycle::pause(turn, agent),
+        Some(AgentStatus::Idle | AgentStatus::Active) => lifecycle::resume(turn, agent, &facts.staff),
+        Some(_) => Err(Refusal::field(
+            "status",
+            "can be set only to `paused` or `idle`. To terminate, use `/terminate`.",
+        )),
+    }
+}
+
+fn check_agent_edit(caller: AgentId, agent: &Agent, staff: &Staff, fields: &AgentFields) -> Decided<()> {
+    if !staff.is_self_or_above(caller, agent.id) {
+        return Err(Refusal::forbidden(
+            "An agent may describe only itself and the agents beneath it. Ask a board operator.",
+        ));
+    }
+    let reserved = [
+        ("role", fields.role.is_some()),
+        ("reportsTo", fields.reports_to.is_some()),
+        ("adapterType", fields.adapter_type.is_some()),
+        ("adapterConfig", fields.adapter_config.is_some() || fields.replace_adapter_config.is_some()),
+        ("runtimeConfig", fields.runtime_config.is_some()),
+        ("pool", fields.pool.is_some()),
+        ("budgetMonthlyCents", fields.budget_monthly_cents.is_some()),
+        ("permissions", fields.permissions.is_some()),
+        ("status", fields.status.is_some()),
+    ];
+    match reserved.into_iter().find(|&(_, given)| given) {
+        Some((field, _)) => Err(Refusal::forbidden(format_args!(
+            "Only the board may change `{field}`. Ask a board operator."
+        ))),
+        None => Ok(()),
+    }
+}
+
+pub fn set_permissions(
+    turn: &mut Turn,
+    before: &Agent,
+    ceo: Option<AgentId>,
+    fields: PermissionFields,
+) -> Decided<()> {
+    // Not even the CEO sets its own, or the board could take nothing away from it.
+    if turn.actor.agent().is_some_and(|caller| Some(caller) != ceo || caller == before.id) {
+        return Err(Refusal::forbidden(
+            "Only the board sets the CEO's permissions, and only those two set another agent's. Ask them.",
+        ));
+    }
+    lifecycle::check_employed(before)?;
+    let fields = AgentFields { permissions: Some(fields), ..AgentFields::default() };
+    save(turn, before, &configured(before, &Staff::default(), fields, turn.now)?);
+    Ok(())
+}
+
+fn save(turn: &mut Turn, before: &Agent, agent: &Agent) {
+    let mut changes = changes(before, agent);
+    // Every agent of the company can read the activity log.
+    if let Some(config) = changes.get_mut("adapterConfig") {
+        *config = json!({});
+    }
+    turn.update(agent.clone());
+    turn.log("agent.updated", agent.id, json!({"name": agent.name, "changes": changes}));
+}

@@ -1,0 +1,197 @@
+//! Answering a request, and what happens when it goes unanswered.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::escalation::Escalation;
+use super::routing::{Chain, ask, move_up};
+use crate::approval::DecisionRefusal;
+use crate::control::goals::GoalEvent;
+use crate::control::issues::{self, IssueEvent};
+use crate::control::runs::Toll;
+use crate::control::wakeups::WakeRequest;
+use crate::control::*;
+use crate::escalation::Passed;
+
+/// A request, with what any decision about it needs.
+#[derive(Debug, Clone)]
+pub struct Case {
+    pub approval: Approval,
+    /// The open tasks that are linked to it, oldest first.
+    pub issues: Vec<Issue>,
+    /// The requester's.
+    pub chain: Chain,
+}
+
+impl Case {
+    /// The linked task that its requester holds.
+    fn requesters_issue(&self) -> Option<&Issue> {
+        let requester = self.approval.requesting_agent_id?;
+        self.issues.iter().find(|issue| issue.assignee_agent_id == Some(requester))
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Decision {
+    pub decision_note: Option<String>,
+    /// The revision that was read. The decision is refused if there is a later one.
+    pub revision: Option<u32>,
+}
+
+impl From<DecisionRefusal> for Refusal {
+    fn from(refusal: DecisionRefusal) -> Self {
+        match refusal {
+            DecisionRefusal::StaleRevision { current, .. } => {
+                Self::conflict("stale_revision", refusal).with("revision", current)
+            }
+            DecisionRefusal::AlreadyDecided(status) | DecisionRefusal::NotSentBack(status) => {
+                Self::invalid("approval_state", refusal).with("status", status)
+            }
+        }
+    }
+}
+
+pub(super) fn check_reviewer(actor: &Actor, approval: &Approval) -> Decided<()> {
+    match (actor.agent(), approval.reviewer_kind) {
+        (None, _) => Ok(()),
+        (Some(agent), ReviewerKind::Agent) if approval.reviewer_agent_id == Some(agent) => Ok(()),
+        (Some(_), ReviewerKind::Agent) => {
+            Err(Refusal::forbidden("Another agent is reviewing this request. Comment on it instead."))
+        }
+        (Some(_), ReviewerKind::Human) => {
+            Err(Refusal::forbidden("A human has to decide this request. Wait for the board."))
+        }
+    }
+}
+
+pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision) -> Decided<()> {
+    check_reviewer(&turn.actor, &case.approval)?;
+    let Some(status) =
+        crate::approval::decide(case.approval.status, case.approval.revision, verdict, input.revision)?
+    else {
+        return Ok(());
+    };
+    case.approval = Approval {
+        status,
+        decision_note: input.decision_note,
+        decided_by_user_id: turn.actor.user(),
+        decided_by_agent_id: turn.actor.agent(),
+        decided_at: Some(turn.now),
+        idle_runs: 0,
+        review_due_at: None,
+        updated_at: turn.now,
+        ..case.approval
+    };
+    let approval = case.approval.clone();
+    turn.update(approval.clone());
+    let details =
+        json!({"type": approval.kind, "revision": approval.revision, "decisionNote": approval.decision_note});
+    turn.log(&format!("approval.{status}"), approval.id, details);
+
+    if let Some(before) =
+        case.issues.iter().find(|issue| Some(issue.id) == approval.issue_id && issue.status.is_active())
+    {
+        let mut issue = before.clone();
+        issue.set_status(IssueStatus::Todo, turn.now);
+        issues::save(turn, before, &issue, "issue.updated");
+    }
+    if let Some(origin) = approval.origin_id.filter(|_| status == ApprovalStatus::Approved) {
+        turn.then(FollowUp::RenewOrigin(origin));
+    }
+    tell_requester(turn, &case);
+    follow_answer(turn, &case, IssueEvent::Decided, GoalEvent::Progress);
+    Ok(())
+}
+
+fn tell_requester(turn: &mut Turn, case: &Case) {
+    let approval = &case.approval;
+    let reason = match approval.status {
+        ApprovalStatus::Approved => WakeReason::ApprovalApproved,
+        ApprovalStatus::Rejected => WakeReason::ApprovalRejected,
+        ApprovalStatus::RevisionRequested => WakeReason::ApprovalRevisionRequested,
+        ApprovalStatus::Pending | ApprovalStatus::Cancelled => return,
+    };
+    let Some(requester) = approval.requesting_agent_id else { return };
+    let cause = Cause { approval_id: Some(approval.id), revision: Some(approval.revision), ..reason.into() };
+    turn.wake(match case.requesters_issue() {
+        Some(issue) => WakeRequest::about(issue, requester, cause),
+        None => WakeRequest {
+            goal_id: approval.goal_id,
+            ..WakeRequest::new(requester, Subject::Approval(approval.id), cause)
+        },
+    });
+}
+
+fn follow_answer(turn: &mut Turn, case: &Case, for_issues: IssueEvent, for_goal: GoalEvent) {
+    let approval = &case.approval;
+    if let Some(agent) = approval.hired_agent_id.filter(|_| !approval.status.is_undecided()) {
+        turn.then(FollowUp::SettleHire { agent, approved: approval.status == ApprovalStatus::Approved });
+    }
+    case.issues.iter().for_each(|issue| turn.then(FollowUp::SettleIssue(issue.id, for_issues)));
+    approval.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, for_goal)));
+    if approval.kind == ApprovalType::Strategy {
+        // Sub-goals share their parent's strategy.
+        turn.then(FollowUp::SettleActiveGoals);
+    }
+}
+
+/// Ends a request that has lost its point.
+pub fn cancel(turn: &mut Turn, mut case: Case) {
+    if !case.approval.status.is_undecided() {
+        return;
+    }
+    let was_awaited = case.approval.is_awaited();
+    case.approval = Approval {
+        status: ApprovalStatus::Cancelled,
+        review_due_at: None,
+        updated_at: turn.now,
+        ..case.approval
+    };
+    turn.update(case.approval.clone());
+    turn.log("approval.cancelled", case.approval.id, json!({"type": case.approval.kind}));
+    if was_awaited {
+        follow_answer(turn, &case, IssueEvent::WaitEnded, GoalEvent::Touched);
+    }
+}
+
+/// An agent's chance to act on a request, now over.
+#[derive(Debug, Clone)]
+pub struct ReviewTurn {
+    pub agent: AgentId,
+    pub cause: Cause,
+    /// None if the wake-up was dropped, and the agent never heard.
+    pub toll: Option<Toll>,
+}
+
+/// Asks again while the allowance lasts. After that a review moves up, and a sent-back request ends.
+pub fn settle(turn: &mut Turn, mut case: Case, review: &ReviewTurn) {
+    let approval = &mut case.approval;
+    if review.cause.revision != Some(approval.revision) {
+        return;
+    }
+    let reviewing = review.cause.reason == WakeReason::ApprovalRequested
+        && approval.awaited_agent() == Some(review.agent);
+    let told = review.cause.reason.is_decision() && approval.issue_id.is_none();
+    let revising = told && approval.status == ApprovalStatus::RevisionRequested;
+    let Some(toll) = review.toll.filter(|_| reviewing || revising) else {
+        if told && review.toll.is_none() {
+            tell_requester(turn, &case);
+        }
+        return;
+    };
+
+    approval.idle_runs = toll.add_to(approval.idle_runs);
+    if !turn.company.is_exhausted(approval.idle_runs) {
+        turn.update(approval.clone());
+        return if reviewing { ask(turn, approval, review.agent) } else { tell_requester(turn, &case) };
+    }
+    if reviewing {
+        return move_up(turn, case, Passed::Unanswered);
+    }
+    if let Some(issue) = case.requesters_issue() {
+        turn.then(FollowUp::Escalate(issue.id, Escalation::for_no_revision(&case.approval)));
+    }
+    cancel(turn, case);
+}

@@ -1,0 +1,145 @@
+//! A task that cannot go on becomes a request, and each one goes higher than the last.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::request::{Links, blank, open};
+use super::routing::{Chain, assign_reviewer};
+use crate::control::input::object;
+use crate::control::issues::{self, Standing};
+use crate::control::*;
+use crate::escalation::Passed;
+use crate::issue::{ChangeRefusal, check_edit};
+
+#[derive(Debug, Clone)]
+pub struct Escalation {
+    reason: String,
+    to_board: bool,
+    trigger: Trigger,
+}
+
+impl Escalation {
+    pub(in crate::control) fn by_agent(reason: Option<String>, to_board: bool) -> Self {
+        let reason =
+            reason.unwrap_or_else(|| "The task was marked blocked, with no reason given.".to_owned());
+        Self { reason, to_board, trigger: Trigger::Manual }
+    }
+
+    pub(in crate::control) fn for_no_progress(runs: u32) -> Self {
+        let reason = format!(
+            "{runs} runs in a row made no progress on this task. Say how it should go on, reassign it, or cancel it."
+        );
+        Self { reason, to_board: false, trigger: Trigger::System }
+    }
+
+    pub(super) fn for_no_revision(sent_back: &Approval) -> Self {
+        let kind = sent_back.kind.as_str();
+        let reason = format!(
+            "The assignee's `{kind}` request was sent back and never resubmitted. Say how the task should go on."
+        );
+        Self { reason, to_board: false, trigger: Trigger::System }
+    }
+}
+
+words! {
+    pub enum EscalateTo {
+        Manager = "manager",
+        Board = "board",
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct EscalationInput {
+    pub reason: String,
+    /// By default, `manager`.
+    pub to: Option<EscalateTo>,
+}
+
+pub fn escalate_on_request(
+    turn: &mut Turn,
+    standing: &Standing,
+    chain: &Chain,
+    last: Option<&Approval>,
+    input: EscalationInput,
+) -> Decided<ApprovalId> {
+    check_edit(issues::ties(&turn.actor, &standing.issue, &chain.staff))?;
+    if input.reason.trim().is_empty() {
+        return Err(Refusal::field("reason", "is required. Say what the task needs."));
+    }
+    if !standing.issue.status.is_open() {
+        return Err(ChangeRefusal::Closed.into());
+    }
+    if standing.review_pending() {
+        return Err(ChangeRefusal::ReviewPending.into());
+    }
+    escalate(
+        turn,
+        standing,
+        chain,
+        last,
+        Escalation::by_agent(Some(input.reason), input.to == Some(EscalateTo::Board)),
+    )
+}
+
+/// Blocks an open task and asks about it. `chain` is its assignee's, and `last` its latest escalation.
+pub fn escalate(
+    turn: &mut Turn,
+    standing: &Standing,
+    chain: &Chain,
+    last: Option<&Approval>,
+    escalation: Escalation,
+) -> Decided<ApprovalId> {
+    let before = &standing.issue;
+    if before.status != IssueStatus::Blocked {
+        let mut issue = before.clone();
+        issue.set_status(IssueStatus::Blocked, turn.now);
+        issues::save(turn, before, &issue, "issue.updated");
+    }
+    let payload = object(
+        &json!({"issueId": before.id, "identifier": before.identifier, "title": before.title, "reason": escalation.reason}),
+    );
+
+    // One open question at a time: asking again rewords it.
+    if let Some(pending) = last.filter(|last| last.status == ApprovalStatus::Pending) {
+        let mut approval =
+            Approval { board_only: pending.board_only || escalation.to_board, ..pending.clone() };
+        if payload != pending.payload || approval.board_only != pending.board_only {
+            turn.insert(pending.current_round());
+            (approval.payload, approval.revision) = (payload, pending.revision.saturating_add(1));
+            assign_reviewer(turn, &mut approval, chain, &pending.route, true);
+            turn.log(
+                "approval.resubmitted",
+                approval.id,
+                json!({"type": approval.kind, "revision": approval.revision}),
+            );
+            turn.update(approval);
+        }
+        return Ok(pending.id);
+    }
+    for answered in standing
+        .approvals
+        .iter()
+        .filter(|approval| approval.issue_id == Some(before.id) && !approval.is_awaited())
+    {
+        turn.update(Approval { status: ApprovalStatus::Cancelled, updated_at: turn.now, ..answered.clone() });
+    }
+
+    let asked = last.into_iter().flat_map(|last| {
+        let passed = last.route.iter().chain(&last.excused).filter(|step| step.reason != Passed::Requester);
+        passed.map(|step| step.agent_id).chain(last.reviewer_agent_id)
+    });
+    let asked: std::collections::BTreeSet<_> = asked.collect();
+    let approval = Approval {
+        trigger: escalation.trigger,
+        issue_id: Some(before.id),
+        board_only: escalation.to_board || last.is_some_and(|last| last.board_only),
+        excused: asked
+            .into_iter()
+            .map(|agent_id| RouteStep { agent_id, reason: Passed::AskedBefore })
+            .collect(),
+        ..blank(turn, ApprovalType::Escalation, before.assignee_agent_id, payload)
+    };
+    open(turn, approval, &Links::default(), chain)
+}

@@ -1,0 +1,14 @@
+//! Requests: made, routed, decided, and followed up when nobody answers.
+
+mod decision;
+mod escalation;
+mod request;
+mod routing;
+
+pub use decision::{Case, Decision, ReviewTurn, cancel, decide, settle};
+pub use escalation::{EscalateTo, Escalation, EscalationInput, escalate, escalate_on_request};
+pub use request::{
+    Links, MAX_LINKS, NewApproval, RequestFacts, Resubmission, create, resubmit, strategy_goal,
+};
+pub(super) use request::{blank, open};
+pub use routing::{Chain, bypass, pass_up, reroute, time_out};

@@ -1,0 +1,214 @@
+//! Making a request, and making it again.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::decision::Case;
+use super::routing::{Chain, assign_reviewer};
+use crate::control::agents::{self, HireFacts};
+use crate::control::input::{MAX_NAME, line};
+use crate::control::*;
+
+pub const MAX_LINKS: usize = 1000;
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewApproval {
+    #[serde(rename = "type")]
+    #[schema(value_type = String)]
+    pub kind: ApprovalType,
+    #[schema(value_type = Object)]
+    pub payload: Object,
+    /// Only the board may name another agent.
+    pub requested_by_agent_id: Option<AgentId>,
+    /// The tasks that wait for it. By default, the calling run's task does.
+    pub issue_ids: Option<Vec<IssueId>>,
+}
+
+/// The tasks that a request is linked to.
+#[derive(Debug, Clone, Default)]
+pub struct Links {
+    /// Each once. If there are none, `found` holds the calling run's task.
+    pub named: Vec<IssueId>,
+    pub found: Vec<IssueBrief>,
+}
+
+#[derive(Debug, Clone)]
+pub struct RequestFacts {
+    /// The requester's.
+    pub chain: Chain,
+    /// For a strategy: the goal that it names, or else the oldest active one.
+    pub goal: Option<Goal>,
+    pub hire: HireFacts,
+}
+
+pub(in crate::control) fn blank(
+    turn: &mut Turn,
+    kind: ApprovalType,
+    requester: Option<AgentId>,
+    payload: Object,
+) -> Approval {
+    Approval {
+        id: turn.new_id(),
+        company_id: turn.company.id,
+        board_only: kind.goes_straight_to_the_board(),
+        kind,
+        status: ApprovalStatus::Pending,
+        trigger: Trigger::Manual,
+        payload,
+        revision: 1,
+        requesting_agent_id: requester,
+        requested_by_user_id: turn.actor.user(),
+        reviewer_kind: ReviewerKind::Human,
+        reviewer_agent_id: None,
+        route: Vec::new(),
+        decision_note: None,
+        decided_by_user_id: None,
+        decided_by_agent_id: None,
+        decided_at: None,
+        goal_id: None,
+        issue_id: None,
+        hired_agent_id: None,
+        origin_id: None,
+        excused: Vec::new(),
+        idle_runs: 0,
+        review_due_at: None,
+        created_at: turn.now,
+        updated_at: turn.now,
+    }
+}
+
+/// Routes a new request and stores it.
+pub(in crate::control) fn open(
+    turn: &mut Turn,
+    mut approval: Approval,
+    links: &Links,
+    chain: &Chain,
+) -> Decided<ApprovalId> {
+    let ours = links.found.iter().filter(|issue| issue.company_id == approval.company_id);
+    let issues: Vec<_> = ours.map(|issue| issue.id).chain(approval.issue_id).collect();
+    if issues.len() < links.named.len() {
+        return Err(Refusal::unknown("issueIds", "task"));
+    }
+    if approval.issue_id.is_none() && approval.origin_id.is_none() && approval.kind != ApprovalType::Strategy
+    {
+        let of_run = turn.actor.run().and_then(|run| run.goal_id);
+        approval.goal_id = of_run.or(links.found.first().and_then(|issue| issue.goal_id));
+    }
+    assign_reviewer(turn, &mut approval, chain, &[], true);
+    let id = approval.id;
+    let details = json!({"type": approval.kind, "reviewerKind": approval.reviewer_kind, "reviewerAgentId": approval.reviewer_agent_id});
+    turn.log("approval.created", id, details);
+    turn.insert(approval);
+    turn.push(Effect::LinkIssues { approval: id, issues });
+    Ok(id)
+}
+
+/// The goal that a strategy's payload names.
+pub fn strategy_goal(payload: &Object) -> Decided<Option<GoalId>> {
+    let named = payload.get("goalId").cloned().unwrap_or_default();
+    serde_json::from_value(named).map_err(|_| Refusal::field("payload.goalId", "must be the id of a goal."))
+}
+
+fn strategy_payload(mut payload: Object, goal: Option<GoalId>) -> Decided<Object> {
+    let says = |field: &str| payload.get(field).is_some_and(|text| !text.is_null() && text != "");
+    if !["summary", "title", "plan"].into_iter().any(says) {
+        return Err(Refusal::field(
+            "payload.summary",
+            "is required in a strategy. Say there what you plan to do.",
+        ));
+    }
+    payload.insert("goalId".to_owned(), json!(goal));
+    Ok(payload)
+}
+
+pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Decided<ApprovalId> {
+    let kind = ApprovalType::from(line("type", input.kind.as_str(), MAX_NAME)?);
+    let requester = input.requested_by_agent_id.or(turn.actor.agent());
+    if let Some(requester) = requester {
+        turn.actor.check_speaks_for(requester)?;
+        let known = facts.chain.staff.get(requester).filter(|agent| agent.status.is_employed());
+        known.ok_or_else(|| Refusal::unknown("requestedByAgentId", "working agent"))?;
+    }
+    let mut approval = blank(turn, kind, requester, input.payload);
+    match approval.kind {
+        ApprovalType::Hire if approval.payload.get("agentId").is_some_and(|id| !id.is_null()) => {
+            return Err(Refusal::field(
+                "payload.agentId",
+                "is set by the server. Leave it out of a new hire.",
+            ));
+        }
+        ApprovalType::Hire => {
+            let fields = agents::hire_fields(&approval.payload)?;
+            return agents::request_hire(turn, &facts.hire, fields).map(|(_, approval)| approval);
+        }
+        ApprovalType::Strategy => {
+            let goal =
+                facts.goal.as_ref().filter(|goal| goal.company_id == turn.company.id).map(|goal| goal.id);
+            if strategy_goal(&approval.payload)?.is_some() && goal.is_none() {
+                return Err(Refusal::unknown("payload.goalId", "goal"));
+            }
+            approval.payload = strategy_payload(approval.payload, goal)?;
+            approval.goal_id = goal;
+        }
+        _ => {}
+    }
+    open(turn, approval, &facts.hire.links, &facts.chain)
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Resubmission {
+    /// Replaces the last one.
+    #[schema(value_type = Option<Object>)]
+    pub payload: Option<Object>,
+}
+
+pub fn resubmit(turn: &mut Turn, case: Case, hire: &HireFacts, input: Resubmission) -> Decided<()> {
+    let before = case.approval;
+    if turn.actor.agent().is_some_and(|agent| before.requesting_agent_id != Some(agent)) {
+        return Err(Refusal::forbidden(
+            "Only its requester or the board may resubmit a request. Make one of your own.",
+        ));
+    }
+    let revision = crate::approval::resubmit(before.status, before.revision)?;
+    if before.issue_id.is_some() {
+        let message = "This request was answered, and its task is back with you. Resolve or escalate the task again instead.";
+        return Err(Refusal::conflict("approval_answered", message));
+    }
+    let mut payload = input.payload.unwrap_or_else(|| before.payload.clone());
+    for field in ["goalId", "agentId"] {
+        let Some(fixed) = before.payload.get(field) else { continue };
+        if payload
+            .insert(field.to_owned(), fixed.clone())
+            .is_some_and(|given| !given.is_null() && given != *fixed)
+        {
+            let message = format!(
+                "`payload.{field}` was fixed at the first submission. Leave it as it is, or make a new request."
+            );
+            return Err(Refusal::invalid("payload_subject_fixed", message));
+        }
+    }
+    if let Some(hired) = before.hired_agent_id {
+        payload = agents::rewrite_hire(turn, hired, hire, &payload)?;
+    } else if before.kind == ApprovalType::Strategy {
+        payload = strategy_payload(payload, before.goal_id)?;
+    }
+
+    turn.insert(before.current_round());
+    let mut approval = Approval {
+        status: ApprovalStatus::Pending,
+        payload,
+        revision,
+        decision_note: None,
+        decided_by_user_id: None,
+        decided_by_agent_id: None,
+        decided_at: None,
+        ..before
+    };
+    assign_reviewer(turn, &mut approval, &case.chain, &[], true);
+    turn.log("approval.resubmitted", approval.id, json!({"type": approval.kind, "revision": revision}));
+    turn.update(approval);
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! Choosing a request's reviewer, and moving it up when that one does not answer.
+
+use serde_json::json;
+
+use super::decision::{Case, check_reviewer};
+use crate::control::wakeups::WakeRequest;
+use crate::control::*;
+use crate::escalation::{Passed, Reviewer, Route, Stance, route};
+
+/// A requester and the agents above it.
+#[derive(Debug, Clone, Default)]
+pub struct Chain {
+    pub staff: Staff,
+    humans: Vec<AgentId>,
+}
+
+impl Chain {
+    pub fn new(company: CompanyId, agents: &[Agent]) -> Self {
+        let humans = agents.iter().filter(|agent| agent.has_human_approver()).map(|agent| agent.id).collect();
+        Self { staff: Staff::new(company, agents.iter().map(Agent::brief)), humans }
+    }
+
+    pub fn route<'a>(
+        &self,
+        requester: AgentId,
+        excused: impl Iterator<Item = &'a RouteStep> + Clone,
+    ) -> Route<AgentId> {
+        route(&self.staff.graph, &requester, |agent| {
+            match excused.clone().find(|step| step.agent_id == *agent) {
+                _ if self.humans.contains(agent) => Stance::HumanDecides,
+                Some(step) => Stance::Excused(step.reason),
+                None => Stance::Decides,
+            }
+        })
+    }
+}
+
+pub(super) fn ask(turn: &mut Turn, approval: &Approval, reviewer: AgentId) {
+    let cause = Cause {
+        approval_id: Some(approval.id),
+        revision: Some(approval.revision),
+        ..WakeReason::ApprovalRequested.into()
+    };
+    // Somebody else's work is waiting for the answer.
+    turn.wake(WakeRequest {
+        priority: Priority::High,
+        ..WakeRequest::new(reviewer, Subject::Approval(approval.id), cause)
+    });
+}
+
+/// Routes a pending request past the agents `behind` it. Returns whether its reviewer has to be told.
+pub(super) fn assign_reviewer(
+    turn: &mut Turn,
+    approval: &mut Approval,
+    chain: &Chain,
+    behind: &[RouteStep],
+    is_new: bool,
+) -> bool {
+    let before = (approval.reviewer_kind, approval.reviewer_agent_id);
+    let reviewer = match approval.requesting_agent_id.filter(|_| !approval.board_only) {
+        Some(requester) => {
+            let way = chain.route(requester, approval.excused.iter().chain(behind));
+            approval.route =
+                way.passed.into_iter().map(|(agent_id, reason)| RouteStep { agent_id, reason }).collect();
+            way.reviewer
+        }
+        None => Reviewer::Human(None),
+    };
+    (approval.reviewer_kind, approval.reviewer_agent_id) = match reviewer {
+        Reviewer::Agent(agent) => (ReviewerKind::Agent, Some(agent)),
+        Reviewer::Human(stand_in) => (ReviewerKind::Human, stand_in),
+    };
+    if !is_new && before == (approval.reviewer_kind, approval.reviewer_agent_id) {
+        return false;
+    }
+    let agent = approval.awaited_agent();
+    approval.idle_runs = 0;
+    approval.updated_at = turn.now;
+    approval.review_due_at = agent.map(|_| turn.now.plus(seconds(turn.company.approval_timeout_sec)));
+    agent.into_iter().for_each(|agent| ask(turn, approval, agent));
+    true
+}
+
+fn move_on(turn: &mut Turn, Case { approval: before, chain, .. }: Case, behind: &[RouteStep]) {
+    let mut approval = before.clone();
+    if approval.status == ApprovalStatus::Pending
+        && assign_reviewer(turn, &mut approval, &chain, behind, false)
+    {
+        let details = json!({"reviewerKind": approval.reviewer_kind, "reviewerAgentId": approval.reviewer_agent_id, "route": approval.route});
+        turn.log("approval.rerouted", approval.id, details);
+    }
+    if approval != before {
+        turn.update(approval);
+    }
+}
+
+/// After the requester's chain has changed.
+pub fn reroute(turn: &mut Turn, case: Case) {
+    move_on(turn, case, &[]);
+}
+
+/// After its reviewer has become unable to run. The request never moves back down.
+pub fn bypass(turn: &mut Turn, case: Case) {
+    let behind = case.approval.route.clone();
+    move_on(turn, case, &behind);
+}
+
+pub(super) fn move_up(turn: &mut Turn, mut case: Case, reason: Passed) {
+    case.approval
+        .excused
+        .extend(case.approval.awaited_agent().map(|agent_id| RouteStep { agent_id, reason }));
+    bypass(turn, case);
+}
+
+pub fn pass_up(turn: &mut Turn, case: Case) -> Decided<()> {
+    check_reviewer(&turn.actor, &case.approval)?;
+    if case.approval.awaited_agent().is_none() {
+        return Err(Refusal::conflict(
+            "nobody_above",
+            "Only a request that an agent is reviewing can be passed up. Decide it instead.",
+        ));
+    }
+    move_up(turn, case, Passed::PassedUp);
+    Ok(())
+}
+
+/// A reviewer that has no free slot gets more time: it is working, not ignoring the request.
+pub fn time_out(turn: &mut Turn, mut case: Case, reviewer_is_free: bool) {
+    if case.approval.review_due_at.is_none_or(|due| due > turn.now) {
+        return;
+    }
+    if reviewer_is_free && turn.company.status == CompanyStatus::Active {
+        return move_up(turn, case, Passed::TimedOut);
+    }
+    case.approval.review_due_at = Some(turn.now.plus(seconds(turn.company.approval_timeout_sec)));
+    turn.update(case.approval);
+}

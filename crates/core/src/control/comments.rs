@@ -1,0 +1,110 @@
+//! Comments, and whom they wake.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::agents::url_key;
+use super::input::{MAX_NAME, excerpt};
+use super::issues::IssueEvent;
+use super::wakeups::WakeRequest;
+use super::*;
+
+/// A name of more words than this cannot be mentioned.
+const MAX_MENTION_WORDS: usize = 8;
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewComment {
+    pub body: String,
+    /// Brings a closed task back to `todo`.
+    pub reopen: Option<bool>,
+    /// The same as `reopen`.
+    pub resume: Option<bool>,
+}
+
+/// The agents that a text might mention, by `urlKey`.
+pub type Mentionable = HashMap<String, AgentId>;
+
+/// For each `@`, the keys that the words after it could spell, shortest first.
+fn mentions(body: &str) -> impl Iterator<Item = Vec<String>> {
+    let starts = body.match_indices('@').map(|(at, _)| (&body[..at], &body[at + 1..]));
+    let starts = starts.filter(|(before, after)| {
+        !before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
+    });
+    starts.map(|(_, after)| {
+        let phrase: String = after.chars().take_while(|&c| c != '@' && c != '\n').take(MAX_NAME).collect();
+        let key = url_key(&phrase);
+        let ends = key.match_indices('-').map(|(end, _)| end).chain([key.len()]);
+        ends.take(MAX_MENTION_WORDS).map(|end| key[..end].to_owned()).collect()
+    })
+}
+
+/// The `urlKey`s to look up for a text.
+pub fn mention_candidates(body: &str) -> BTreeSet<String> {
+    mentions(body).flatten().collect()
+}
+
+fn write(turn: &mut Turn, body: String) -> Decided<Comment> {
+    if body.trim().is_empty() {
+        return Err(Refusal::field("body", "is required. Write the comment there."));
+    }
+    Ok(Comment {
+        id: turn.new_id(),
+        company_id: turn.company.id,
+        issue_id: None,
+        approval_id: None,
+        body,
+        author_type: if turn.actor.is_board() { ActorType::User } else { ActorType::Agent },
+        author_agent_id: turn.actor.agent(),
+        author_user_id: turn.actor.user(),
+        created_by_run_id: turn.actor.run_id(),
+        created_at: turn.now,
+        updated_at: turn.now,
+    })
+}
+
+pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, body: String) -> Decided<Comment> {
+    let comment = Comment { issue_id: Some(issue.id), ..write(turn, body)? };
+    turn.insert(comment.clone());
+    let details = json!({"identifier": issue.identifier, "commentId": comment.id, "excerpt": excerpt(&comment.body, 120)});
+    turn.log("issue.comment_added", issue.id, details);
+    if !issue.status.is_open() {
+        return Ok(comment);
+    }
+
+    let longest_match = |keys: Vec<String>| keys.iter().rev().find_map(|key| agents.get(key).copied());
+    let mentioned: BTreeSet<_> = mentions(&comment.body).filter_map(longest_match).collect();
+    let assignee = issue.assignee_agent_id.filter(|_| issue.status.is_active());
+    let readers = assignee.map(|agent| (agent, WakeReason::IssueCommented)).into_iter();
+    for (agent, reason) in
+        readers.chain(mentioned.into_iter().map(|agent| (agent, WakeReason::IssueCommentMentioned)))
+    {
+        if turn.actor.is_board() {
+            turn.then(FollowUp::Revive(agent));
+        }
+        if turn.actor.agent() != Some(agent) {
+            turn.wake(WakeRequest::about(
+                issue,
+                agent,
+                Cause { comment_id: Some(comment.id), ..reason.into() },
+            ));
+        }
+    }
+    if turn.actor.is_board() {
+        turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Progress));
+    }
+    Ok(comment)
+}
+
+pub fn on_approval(turn: &mut Turn, approval: ApprovalId, input: NewComment) -> Decided<Comment> {
+    if input.reopen.or(input.resume) == Some(true) {
+        return Err(Refusal::field("reopen", "applies only to tasks. Leave it out."));
+    }
+    let comment = Comment { approval_id: Some(approval), ..write(turn, input.body)? };
+    turn.insert(comment.clone());
+    turn.log("approval.comment_added", approval, json!({"commentId": comment.id}));
+    Ok(comment)
+}

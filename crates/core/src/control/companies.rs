@@ -1,0 +1,127 @@
+//! Founding a company and changing its settings.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::input::{MAX_NAME, changes, line, nullable, overwrite};
+use super::*;
+
+/// `name` is required for a new company.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CompanyFields {
+    pub name: Option<String>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub description: Option<Option<String>>,
+    pub status: Option<CompanyStatus>,
+    pub budget_monthly_cents: Option<Amount>,
+    pub require_board_approval_for_new_agents: Option<bool>,
+    pub require_strategy_approval: Option<bool>,
+    pub max_concurrent_runs: Option<u32>,
+    pub max_runs_without_progress: Option<u32>,
+    pub max_runs_unattended: Option<u32>,
+    pub long_run_sec: Option<u32>,
+    pub retry_backoff_ms: Option<u32>,
+    pub approval_timeout_sec: Option<u32>,
+}
+
+/// The letters that a company's task identifiers start with, unless they are taken.
+pub fn prefix_stem(name: &str) -> String {
+    let letters: String = name.chars().filter(char::is_ascii_alphabetic).take(3).collect();
+    if letters.is_empty() { "CMP".to_owned() } else { letters.to_ascii_uppercase() }
+}
+
+/// `taken` holds the prefixes in use that start with the name's [`prefix_stem`].
+pub fn found(
+    actor: Actor,
+    now: Timestamp,
+    seed: Uuid,
+    taken: &[String],
+    fields: CompanyFields,
+) -> Decided<Turn> {
+    actor.check_board("create a company")?;
+    let stem = prefix_stem(fields.name.as_deref().unwrap_or_default());
+    let mut candidates = (0..=taken.len()).map(|clashes| format!("{stem}{}", letters(clashes)));
+    let blank = Company {
+        id: seed.into(),
+        name: String::new(),
+        description: None,
+        status: CompanyStatus::Active,
+        issue_prefix: candidates.find(|prefix| !taken.contains(prefix)).unwrap_or_default(),
+        issue_counter: 0,
+        budget_monthly_cents: Amount(0),
+        require_board_approval_for_new_agents: true,
+        require_strategy_approval: true,
+        max_concurrent_runs: 0,
+        max_runs_without_progress: 3,
+        max_runs_unattended: 250,
+        long_run_sec: 600,
+        retry_backoff_ms: 2000,
+        approval_timeout_sec: 3600,
+        created_at: now,
+        updated_at: now,
+    };
+    let company = filled(blank, fields)?;
+    let mut turn = Turn::new(actor, company.clone(), now, seed);
+    turn.insert(company.clone());
+    turn.log("company.created", company.id, json!({"name": company.name}));
+    Ok(turn)
+}
+
+/// Counts as spreadsheet columns do: nothing, A, B … Z, AA.
+fn letters(mut number: usize) -> String {
+    let mut letters = String::new();
+    while let Some(index) = number.checked_sub(1) {
+        letters.insert(0, char::from(b'A' + (index % 26) as u8));
+        number = index / 26;
+    }
+    letters
+}
+
+fn filled(mut company: Company, fields: CompanyFields) -> Decided<Company> {
+    overwrite!(company, fields, name, description, status, budget_monthly_cents);
+    overwrite!(company, fields, require_board_approval_for_new_agents, require_strategy_approval);
+    overwrite!(company, fields, max_concurrent_runs, max_runs_without_progress, max_runs_unattended);
+    overwrite!(company, fields, long_run_sec, retry_backoff_ms, approval_timeout_sec);
+    company.name = line("name", &company.name, MAX_NAME)?;
+    let positive = [
+        ("maxRunsWithoutProgress", company.max_runs_without_progress),
+        ("longRunSec", company.long_run_sec),
+        ("approvalTimeoutSec", company.approval_timeout_sec),
+    ];
+    match positive.into_iter().find(|&(_, value)| value == 0) {
+        Some((field, _)) => Err(Refusal::field(field, "must be at least 1.")),
+        None => Ok(company),
+    }
+}
+
+pub fn update(turn: &mut Turn, fields: CompanyFields) -> Decided<()> {
+    turn.actor.check_board("change a company")?;
+    let before = turn.company.clone();
+    let company = Company { updated_at: turn.now, ..filled(before.clone(), fields)? };
+    turn.company = company.clone();
+    turn.update(company.clone());
+    turn.log("company.updated", company.id, json!({"changes": changes(&before, &company)}));
+
+    if company.status != CompanyStatus::Active {
+        turn.then(FollowUp::StopRuns(RunScope::Company, StopReason::Paused));
+    }
+    if company.max_runs_unattended != before.max_runs_unattended {
+        // The gate asks again for any origin that the new cap still stops.
+        turn.then(FollowUp::CancelApprovals(ApprovalScope::RunLimits));
+        turn.push(Effect::Release(Release::RunLimit(None)));
+    }
+    if company.max_runs_without_progress != before.max_runs_without_progress {
+        turn.then(FollowUp::SettleActiveIssues);
+    }
+    turn.push(Effect::Release(Release::NextOfCompany));
+    turn.then(FollowUp::SettleActiveGoals);
+    Ok(())
+}
+
+pub fn delete(turn: &mut Turn) -> Decided<()> {
+    turn.actor.check_board("delete a company")?;
+    turn.push(Effect::Remove(Removal::Company(turn.company.id)));
+    Ok(())
+}

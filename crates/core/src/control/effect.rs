@@ -1,0 +1,151 @@
+//! What commands decide, as values. The store applies the writes in order, then the follow-ups.
+
+use super::approvals::{Escalation, ReviewTurn};
+use super::goals::GoalEvent;
+use super::issues::IssueEvent;
+use super::wakeups::WakeRequest;
+use super::*;
+
+// Effects live for microseconds, so boxing the large ones would cost more than it saves.
+#[allow(clippy::large_enum_variant)]
+#[derive(Debug, Clone)]
+pub enum Effect {
+    Insert(Record),
+    Update(Record),
+    Remove(Removal),
+    Log(Activity),
+    SetBlockers {
+        issue: IssueId,
+        blockers: Vec<IssueId>,
+    },
+    LinkIssues {
+        approval: ApprovalId,
+        issues: Vec<IssueId>,
+    },
+    /// Writes only an agent's timer, so that a tick never overwrites an edit made with SQL.
+    SetTimer {
+        agent: AgentId,
+        ticked_at: Option<Timestamp>,
+        next_tick_at: Option<Timestamp>,
+    },
+    /// Moves an agent's wake-ups to its pool.
+    Repool {
+        agent: AgentId,
+        pool: String,
+    },
+    RevokeAgentTokens(AgentId),
+    RevokeRunToken(RunId),
+    Release(Release),
+    Then(FollowUp),
+}
+
+macro_rules! records {
+    ($($name:ident),+) => {
+        #[allow(clippy::large_enum_variant)]
+        #[derive(Debug, Clone)]
+        pub enum Record {
+            $($name($name),)+
+        }
+
+        $(impl From<$name> for Record {
+            fn from(record: $name) -> Self {
+                Self::$name(record)
+            }
+        })+
+    };
+}
+
+records!(Agent, Approval, ApprovalRevision, Comment, Company, Goal, Issue, Origin, Run, Token, Wakeup);
+
+#[derive(Debug, Clone, Copy)]
+pub enum Removal {
+    Agent(AgentId),
+    Company(CompanyId),
+    Goal(GoalId),
+    Issue(IssueId),
+    Wakeup(RunId),
+    WakeupsOf(AgentId),
+}
+
+/// Held wake-ups to put before the gate again.
+///
+/// An agent or a company may have thousands held, so only the first in line is released. When that one
+/// leaves the line, the gate releases the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Release {
+    NextOfAgent(AgentId),
+    NextOfEveryAgent,
+    /// The first in each pool.
+    NextOfCompany,
+    AwaitingTimer(AgentId),
+    /// Those of one origin, or of all.
+    RunLimit(Option<OriginId>),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum RunScope {
+    Company,
+    Agent(AgentId),
+    Issue(IssueId),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum ApprovalScope {
+    RequestedBy(AgentId),
+    /// Requested by this agent or by anyone beneath it.
+    RequestedInTeam(AgentId),
+    ReviewedBy(AgentId),
+    /// The request to hire this agent.
+    Hiring(AgentId),
+    LinkedTo(IssueId),
+    /// The requests that hold this task back, such as its escalation.
+    Governing(IssueId),
+    StrategyOf(GoalId),
+    RunLimits,
+}
+
+/// A further decision, whose facts the store has yet to load.
+#[derive(Debug, Clone)]
+pub enum FollowUp {
+    Wake(WakeRequest),
+    StopRuns(RunScope, StopReason),
+    SettleIssue(IssueId, IssueEvent),
+    /// Settles each task that this one blocks.
+    SettleDependents(IssueId, IssueEvent),
+    /// Settles each open task of this agent.
+    SettleIssuesOf(AgentId),
+    SettleActiveIssues,
+    CancelDescendants(IssueId),
+    /// Gives the descendants of a task that were under one goal another.
+    Regoal {
+        issue: IssueId,
+        from: Option<GoalId>,
+        to: Option<GoalId>,
+    },
+    HandOver {
+        from: AgentId,
+        to: Option<AgentId>,
+    },
+    Escalate(IssueId, Escalation),
+    SettleGoal(GoalId, GoalEvent),
+    SettleActiveGoals,
+    /// Gives the active goals a fresh allowance, if this agent is their CEO.
+    RefreshGoalsOf(AgentId),
+    /// Acts on the end of a run that was told about this request.
+    SettleApproval(ApprovalId, ReviewTurn),
+    CancelApprovals(ApprovalScope),
+    /// Routes requests afresh, from their requesters up.
+    Reroute(ApprovalScope),
+    /// Moves up the reviews of an agent that can no longer run.
+    Bypass(AgentId),
+    /// Carries out the fate of a hire's request.
+    SettleHire {
+        agent: AgentId,
+        approved: bool,
+    },
+    /// Lets an agent in `error` try again.
+    Revive(AgentId),
+    RenewOrigin(OriginId),
+    /// Removes a record, once the follow-ups before this one are done with it.
+    Erase(Removal),
+}

@@ -1,0 +1,89 @@
+//! Taking a task, and letting go of it.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::consequences::{follow_change, save};
+use super::{EditFacts, IssueEvent, IssueFields, Placement, Standing, update};
+use crate::control::*;
+use crate::issue::ChangeRefusal;
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Checkout {
+    pub agent_id: AgentId,
+    /// The checkout is refused unless the task has one of these, or is in progress with this agent.
+    pub expected_statuses: Vec<IssueStatus>,
+}
+
+/// `staff` holds the chain of the agent that the input names.
+pub fn checkout(turn: &mut Turn, standing: &Standing, staff: &Staff, input: &Checkout) -> Decided<()> {
+    let (before, agent) = (&standing.issue, input.agent_id);
+    turn.actor.check_speaks_for(agent)?;
+    Placement::default().check_assignee(&turn.actor, before, agent, staff)?;
+    if standing.review_pending() {
+        return Err(ChangeRefusal::ReviewPending.into());
+    }
+
+    let own = before.assignee_agent_id == Some(agent);
+    let run = turn.actor.run_id();
+    let problem = match &standing.lock {
+        _ if !before.status.is_open() => Some("This task is closed. Reopen it first"),
+        _ if !own && before.assignee_agent_id.is_some() => {
+            Some("Another agent holds this task. Leave it, and pick another")
+        }
+        Some(lock) if run != Some(lock.id) && (run.is_some() || !own) => {
+            Some("Another run is working on this task. Leave it to that run")
+        }
+        _ if own && before.status == IssueStatus::InProgress => None,
+        _ if !input.expected_statuses.contains(&before.status) => {
+            Some("This task's status is not one of `expectedStatuses`. Read it again")
+        }
+        _ => None,
+    };
+    if let Some(problem) = problem {
+        return Err(Refusal::conflict("checkout_conflict", format_args!("{problem}."))
+            .with("issueId", before.id)
+            .with("status", before.status)
+            .with("assigneeAgentId", before.assignee_agent_id)
+            .with("checkoutRunId", before.checkout_run_id)
+            .with("executionRunId", standing.lock.as_ref().map(|lock| lock.id)));
+    }
+    if !standing.open_blockers.is_empty() {
+        let ids: Vec<_> = standing.open_blockers.iter().map(|blocker| blocker.id).collect();
+        let refusal = Refusal::invalid(
+            "open_blockers",
+            "This task has open blockers. Its assignee is woken when they close.",
+        );
+        return Err(refusal
+            .with("unresolvedBlockerIssueIds", ids)
+            .with("unresolvedBlockers", &standing.open_blockers));
+    }
+
+    let mut issue = Issue {
+        assignee_agent_id: Some(agent),
+        checkout_run_id: run.or(before.checkout_run_id),
+        ..before.clone()
+    };
+    issue.set_status(IssueStatus::InProgress, turn.now);
+    if turn.actor.is_board() {
+        issue.idle_runs = 0;
+    }
+    save(turn, before, &issue, "issue.checked_out");
+    // A run that takes a task is already at work on it, and its end settles the task.
+    if run.is_none() {
+        follow_change(turn, before, &issue);
+        turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));
+    }
+    Ok(())
+}
+
+/// Back to `todo`, with no assignee.
+pub fn release(turn: &mut Turn, standing: &Standing, staff: Staff) -> Decided<()> {
+    let fields = IssueFields {
+        status: Some(IssueStatus::Todo),
+        assignee_agent_id: Some(None),
+        ..IssueFields::default()
+    };
+    update(turn, standing, &EditFacts { staff, ..EditFacts::default() }, fields).map(drop)
+}

@@ -1,0 +1,120 @@
+//! What a change to one task means for its assignee, its neighbours and its goal.
+
+use serde_json::json;
+
+use super::{IssueEvent, Standing};
+use crate::control::goals::GoalEvent;
+use crate::control::input::changes;
+use crate::control::wakeups::WakeRequest;
+use crate::control::*;
+
+fn wake_assignee(turn: &mut Turn, issue: &Issue) {
+    if let Some(assignee) = issue.assignee_agent_id.filter(|_| issue.status.is_active()) {
+        turn.wake(WakeRequest::about(issue, assignee, WakeReason::IssueAssigned));
+    }
+}
+
+pub(super) fn follow_creation(turn: &mut Turn, issue: &Issue, parent: Option<&IssueBrief>) {
+    wake_assignee(turn, issue);
+    if let Some(parent) = parent.filter(|parent| parent.idle_runs > 0) {
+        turn.then(FollowUp::SettleIssue(parent.id, IssueEvent::Progress));
+    }
+}
+
+pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
+    let id = issue.id;
+    let reassigned = issue.assignee_agent_id != before.assignee_agent_id;
+    if reassigned && before.assignee_agent_id.is_some() {
+        turn.then(FollowUp::StopRuns(RunScope::Issue(id), StopReason::Reassigned));
+    }
+    if reassigned || !before.status.is_active() {
+        wake_assignee(turn, issue);
+    }
+
+    if before.status.is_open() && !issue.status.is_open() {
+        if issue.status == IssueStatus::Cancelled {
+            turn.then(FollowUp::CancelDescendants(id));
+        }
+        follow_closing(turn, issue);
+    } else if turn.actor.is_board()
+        && (issue.status != before.status || (reassigned && issue.status != IssueStatus::InReview))
+    {
+        // The board has answered by acting.
+        if issue.status != IssueStatus::Blocked || reassigned {
+            turn.then(FollowUp::CancelApprovals(ApprovalScope::Governing(id)));
+        }
+    }
+
+    if issue.parent_id != before.parent_id && before.status.is_open() {
+        let events = [(before.parent_id, IssueEvent::WaitEnded), (issue.parent_id, IssueEvent::Progress)];
+        for (parent, event) in events {
+            parent.into_iter().for_each(|parent| turn.then(FollowUp::SettleIssue(parent, event)));
+        }
+    }
+    if issue.goal_id != before.goal_id {
+        turn.then(FollowUp::Regoal { issue: id, from: before.goal_id, to: issue.goal_id });
+        before.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched)));
+    }
+}
+
+pub(in crate::control) fn follow_closing(turn: &mut Turn, issue: &Issue) {
+    let id = issue.id;
+    if issue.status == IssueStatus::Cancelled {
+        turn.then(FollowUp::StopRuns(RunScope::Issue(id), StopReason::IssueCancelled));
+        turn.then(FollowUp::CancelApprovals(ApprovalScope::LinkedTo(id)));
+    } else {
+        turn.then(FollowUp::CancelApprovals(ApprovalScope::Governing(id)));
+    }
+    if let Some(parent) = issue.parent_id {
+        turn.then(FollowUp::SettleIssue(parent, IssueEvent::ChildClosed(id, issue.status)));
+    }
+    turn.then(FollowUp::SettleDependents(id, IssueEvent::BlockerClosed(id, issue.status)));
+    if let Some(goal) = issue.goal_id {
+        turn.then(FollowUp::SettleGoal(goal, GoalEvent::WorkClosed));
+    }
+}
+
+/// Saves a change that no caller spelled out.
+pub(in crate::control) fn save(turn: &mut Turn, before: &Issue, issue: &Issue, action: &str) {
+    turn.update(issue.clone());
+    turn.log(action, issue.id, json!({"identifier": issue.identifier, "changes": changes(before, issue)}));
+}
+
+/// Cancels those of `issues` that are open, because a task above them was.
+pub fn cancel_all(turn: &mut Turn, issues: Vec<Issue>) {
+    for before in issues.into_iter().filter(|issue| issue.status.is_open()) {
+        let mut issue = Issue { idle_runs: 0, ..before.clone() };
+        issue.set_status(IssueStatus::Cancelled, turn.now);
+        save(turn, &before, &issue, "issue.updated");
+        follow_closing(turn, &issue);
+        turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));
+    }
+}
+
+/// Gives a leaver's open tasks to its heir, or to nobody.
+pub fn hand_over(turn: &mut Turn, issues: Vec<Issue>, heir: Option<AgentId>) {
+    for before in issues {
+        let mut issue = Issue { idle_runs: 0, ..before.clone() };
+        issue.change_hands(heir, turn.now);
+        save(turn, &before, &issue, "issue.updated");
+        wake_assignee(turn, &issue);
+        let event = if before.wake_at.is_some() { IssueEvent::WaitEnded } else { IssueEvent::Touched };
+        turn.then(FollowUp::SettleIssue(issue.id, event));
+    }
+}
+
+/// To everything around it, a deleted task was cancelled.
+pub fn delete(turn: &mut Turn, standing: &Standing, has_children: bool) -> Decided<()> {
+    turn.actor.check_board("delete a task")?;
+    if has_children {
+        return Err(Refusal::conflict(
+            "has_children",
+            "This task has children. Delete or move them first, or cancel the task instead.",
+        ));
+    }
+    let issue = &standing.issue;
+    cancel_all(turn, vec![issue.clone()]);
+    turn.log("issue.deleted", issue.id, json!({"identifier": issue.identifier, "title": issue.title}));
+    turn.then(FollowUp::Erase(Removal::Issue(issue.id)));
+    Ok(())
+}

@@ -1,0 +1,276 @@
+//! Creating and changing a task. A new task is an edit of a blank one, so both pass the same checks.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::consequences::{follow_change, follow_creation};
+use super::{IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Placement, Standing, ties};
+use crate::control::approvals::Escalation;
+use crate::control::comments::{self, Mentionable};
+use crate::control::input::{MAX_TITLE, changes, line, overwrite};
+use crate::control::*;
+use crate::issue::{Circumstances, check_edit, check_status_change};
+
+const MAX_WAKE_AHEAD: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Debug, Clone, Default)]
+pub struct EditFacts {
+    /// The chains of the task's assignee and of the one that the edit names.
+    pub staff: Staff,
+    /// The assignee that the edit names, if there is such an agent.
+    pub named_assignee: Option<AgentId>,
+    pub placement: Placement,
+    /// How many tasks the calling run has created.
+    pub created_by_run: u32,
+    /// When one of the task's children last closed.
+    pub child_closed_at: Option<Timestamp>,
+    /// The caller's last comment on the task.
+    pub last_comment: Option<String>,
+    pub mentionable: Mentionable,
+}
+
+#[derive(Debug, Clone)]
+pub struct Edited {
+    pub changes: Object,
+    pub comment: Option<Comment>,
+}
+
+/// A checked edit that has yet to take effect.
+struct Draft {
+    issue: Issue,
+    blockers: Option<Vec<IssueId>>,
+    comment: Option<String>,
+    escalation: Option<Escalation>,
+}
+
+pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> Decided<Issue> {
+    if facts.created_by_run >= MAX_TASKS_PER_RUN {
+        let message = format!(
+            "A run may create at most {MAX_TASKS_PER_RUN} tasks. Group the work, and let your reports split it further."
+        );
+        return Err(Refusal::invalid("limit_exceeded", message));
+    }
+    let number = turn.company.issue_counter.saturating_add(1);
+    let blank = Issue {
+        id: turn.new_id(),
+        company_id: turn.company.id,
+        identifier: format!("{}-{number}", turn.company.issue_prefix),
+        issue_number: number,
+        title: String::new(),
+        description: None,
+        status: IssueStatus::Backlog,
+        priority: Priority::default(),
+        assignee_agent_id: None,
+        parent_id: None,
+        goal_id: None,
+        result: None,
+        estimate_cents: None,
+        billing_code: None,
+        request_depth: 0,
+        wake_at: None,
+        checkout_run_id: None,
+        created_by_agent_id: turn.actor.agent(),
+        created_by_user_id: turn.actor.user(),
+        created_by_run_id: turn.actor.run_id(),
+        idle_runs: 0,
+        stall_reported: false,
+        started_at: None,
+        completed_at: None,
+        cancelled_at: None,
+        created_at: turn.now,
+        updated_at: turn.now,
+    };
+    let assigned = matches!(fields.assignee_agent_id, Some(Some(_)));
+    fields.status = fields.status.or(Some(IssueStatus::initial(assigned)));
+    let draft = draft(turn, &Standing::of_new(blank), facts, fields, true)?;
+    let issue = draft.issue.clone();
+
+    turn.company.issue_counter = number;
+    turn.insert(issue.clone());
+    let details = json!({
+        "identifier": issue.identifier,
+        "title": issue.title,
+        "status": issue.status,
+        "assigneeAgentId": issue.assignee_agent_id,
+        "parentId": issue.parent_id,
+    });
+    turn.log("issue.created", issue.id, details);
+    follow_creation(turn, &issue, facts.placement.parent(&issue));
+    conclude(turn, draft, facts)?;
+    if issue.status.is_active() {
+        turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));
+    }
+    Ok(issue)
+}
+
+pub fn update(
+    turn: &mut Turn,
+    standing: &Standing,
+    facts: &EditFacts,
+    fields: IssueFields,
+) -> Decided<Edited> {
+    let before = &standing.issue;
+    check_edit(ties(&turn.actor, before, &facts.staff))?;
+    let own_lock = standing.lock.as_ref().filter(|lock| Some(lock.agent_id) == turn.actor.agent());
+    if let Some(lock) = own_lock.filter(|lock| turn.actor.run_id().is_some_and(|run| run != lock.id)) {
+        let message = "Another run of yours is working on this task. Leave it to that run.";
+        let code = "issue_write_assignee_run_lock";
+        return Err(Refusal::conflict(code, message).with("code", code).with("executionRunId", lock.id));
+    }
+    let status_given = fields.status.is_some();
+    let draft = draft(turn, standing, facts, fields, false)?;
+    let issue = draft.issue.clone();
+
+    let mut changes = changes(before, &issue);
+    changes.extend(draft.blockers.as_ref().map(|to| ("blockedByIssueIds".to_owned(), json!({"to": to}))));
+    turn.update(issue.clone());
+    turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
+    follow_change(turn, before, &issue);
+    let wait_dropped =
+        (draft.blockers.is_some() && !standing.open_blockers.is_empty()) || issue.wake_at < before.wake_at;
+    let comment = conclude(turn, draft, facts)?;
+    let event = if wait_dropped && !status_given { IssueEvent::WaitEnded } else { IssueEvent::Touched };
+    turn.then(FollowUp::SettleIssue(issue.id, event));
+    Ok(Edited { changes, comment })
+}
+
+fn conclude(turn: &mut Turn, draft: Draft, facts: &EditFacts) -> Decided<Option<Comment>> {
+    let Draft { issue, blockers, comment, escalation } = draft;
+    if let Some(blockers) = blockers {
+        turn.push(Effect::SetBlockers { issue: issue.id, blockers });
+    }
+    if let Some(escalation) = escalation {
+        turn.then(FollowUp::Escalate(issue.id, escalation));
+    }
+    comment.map(|body| comments::on_issue(turn, &issue, &facts.mentionable, body)).transpose()
+}
+
+fn draft(
+    turn: &Turn,
+    standing: &Standing,
+    facts: &EditFacts,
+    fields: IssueFields,
+    is_new: bool,
+) -> Decided<Draft> {
+    let before = &standing.issue;
+    let blockers = fields.blockers()?;
+    let mut issue = Issue { updated_at: turn.now, ..before.clone() };
+    overwrite!(
+        issue,
+        fields,
+        title,
+        description,
+        priority,
+        parent_id,
+        result,
+        wake_at,
+        estimate_cents,
+        billing_code
+    );
+    issue.title = line("title", &issue.title, MAX_TITLE)?;
+    if let Some(criteria) = fields.acceptance_criteria.filter(|criteria| !criteria.is_empty()) {
+        let list = format!("## Acceptance Criteria\n\n- {}", criteria.join("\n- "));
+        issue.description =
+            Some(issue.description.map_or_else(|| list.clone(), |text| format!("{text}\n\n{list}")));
+    }
+    if issue.wake_at != before.wake_at && issue.wake_at > Some(turn.now.plus(MAX_WAKE_AHEAD)) {
+        return Err(Refusal::invalid(
+            "limit_exceeded",
+            "`wakeAt` may be at most a day ahead. Set it again when you are woken.",
+        ));
+    }
+
+    let placement = &facts.placement;
+    let moved = is_new || issue.parent_id != before.parent_id;
+    if moved || blockers.is_some() {
+        placement.check_waits(&issue, blockers.as_deref())?;
+    }
+    if moved {
+        placement.check_parent(&issue)?;
+        issue.request_depth =
+            placement.parent(&issue).map_or(0, |parent| parent.request_depth.saturating_add(1));
+    }
+    issue.request_depth = fields.request_depth.filter(|&depth| depth > 0).unwrap_or(issue.request_depth);
+
+    let reopen = fields.reopen == Some(true) && !before.status.is_open();
+    if let Some(named) = &fields.assignee_agent_id {
+        let known = || facts.named_assignee.ok_or_else(|| Refusal::unknown("assigneeAgentId", "agent"));
+        issue.assignee_agent_id = named.as_ref().map(|_| known()).transpose()?;
+    }
+    let reassigned = issue.assignee_agent_id != before.assignee_agent_id;
+    let delegated_anew =
+        moved && turn.actor.agent().is_some() && turn.actor.agent() == issue.created_by_agent_id;
+    if let Some(assignee) = issue.assignee_agent_id.filter(|_| reassigned || reopen || delegated_anew) {
+        if matches!(&turn.actor, Actor::Agent(caller) if reassigned && caller.id != assignee && !caller.permissions.can_assign_tasks)
+        {
+            return Err(Refusal::forbidden(
+                "This agent lacks the permission `canAssignTasks`. Leave the task unassigned, or keep it.",
+            ));
+        }
+        placement.check_assignee(&turn.actor, &issue, assignee, &facts.staff)?;
+    }
+    if reassigned {
+        issue.change_hands(issue.assignee_agent_id, turn.now);
+        issue.wake_at = fields.wake_at.flatten();
+    }
+
+    match fields.goal_id {
+        Some(None) if !is_new && turn.actor.is_board() => issue.goal_id = None,
+        named if moved || named.is_some_and(|named| named != before.goal_id) => {
+            issue.goal_id = placement.goal_for(turn, &issue, named.flatten())?;
+        }
+        _ => {}
+    }
+
+    let comment = fields.comment.filter(|comment| !comment.trim().is_empty());
+    let mut escalation = None;
+    if let Some(mut status) = fields.status.or(reopen.then_some(IssueStatus::Todo)) {
+        let (open_children, review_pending) = (standing.open_children, standing.review_pending());
+        let ties = ties(&turn.actor, if is_new { &issue } else { before }, &facts.staff);
+        check_status_change(
+            before.status,
+            status,
+            ties,
+            Circumstances { reopen, open_children, review_pending },
+        )?;
+
+        let open_blocker = |blocker: &IssueBrief| blocker.status.is_open();
+        let blocked = if blockers.is_some() { &placement.blockers } else { &standing.open_blockers }
+            .iter()
+            .any(open_blocker);
+        let waiting =
+            open_children || blocked || standing.awaits_approval() || issue.wake_at > Some(turn.now);
+        if status == IssueStatus::Blocked && !ties.board && !waiting {
+            // What it meant to wait for may have finished while it was still running.
+            let closed_at = placement
+                .blockers
+                .iter()
+                .map(|blocker| Some(blocker.updated_at))
+                .chain([facts.child_closed_at]);
+            if turn.actor.run().is_some_and(|run| closed_at.max().flatten() >= Some(run.started_at)) {
+                status = IssueStatus::Todo;
+            } else {
+                let descriptor = fields.unblock_descriptor.as_ref();
+                let reason = comment
+                    .clone()
+                    .or(descriptor.map(|descriptor| descriptor.action.clone()))
+                    .or(facts.last_comment.clone());
+                escalation = Some(Escalation::by_agent(
+                    reason,
+                    descriptor.is_some_and(|descriptor| descriptor.is_for_the_board()),
+                ));
+            }
+        }
+        if status == IssueStatus::Done && before.status != status {
+            let given = [issue.result.clone().filter(|_| issue.result != before.result), comment.clone()];
+            let longer = given.into_iter().flatten().max_by_key(|text| text.split_whitespace().count());
+            issue.result = longer.or(facts.last_comment.clone()).or(issue.result);
+        }
+        issue.set_status(status, turn.now);
+    }
+    if turn.actor.is_board() || !issue.status.is_open() {
+        issue.idle_runs = 0;
+    }
+    Ok(Draft { issue, blockers, comment, escalation })
+}

@@ -1,0 +1,83 @@
+//! What a caller may say about a task.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use crate::control::input::nullable;
+use crate::control::*;
+
+pub const MAX_BLOCKERS: usize = 1000;
+
+/// `title` is required for a new task.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct IssueFields {
+    pub title: Option<String>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub description: Option<Option<String>>,
+    /// Added to the description, as a list.
+    pub acceptance_criteria: Option<Vec<String>>,
+    /// A new task starts in `todo` if it is assigned, and in `backlog` if not.
+    pub status: Option<IssueStatus>,
+    pub priority: Option<Priority>,
+    /// An id or a `urlKey`.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<String>)]
+    pub assignee_agent_id: Option<Option<Reference<AgentId>>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub parent_id: Option<Option<IssueId>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub goal_id: Option<Option<GoalId>>,
+    /// Replaces the task's blockers.
+    pub blocked_by_issue_ids: Option<Vec<IssueId>>,
+    /// With `blocked`: who should act, and how.
+    pub unblock_descriptor: Option<UnblockDescriptor>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub result: Option<Option<String>>,
+    /// Wakes the assignee then; at most a day ahead.
+    #[serde(default, deserialize_with = "nullable")]
+    pub wake_at: Option<Option<Timestamp>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub estimate_cents: Option<Option<Amount>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub billing_code: Option<Option<String>>,
+    pub request_depth: Option<u32>,
+    /// Posted with the change.
+    pub comment: Option<String>,
+    /// Brings a closed task back, to `todo` unless `status` says otherwise.
+    pub reopen: Option<bool>,
+    /// Always so: tasks are never merged by title.
+    pub allow_duplicate: Option<bool>,
+    /// Always so: a parent waits for its children.
+    pub block_parent_until_done: Option<bool>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct UnblockDescriptor {
+    /// `"board"` or `{userId}` sends the escalation to the board; otherwise it climbs the org.
+    pub owner: serde_json::Value,
+    pub action: String,
+}
+
+impl UnblockDescriptor {
+    pub(super) fn is_for_the_board(&self) -> bool {
+        self.owner == "board" || self.owner.get("userId").is_some()
+    }
+}
+
+impl IssueFields {
+    /// The blockers that it names, each once.
+    pub fn blockers(&self) -> Decided<Option<Vec<IssueId>>> {
+        let Some(mut named) = self.blocked_by_issue_ids.clone() else { return Ok(None) };
+        if named.len() > MAX_BLOCKERS {
+            let message = format!(
+                "A task has at most {MAX_BLOCKERS} blockers. Group them under a parent, and wait for that."
+            );
+            return Err(Refusal::invalid("limit_exceeded", message));
+        }
+        named.sort();
+        named.dedup();
+        Ok(Some(named))
+    }
+}

@@ -1,0 +1,93 @@
+//! Tasks: editing them, placing them in the tree, holding them, and keeping them moving.
+
+mod checkout;
+mod consequences;
+mod edit;
+mod fields;
+mod placement;
+mod settle;
+
+pub use checkout::{Checkout, checkout, release};
+pub(super) use consequences::save;
+pub use consequences::{cancel_all, delete, hand_over};
+pub use edit::{EditFacts, Edited, create, update};
+pub use fields::IssueFields;
+pub use placement::{MAX_LEVELS, MAX_TASKS_PER_RUN, Placement, lineage, regoal};
+pub use settle::{IssueEvent, settle};
+
+use super::*;
+use crate::issue::{ChangeRefusal, Ties};
+
+/// A task, with everything that it waits for and everything that is about to run on it.
+#[derive(Debug, Clone)]
+pub struct Standing {
+    pub issue: Issue,
+    pub open_children: bool,
+    pub open_blockers: Vec<IssueBrief>,
+    /// The undecided requests that are linked to it.
+    pub approvals: Vec<Approval>,
+    /// The live run that is about it, or has checked it out.
+    pub lock: Option<Run>,
+    pub wakeups: Vec<Wakeup>,
+}
+
+impl Standing {
+    fn of_new(issue: Issue) -> Self {
+        Self {
+            issue,
+            open_children: false,
+            open_blockers: vec![],
+            approvals: vec![],
+            lock: None,
+            wakeups: vec![],
+        }
+    }
+
+    pub fn is_waiting(&self, now: Timestamp) -> bool {
+        self.open_children
+            || self.awaits_approval()
+            || !self.open_blockers.is_empty()
+            || self.issue.wake_at > Some(now)
+    }
+
+    pub fn awaits_approval(&self) -> bool {
+        self.approvals.iter().any(Approval::is_awaited)
+    }
+
+    /// The pending request that holds the task back.
+    pub fn held_by(&self) -> Option<&Approval> {
+        self.approvals
+            .iter()
+            .find(|approval| approval.issue_id == Some(self.issue.id) && approval.is_awaited())
+    }
+
+    pub(super) fn review_pending(&self) -> bool {
+        self.issue.status == IssueStatus::InReview && self.held_by().is_some()
+    }
+}
+
+pub(super) fn ties(actor: &Actor, issue: &Issue, staff: &Staff) -> Ties {
+    let Some(agent) = actor.agent() else { return Ties { board: true, ..Ties::default() } };
+    Ties {
+        board: false,
+        creator: issue.created_by_agent_id == Some(agent),
+        assignee: issue.assignee_agent_id == Some(agent),
+        above_assignee: issue
+            .assignee_agent_id
+            .is_some_and(|assignee| staff.graph.is_above(&agent, &assignee)),
+    }
+}
+
+impl From<ChangeRefusal> for Refusal {
+    fn from(refusal: ChangeRefusal) -> Self {
+        match refusal {
+            ChangeRefusal::Closed => Self::conflict("issue_closed", refusal),
+            ChangeRefusal::OpenChildren => Self::conflict("open_children", refusal),
+            ChangeRefusal::ReviewPending => Self::conflict("review_pending", refusal),
+            ChangeRefusal::NoTie
+            | ChangeRefusal::MayNotResolve
+            | ChangeRefusal::MayNotCancel
+            | ChangeRefusal::MayNotVerify => Self::forbidden(refusal),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Where a task sits: its parent, its goal, its blockers and its assignee.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use crate::control::goals::Strategy;
+use crate::control::*;
+use crate::delegation::{Assignee, AssignmentRefusal, check_assignment};
+use crate::waits::{WaitCycle, check_waits};
+
+pub const MAX_LEVELS: usize = 64;
+pub const MAX_TASKS_PER_RUN: u32 = 100;
+
+/// The surroundings that an edit would give a task. The store loads only what the edit touches.
+#[derive(Debug, Clone, Default)]
+pub struct Placement {
+    /// The parent and the tasks above it, in any order.
+    pub ancestors: Vec<IssueBrief>,
+    /// The levels beneath the task.
+    pub height: usize,
+    /// The goal that the edit names, or else the one that a top-level task would get.
+    pub goal: Option<(Goal, Strategy)>,
+    /// The blockers that the edit names.
+    pub blockers: Vec<IssueBrief>,
+    /// The task, its new parent and everything that waits for either, however indirectly.
+    pub waiters: Vec<IssueBrief>,
+    /// Each `(blocked, blocker)` among those.
+    pub blocked_by: Vec<(IssueId, IssueId)>,
+}
+
+/// `first` and the tasks above it, nearest first. A loop made with SQL ends the walk.
+pub fn lineage(first: Option<IssueId>, issues: &[IssueBrief]) -> Vec<&IssueBrief> {
+    let mut by_id: HashMap<_, _> = issues.iter().map(|issue| (issue.id, issue)).collect();
+    let first = first.and_then(|id| by_id.remove(&id));
+    std::iter::successors(first, |issue| by_id.remove(&issue.parent_id?)).collect()
+}
+
+impl Placement {
+    pub(super) fn parent(&self, issue: &Issue) -> Option<&IssueBrief> {
+        self.ancestors
+            .iter()
+            .find(|above| Some(above.id) == issue.parent_id && above.company_id == issue.company_id)
+    }
+
+    pub(super) fn check_parent(&self, issue: &Issue) -> Decided<()> {
+        if issue.parent_id.is_some() && self.parent(issue).is_none() {
+            return Err(Refusal::unknown("parentId", "task"));
+        }
+        if self.ancestors.len() + 1 + self.height > MAX_LEVELS {
+            let message = format!("Tasks nest at most {MAX_LEVELS} levels deep. Choose a parent higher up.");
+            return Err(Refusal::invalid("limit_exceeded", message));
+        }
+        Ok(())
+    }
+
+    /// The goal that the edit names, else the parent's, else the one that a top-level task gets.
+    pub(super) fn goal_for(
+        &self,
+        turn: &Turn,
+        issue: &Issue,
+        named: Option<GoalId>,
+    ) -> Decided<Option<GoalId>> {
+        let inherited = self.parent(issue).map(|parent| parent.goal_id);
+        if let Some(inherited) = inherited.filter(|&inherited| named.is_none() || named == inherited) {
+            return Ok(inherited);
+        }
+        match &self.goal {
+            Some((goal, strategy)) if goal.company_id == issue.company_id => {
+                let gated = turn.actor.agent().is_some() && turn.company.require_strategy_approval;
+                if gated && *strategy != Strategy::Approved {
+                    let message = format!(
+                        "The board has not approved a strategy for the goal \"{}\". Propose one as an approval of type `approve_ceo_strategy`, and create tasks once it is approved.",
+                        goal.title
+                    );
+                    return Err(Refusal::conflict("strategy_not_approved", message).with("goalId", goal.id));
+                }
+                Ok(Some(goal.id))
+            }
+            _ if named.is_some() => Err(Refusal::unknown("goalId", "goal")),
+            _ => Ok(None),
+        }
+    }
+
+    /// `blockers` replaces the task's own, if the edit names any.
+    pub(super) fn check_waits(&self, issue: &Issue, blockers: Option<&[IssueId]>) -> Decided<()> {
+        let ours = self.blockers.iter().filter(|blocker| blocker.company_id == issue.company_id).count();
+        if blockers.is_some_and(|named| named.len() != ours) {
+            return Err(Refusal::unknown("blockedByIssueIds", "task"));
+        }
+        let others = self.waiters.iter().filter(|other| other.id != issue.id);
+        let children = others.filter_map(|child| Some((child.parent_id?, child.id)));
+        let kept =
+            self.blocked_by.iter().copied().filter(|&(blocked, _)| blocked != issue.id || blockers.is_none());
+        let own = blockers.unwrap_or_default().iter().map(|&blocker| (issue.id, blocker));
+        let waits = children.chain(kept).chain(own).chain(issue.parent_id.map(|parent| (parent, issue.id)));
+        check_waits(&issue.id, waits).map_err(|cycle| {
+            let identifiers = self.waiters.iter().map(|task| (task.id, &task.identifier));
+            let identifiers: HashMap<_, _> = identifiers.chain([(issue.id, &issue.identifier)]).collect();
+            let named = WaitCycle { path: cycle.path.iter().filter_map(|id| identifiers.get(id)).collect() };
+            Refusal::invalid("wait_cycle", named).with("path", &cycle.path)
+        })
+    }
+
+    /// The one guard, wherever an assignee is set.
+    pub(super) fn check_assignee(
+        &self,
+        actor: &Actor,
+        issue: &Issue,
+        assignee: AgentId,
+        staff: &Staff,
+    ) -> Decided<()> {
+        let known = staff.get(assignee).ok_or_else(|| Refusal::unknown("assigneeAgentId", "agent"))?;
+        let valid_chain = staff.graph.chain_health(&assignee).fault.is_none();
+        let assigner = actor.agent();
+        // Handing back a task that somebody else created delegates nothing.
+        let delegating = assigner.is_some() && assigner == issue.created_by_agent_id;
+        let above = lineage(issue.parent_id.filter(|_| delegating), &self.ancestors);
+        let open = above.iter().filter(|above| above.status.is_open());
+        let open = open.map(|above| (&above.identifier, above.created_by_agent_id));
+
+        let subject = Assignee::new(assignee, known.status).with_valid_chain(valid_chain);
+        let Err(refusal) = check_assignment(assigner.as_ref(), &subject, open) else { return Ok(()) };
+        let (code, ancestor) = match refusal {
+            AssignmentRefusal::Terminated => ("assignee_terminated", None),
+            AssignmentRefusal::PendingApproval => ("assignee_pending_approval", None),
+            AssignmentRefusal::InvalidOrgChain => ("invalid_org_chain", None),
+            AssignmentRefusal::Paused => ("assignee_paused", None),
+            AssignmentRefusal::DelegationCycle(identifier) => {
+                ("delegation_cycle", above.iter().find(|above| above.identifier == *identifier))
+            }
+        };
+        let refusal = Refusal::conflict(code, refusal).with("code", code).with("assigneeAgentId", assignee);
+        Err(match ancestor {
+            Some(ancestor) => refusal.with("ancestorIssueId", ancestor.id),
+            None => refusal.with("assigneeStatus", known.status),
+        })
+    }
+}
+
+/// Moves the `descendants` that were under one goal to another, after their ancestor moved.
+pub fn regoal(turn: &mut Turn, descendants: Vec<Issue>, from: Option<GoalId>, to: Option<GoalId>) {
+    for issue in descendants.into_iter().filter(|issue| issue.goal_id == from) {
+        let changes = json!({"goalId": {"from": from, "to": to}});
+        turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
+        turn.update(Issue { goal_id: to, updated_at: turn.now, ..issue });
+    }
+}

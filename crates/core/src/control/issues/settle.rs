@@ -1,0 +1,131 @@
+//! The one place that makes sure an open task is on its way to a run, or to somebody's attention.
+//!
+//! Every change to a task or to what it waits for ends here, so no command has to remember who is owed
+//! a wake-up. Settling twice does no more than settling once.
+
+use super::Standing;
+use super::consequences::save;
+use crate::control::approvals::Escalation;
+use crate::control::wakeups::WakeRequest;
+use crate::control::*;
+use crate::liveness::{Momentum, NextStep};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IssueEvent {
+    Touched,
+    /// A new child, or a word or act of the board.
+    Progress,
+    /// Something that it waited for went away without a result.
+    WaitEnded,
+    ChildClosed(IssueId, IssueStatus),
+    BlockerClosed(IssueId, IssueStatus),
+    /// A request that is linked to it was decided.
+    Decided,
+}
+
+/// `parent` is needed only when the assignee cannot run.
+pub fn settle(
+    turn: &mut Turn,
+    standing: Standing,
+    assignee: Option<&AgentBrief>,
+    parent: Option<&IssueBrief>,
+    event: IssueEvent,
+) {
+    let before = &standing.issue;
+    let waiting = standing.is_waiting(turn.now);
+    let mut issue = before.clone();
+    if !matches!(event, IssueEvent::Touched | IssueEvent::WaitEnded) {
+        issue.idle_runs = 0;
+    }
+    if issue.status == IssueStatus::Blocked
+        && !waiting
+        && !matches!(event, IssueEvent::Touched | IssueEvent::Progress)
+    {
+        issue.set_status(IssueStatus::Todo, turn.now);
+    }
+    let exhausted = turn.company.is_exhausted(issue.idle_runs);
+    refresh_wakeups(turn, &standing, standing.lock.is_none() && !exhausted);
+
+    if let Some(assignee) = assignee.filter(|_| issue.status.is_active()) {
+        let stalled = matches!(assignee.status, AgentStatus::Paused | AgentStatus::Error);
+        if stalled && !issue.stall_reported {
+            report_stall(turn, &issue, parent);
+        }
+        issue.stall_reported = stalled;
+
+        let closed = |reason: WakeReason, id, status| Cause {
+            issue_id: Some(id),
+            issue_status: Some(status),
+            ..reason.into()
+        };
+        let news = match event {
+            IssueEvent::ChildClosed(id, status) if !standing.open_children => {
+                Some(closed(WakeReason::IssueChildrenCompleted, id, status))
+            }
+            IssueEvent::BlockerClosed(id, status) if standing.open_blockers.is_empty() => {
+                Some(closed(WakeReason::IssueBlockersResolved, id, status))
+            }
+            _ => None,
+        };
+        let queued = news.is_some() || standing.wakeups.iter().any(|wakeup| wakeup.agent_id == assignee.id);
+        news.into_iter().for_each(|cause| turn.wake(WakeRequest::about(&issue, assignee.id, cause)));
+
+        let running = standing.lock.is_some();
+        // Only the board leaves a task blocked on nothing, and it stays so until the board says more.
+        let waiting = waiting || (issue.status == IssueStatus::Blocked && issue.wake_at.is_none());
+        let continuation = WakeRequest {
+            due_at: issue.wake_at,
+            ..WakeRequest::about(&issue, assignee.id, WakeReason::IssueContinuation)
+        };
+        match (Momentum { running, waiting, exhausted, queued }).next_step() {
+            NextStep::Escalate => {
+                turn.then(FollowUp::Escalate(issue.id, Escalation::for_no_progress(issue.idle_runs)))
+            }
+            NextStep::Continue => turn.wake(continuation),
+            NextStep::Leave if issue.wake_at.is_some() && !running && !queued => turn.wake(continuation),
+            NextStep::Leave => {}
+        }
+    }
+
+    if issue.status != before.status {
+        save(turn, before, &issue, "issue.updated");
+    } else if issue != *before {
+        turn.update(issue);
+    }
+}
+
+/// Keeps the task's wake-ups in step with it, and sends back to the gate those that it may have freed.
+fn refresh_wakeups(turn: &mut Turn, standing: &Standing, free: bool) {
+    let issue = &standing.issue;
+    for before in &standing.wakeups {
+        let mut wakeup = Wakeup { priority: issue.priority, ..before.clone() };
+        if wakeup.hold == Some(Hold::Time) && wakeup.failures == 0 && wakeup.due_at != issue.wake_at {
+            (wakeup.hold, wakeup.due_at) = (None, issue.wake_at);
+        }
+        if !issue.status.is_open() || (wakeup.hold == Some(Hold::Issue) && free) {
+            wakeup.hold = None;
+        }
+        if wakeup != *before {
+            turn.update(wakeup);
+        }
+    }
+}
+
+/// Tells whoever delegated the task, so that it may reassign it.
+fn report_stall(turn: &mut Turn, issue: &Issue, parent: Option<&IssueBrief>) {
+    let other = |agent: &AgentId| Some(*agent) != issue.assignee_agent_id;
+    let parent = parent.filter(|parent| parent.status.is_active());
+    let by_parent =
+        parent.and_then(|parent| Some((parent.assignee_agent_id.filter(other)?, parent.id, parent.priority)));
+    let by_creator =
+        issue.created_by_agent_id.filter(other).map(|creator| (creator, issue.id, issue.priority));
+    if let Some((delegator, subject, priority)) = by_parent.or(by_creator) {
+        let cause = Cause { issue_id: Some(issue.id), ..WakeReason::IssueStalled.into() };
+        turn.wake(WakeRequest { priority, ..WakeRequest::new(delegator, Subject::Issue(subject), cause) });
+    }
+    turn.log(
+        "issue.stalled",
+        issue.id,
+        serde_json::json!({"identifier": issue.identifier, "title": issue.title}),
+    );
+}

@@ -1,0 +1,48 @@
+//! The control plane's records and commands, built on the rules of the parent module.
+//!
+//! A command takes the facts that the store has loaded, and either refuses or leaves its effects, as
+//! values, on a [`Turn`]. An effect that needs more facts is a [`FollowUp`]: the store loads those and
+//! calls back, in the same transaction.
+//!
+//! This is the interface between the workspace's crates. It changes with every release, and is not
+//! part of the crate's stable API.
+#![allow(missing_docs)]
+
+pub mod agents;
+pub mod approvals;
+pub mod comments;
+pub mod companies;
+pub mod goals;
+pub mod issues;
+pub mod runs;
+pub mod view;
+pub mod wakeups;
+
+mod actor;
+mod effect;
+mod id;
+mod input;
+mod model;
+mod refusal;
+mod staff;
+mod time;
+mod turn;
+
+pub use actor::{Actor, AgentCaller};
+pub use effect::{ApprovalScope, Effect, FollowUp, Record, Release, Removal, RunScope};
+pub use id::*;
+pub use input::{Amount, Object};
+pub use model::*;
+pub use refusal::{Decided, Refusal, RefusalKind};
+pub use staff::Staff;
+pub use time::Timestamp;
+pub use turn::Turn;
+
+pub use crate::approval::{ApprovalStatus, Verdict};
+pub use crate::issue::{IssueStatus, Priority};
+pub use crate::org::AgentStatus;
+pub use crate::wake::{Hold, WakeReason};
+
+pub(crate) fn seconds(count: u32) -> std::time::Duration {
+    std::time::Duration::from_secs(count.into())
+}

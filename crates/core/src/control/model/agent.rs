@@ -1,0 +1,154 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::control::{AgentId, AgentStatus, Amount, CompanyId, KeyId, Object, RunId, Timestamp};
+
+pub const DEFAULT_POOL: &str = "default";
+
+words! {
+    pub enum AdapterType {
+        Process = "process",
+    }
+}
+
+words! {
+    pub enum PauseReason {
+        Manual = "manual",
+        Budget = "budget",
+        System = "system",
+        Import = "import",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Agent {
+    pub id: AgentId,
+    pub company_id: CompanyId,
+    pub name: String,
+    pub url_key: String,
+    pub role: String,
+    pub title: Option<String>,
+    pub icon: Option<String>,
+    pub capabilities: Option<String>,
+    pub status: AgentStatus,
+    pub reports_to: Option<AgentId>,
+    pub adapter_type: AdapterType,
+    /// Empty for any caller but the board and the agent itself.
+    #[schema(value_type = Object)]
+    pub adapter_config: Object,
+    pub runtime_config: RuntimeConfig,
+    pub pool: String,
+    pub budget_monthly_cents: Amount,
+    pub permissions: Permissions,
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Object>,
+    pub pause_reason: Option<PauseReason>,
+    pub paused_at: Option<Timestamp>,
+    pub error_reason: Option<String>,
+    #[serde(skip)]
+    pub ticked_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub next_tick_at: Option<Timestamp>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+/// The key in `adapterConfig` that hands an agent's reviews to a human.
+pub const APPROVER_TYPE: &str = "approver_type";
+
+impl Agent {
+    pub fn has_human_approver(&self) -> bool {
+        self.adapter_config.get(APPROVER_TYPE).is_some_and(|approver| approver == "human")
+    }
+
+    pub fn has_free_slot(&self, live_runs: u32) -> bool {
+        live_runs < self.runtime_config.heartbeat.max_concurrent_runs
+    }
+
+    pub fn brief(&self) -> AgentBrief {
+        AgentBrief {
+            id: self.id,
+            company_id: self.company_id,
+            name: self.name.clone(),
+            role: self.role.clone(),
+            title: self.title.clone(),
+            status: self.status,
+            reports_to: self.reports_to,
+        }
+    }
+}
+
+/// As much of an agent as a walk over the org needs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentBrief {
+    pub id: AgentId,
+    pub company_id: CompanyId,
+    pub name: String,
+    pub role: String,
+    pub title: Option<String>,
+    pub status: AgentStatus,
+    pub reports_to: Option<AgentId>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct RuntimeConfig {
+    pub heartbeat: Heartbeat,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Heartbeat {
+    /// Whether the timer runs.
+    pub enabled: bool,
+    pub interval_sec: u32,
+    /// If false, wake-ups wait for the timer.
+    pub wake_on_demand: bool,
+    /// Whether a tick starts a run even when nothing is new.
+    pub run_when_idle: bool,
+    pub max_concurrent_runs: u32,
+}
+
+impl Default for Heartbeat {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            interval_sec: 0,
+            wake_on_demand: true,
+            run_when_idle: false,
+            max_concurrent_runs: 1,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Permissions {
+    pub can_create_agents: bool,
+    pub can_create_skills: bool,
+    pub can_assign_tasks: bool,
+}
+
+impl Default for Permissions {
+    fn default() -> Self {
+        Self { can_create_agents: true, can_create_skills: true, can_assign_tasks: true }
+    }
+}
+
+/// An agent's key, or a run's token.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Token {
+    pub id: KeyId,
+    pub company_id: CompanyId,
+    pub agent_id: AgentId,
+    #[serde(skip)]
+    pub run_id: Option<RunId>,
+    pub name: String,
+    #[serde(skip)]
+    pub hash: String,
+    pub created_at: Timestamp,
+    pub revoked_at: Option<Timestamp>,
+}

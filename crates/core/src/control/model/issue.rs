@@ -1,0 +1,121 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::control::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Issue {
+    pub id: IssueId,
+    pub company_id: CompanyId,
+    pub identifier: String,
+    pub issue_number: u32,
+    pub title: String,
+    pub description: Option<String>,
+    pub status: IssueStatus,
+    pub priority: Priority,
+    pub assignee_agent_id: Option<AgentId>,
+    pub parent_id: Option<IssueId>,
+    pub goal_id: Option<GoalId>,
+    /// What the assignee reported when it resolved the task.
+    pub result: Option<String>,
+    pub estimate_cents: Option<Amount>,
+    pub billing_code: Option<String>,
+    pub request_depth: u32,
+    /// When the assignee asked to be woken again.
+    pub wake_at: Option<Timestamp>,
+    pub checkout_run_id: Option<RunId>,
+    pub created_by_agent_id: Option<AgentId>,
+    pub created_by_user_id: Option<String>,
+    pub created_by_run_id: Option<RunId>,
+    /// Runs about it in a row without progress, the live one included.
+    #[serde(skip)]
+    pub idle_runs: u32,
+    /// Whether its delegator has been told that its assignee cannot run.
+    #[serde(skip)]
+    pub stall_reported: bool,
+    pub started_at: Option<Timestamp>,
+    pub completed_at: Option<Timestamp>,
+    pub cancelled_at: Option<Timestamp>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+impl Issue {
+    pub fn brief(&self) -> IssueBrief {
+        IssueBrief {
+            id: self.id,
+            company_id: self.company_id,
+            identifier: self.identifier.clone(),
+            title: self.title.clone(),
+            status: self.status,
+            priority: self.priority,
+            assignee_agent_id: self.assignee_agent_id,
+            created_by_agent_id: self.created_by_agent_id,
+            parent_id: self.parent_id,
+            goal_id: self.goal_id,
+            request_depth: self.request_depth,
+            idle_runs: self.idle_runs,
+            updated_at: self.updated_at,
+        }
+    }
+
+    /// Changes the assignee, and forgets what belonged to the last one.
+    pub(in crate::control) fn change_hands(&mut self, assignee: Option<AgentId>, now: Timestamp) {
+        if self.status == IssueStatus::InProgress {
+            self.status = IssueStatus::Todo;
+        }
+        self.assignee_agent_id = assignee;
+        self.wake_at = None;
+        self.stall_reported = false;
+        self.updated_at = now;
+    }
+
+    /// Changes the status together with the times that follow from it.
+    pub(in crate::control) fn set_status(&mut self, status: IssueStatus, now: Timestamp) {
+        let resolved = matches!(status, IssueStatus::Done | IssueStatus::Verified);
+        self.status = status;
+        self.started_at = self.started_at.or((status == IssueStatus::InProgress).then_some(now));
+        self.completed_at = resolved.then(|| self.completed_at.unwrap_or(now));
+        self.cancelled_at = (status == IssueStatus::Cancelled).then(|| self.cancelled_at.unwrap_or(now));
+        self.wake_at = self.wake_at.filter(|_| status.is_open());
+        self.updated_at = now;
+    }
+}
+
+/// A task as other tasks list it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct IssueBrief {
+    pub id: IssueId,
+    pub company_id: CompanyId,
+    pub identifier: String,
+    pub title: String,
+    pub status: IssueStatus,
+    pub priority: Priority,
+    pub assignee_agent_id: Option<AgentId>,
+    pub created_by_agent_id: Option<AgentId>,
+    pub parent_id: Option<IssueId>,
+    pub goal_id: Option<GoalId>,
+    pub request_depth: u32,
+    #[serde(skip)]
+    pub idle_runs: u32,
+    pub updated_at: Timestamp,
+}
+
+/// A comment on a task or on a request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Comment {
+    pub id: CommentId,
+    pub company_id: CompanyId,
+    pub issue_id: Option<IssueId>,
+    pub approval_id: Option<ApprovalId>,
+    pub body: String,
+    pub author_type: ActorType,
+    pub author_agent_id: Option<AgentId>,
+    pub author_user_id: Option<String>,
+    pub created_by_run_id: Option<RunId>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}

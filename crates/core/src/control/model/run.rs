@@ -1,0 +1,221 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::control::*;
+
+/// What a wake-up is about. Only wake-ups with the same agent and subject merge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Issue(IssueId),
+    Goal(GoalId),
+    Approval(ApprovalId),
+    /// Nothing in particular.
+    Agent,
+}
+
+impl Subject {
+    pub fn issue(self) -> Option<IssueId> {
+        if let Self::Issue(issue) = self { Some(issue) } else { None }
+    }
+}
+
+/// One reason for a wake-up, with what it refers to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Cause {
+    pub reason: WakeReason,
+    /// The child or blocker that closed, or the task that stalled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue_id: Option<IssueId>,
+    /// How that child or blocker closed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue_status: Option<IssueStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment_id: Option<CommentId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<ApprovalId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
+    /// What the caller of a wake-up on demand said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl From<WakeReason> for Cause {
+    fn from(reason: WakeReason) -> Self {
+        Self {
+            reason,
+            issue_id: None,
+            issue_status: None,
+            comment_id: None,
+            approval_id: None,
+            revision: None,
+            note: None,
+        }
+    }
+}
+
+/// The cause that the agent is told first.
+pub fn lead_cause(causes: &[Cause]) -> Option<&Cause> {
+    let reasons: Vec<_> = causes.iter().map(|cause| cause.reason).collect();
+    causes.get(crate::wake::lead_reason(&reasons)?)
+}
+
+/// A run that has not started. It keeps its id when it does.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Wakeup {
+    pub id: RunId,
+    pub company_id: CompanyId,
+    pub agent_id: AgentId,
+    pub pool: String,
+    pub subject: Subject,
+    /// The goal that it serves, unless it is about a task.
+    pub goal_id: Option<GoalId>,
+    /// Oldest first.
+    pub causes: Vec<Cause>,
+    pub priority: Priority,
+    pub origin_id: OriginId,
+    /// Attempts that have failed so far.
+    pub failures: u32,
+    pub hold: Option<Hold>,
+    pub due_at: Option<Timestamp>,
+    pub created_at: Timestamp,
+}
+
+impl Wakeup {
+    pub fn into_run(self, worker_id: WorkerId, now: Timestamp) -> Run {
+        let Wakeup {
+            id,
+            company_id,
+            agent_id,
+            subject,
+            goal_id,
+            causes,
+            priority,
+            origin_id,
+            failures,
+            created_at,
+            ..
+        } = self;
+        Run {
+            id,
+            company_id,
+            agent_id,
+            worker_id,
+            subject,
+            goal_id,
+            causes,
+            priority,
+            origin_id,
+            failures,
+            status: RunStatus::Running,
+            stop_reason: None,
+            exit_code: None,
+            signal: None,
+            error: None,
+            error_code: None,
+            stdout_excerpt: None,
+            stderr_excerpt: None,
+            created_at,
+            started_at: now,
+            finished_at: None,
+        }
+    }
+}
+
+/// A board act, a timer tick or a call by key, and the runs that have descended from it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Origin {
+    pub id: OriginId,
+    pub company_id: CompanyId,
+    pub runs: u32,
+    /// The cap at which the board was last asked to renew its allowance, or 0.
+    pub asked_at_cap: u32,
+}
+
+words! {
+    pub enum RunStatus {
+        Queued = "queued",
+        ScheduledRetry = "scheduled_retry",
+        Running = "running",
+        Succeeded = "succeeded",
+        Interrupted = "interrupted",
+        Failed = "failed",
+        Cancelled = "cancelled",
+        TimedOut = "timed_out",
+    }
+}
+
+words! {
+    /// Why a run did not succeed.
+    pub enum RunError {
+        AdapterFailed = "adapter_failed",
+        Timeout = "timeout",
+        LeaseLapsed = "lease_lapsed",
+        Shutdown = "shutdown",
+        Stopped = "cancelled",
+        Reassigned = "issue_reassigned",
+    }
+}
+
+words! {
+    pub enum StopReason {
+        Paused = "paused",
+        Board = "board",
+        Reassigned = "reassigned",
+        IssueCancelled = "issue_cancelled",
+        AgentLeft = "agent_left",
+    }
+}
+
+/// A run is live, and holds its slot and its task, until `finished_at` is set.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Run {
+    pub id: RunId,
+    pub company_id: CompanyId,
+    pub agent_id: AgentId,
+    pub worker_id: WorkerId,
+    pub subject: Subject,
+    pub goal_id: Option<GoalId>,
+    pub causes: Vec<Cause>,
+    pub priority: Priority,
+    pub origin_id: OriginId,
+    pub failures: u32,
+    pub status: RunStatus,
+    pub stop_reason: Option<StopReason>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub error: Option<String>,
+    pub error_code: Option<RunError>,
+    pub stdout_excerpt: Option<String>,
+    pub stderr_excerpt: Option<String>,
+    pub created_at: Timestamp,
+    pub started_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+words! {
+    pub enum Stream {
+        Stdout = "stdout",
+        Stderr = "stderr",
+        System = "system",
+    }
+}
+
+/// A piece of a run's output.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LogChunk {
+    pub ts: Timestamp,
+    pub stream: Stream,
+    pub chunk: String,
+    /// From 1.
+    pub seq: u32,
+}
+
+impl LogChunk {
+    /// The chunk as a line of the run's log.
+    pub fn line(&self) -> String {
+        format!("{}\n", serde_json::json!(self))
+    }
+}

@@ -1,0 +1,258 @@
+//! Stopping a run, and what its end means for its work.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::control::approvals::ReviewTurn;
+use crate::control::goals::GoalEvent;
+use crate::control::input::excerpt;
+use crate::control::issues::{self, IssueEvent, Standing};
+use crate::control::wakeups::WakeRequest;
+use crate::control::*;
+use crate::liveness::{ATTEMPTS, retry_delay, uses_allowance};
+
+/// How a run's process ended, as its worker saw it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+    /// With the cause, as a sentence.
+    NotStarted(String),
+    /// The worker was shutting down, or was told to stop the run.
+    Interrupted,
+    LeaseLapsed,
+}
+
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub ending: Ending,
+    pub stdout_excerpt: Option<String>,
+    pub stderr_excerpt: Option<String>,
+}
+
+impl From<Ending> for Outcome {
+    fn from(ending: Ending) -> Self {
+        Self { ending, stdout_excerpt: None, stderr_excerpt: None }
+    }
+}
+
+/// How much of its subject's allowance a run uses, if it made no progress.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Toll {
+    Free,
+    One,
+    /// The board stopped it, and would not want it straight back.
+    All,
+}
+
+impl Toll {
+    pub(in crate::control) fn add_to(self, idle_runs: u32) -> u32 {
+        match self {
+            Self::Free => idle_runs,
+            Self::One => idle_runs.saturating_add(1),
+            Self::All => u32::MAX,
+        }
+    }
+}
+
+/// Kills a live run's token. The run keeps its slot and its task until its process is gone.
+pub fn stop(turn: &mut Turn, run: Run, reason: StopReason) {
+    // A run that cancels or hands on its own task is only finishing its work.
+    let own_doing = matches!(reason, StopReason::IssueCancelled | StopReason::Reassigned)
+        && turn.actor.run_id() == Some(run.id);
+    if own_doing || run.finished_at.is_some() || run.stop_reason.is_some() {
+        return;
+    }
+    let (error_code, error) = match reason {
+        StopReason::Paused => (RunError::Stopped, "Stopped by a pause. The work starts again on resume."),
+        StopReason::Board => (RunError::Stopped, "Stopped by the board."),
+        StopReason::Reassigned => (RunError::Reassigned, "Stopped because its task was reassigned."),
+        StopReason::IssueCancelled => (RunError::Stopped, "Stopped because its task was cancelled."),
+        StopReason::AgentLeft => (RunError::Stopped, "Stopped because its agent was terminated."),
+    };
+    turn.push(Effect::RevokeRunToken(run.id));
+    turn.log("run.stopped", run.id, json!({"agentId": run.agent_id, "reason": reason}));
+    let (status, error_code, error) = (RunStatus::Cancelled, Some(error_code), Some(error.to_owned()));
+    turn.update(Run { status, stop_reason: Some(reason), error_code, error, ..run });
+}
+
+/// The stop button. `standing` is that of the run's task.
+pub fn stop_on_request(turn: &mut Turn, run: Run, standing: Option<&Standing>) -> Decided<()> {
+    turn.actor.check_board("cancel a run")?;
+    if run.finished_at.is_none() && run.stop_reason.is_none() {
+        hold_for_the_board(turn, run.agent_id, standing);
+        stop(turn, run, StopReason::Board);
+    }
+    Ok(())
+}
+
+/// Blocks the task of a run that the board cancelled, which would otherwise be continued at once.
+fn hold_for_the_board(turn: &mut Turn, agent: AgentId, standing: Option<&Standing>) {
+    let workable = |standing: &&Standing| standing.issue.status.is_active() && !standing.review_pending();
+    if let Some(before) = standing
+        .filter(workable)
+        .map(|standing| &standing.issue)
+        .filter(|issue| issue.assignee_agent_id == Some(agent))
+    {
+        let mut issue = Issue { idle_runs: 0, wake_at: None, ..before.clone() };
+        issue.set_status(IssueStatus::Blocked, turn.now);
+        issues::save(turn, before, &issue, "issue.updated");
+    }
+}
+
+/// Cancels a run that has not started, and keeps it as a record.
+pub fn cancel_queued(turn: &mut Turn, wakeup: Wakeup, standing: Option<&Standing>) -> Decided<()> {
+    turn.actor.check_board("cancel a run")?;
+    hold_for_the_board(turn, wakeup.agent_id, standing);
+    turn.push(Effect::Remove(Removal::Wakeup(wakeup.id)));
+    let run = Run {
+        status: RunStatus::Cancelled,
+        stop_reason: Some(StopReason::Board),
+        error_code: Some(RunError::Stopped),
+        error: Some("Cancelled by the board before it started.".to_owned()),
+        finished_at: Some(turn.now),
+        ..wakeup.into_run(WorkerId(Uuid::nil()), turn.now)
+    };
+    turn.log("run.stopped", run.id, json!({"agentId": run.agent_id, "reason": StopReason::Board}));
+    turn.insert(run.clone());
+    follow_up(turn, &run, Some(Toll::All));
+    Ok(())
+}
+
+#[derive(Debug, Clone)]
+pub struct EndFacts {
+    pub agent: Option<Agent>,
+    /// The run's task, and any others that it checked out.
+    pub issues: Vec<Issue>,
+}
+
+/// Records a live run's end, and frees what it held.
+pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) {
+    if run.finished_at.is_some() {
+        return;
+    }
+    turn.origin = run.origin_id;
+    record(&mut run, outcome, turn.now);
+    turn.update(run.clone());
+    turn.push(Effect::RevokeRunToken(run.id));
+    turn.log(
+        "run.finished",
+        run.id,
+        json!({"agentId": run.agent_id, "status": run.status, "error": run.error}),
+    );
+
+    let issue = facts.issues.iter().find(|issue| run.subject == Subject::Issue(issue.id));
+    let put_off = issue.and_then(|issue| issue.wake_at).map(|at| at.since(run.started_at));
+    let counts = uses_allowance(turn.now.since(run.started_at), seconds(turn.company.long_run_sec), put_off);
+    let again = WakeRequest {
+        agent_id: run.agent_id,
+        subject: run.subject,
+        goal_id: run.goal_id,
+        causes: run.causes.clone(),
+        priority: issue.map_or(run.priority, |issue| issue.priority),
+        failures: run.failures,
+        due_at: None,
+    };
+    // None: the same work is queued again, so this run was not its turn.
+    let toll = match (run.status, run.stop_reason) {
+        (RunStatus::Succeeded, _) if counts => Some(Toll::One),
+        (RunStatus::Failed | RunStatus::TimedOut, _) => {
+            retry(turn, &run, facts.agent, again);
+            None
+        }
+        (RunStatus::Interrupted, _) | (_, Some(StopReason::Paused)) => {
+            turn.wake(again);
+            None
+        }
+        (_, Some(StopReason::Board)) => Some(Toll::All),
+        _ => Some(Toll::Free),
+    };
+
+    for before in facts.issues {
+        let mut issue = Issue {
+            checkout_run_id: before.checkout_run_id.filter(|&holder| holder != run.id),
+            ..before.clone()
+        };
+        if run.subject != Subject::Issue(issue.id) {
+            turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));
+        } else if toll != Some(Toll::One) {
+            issue.idle_runs = issue.idle_runs.saturating_sub(1);
+        }
+        if issue != before {
+            turn.update(issue);
+        }
+    }
+    follow_up(turn, &run, toll);
+}
+
+fn follow_up(turn: &mut Turn, run: &Run, toll: Option<Toll>) {
+    for cause in run.causes.iter().filter(|_| toll.is_some()) {
+        let review = ReviewTurn { agent: run.agent_id, cause: cause.clone(), toll };
+        cause.approval_id.into_iter().for_each(|id| turn.then(FollowUp::SettleApproval(id, review.clone())));
+    }
+    run.subject
+        .issue()
+        .into_iter()
+        .for_each(|issue| turn.then(FollowUp::SettleIssue(issue, IssueEvent::Touched)));
+    let event = GoalEvent::RunEnded(run.agent_id, toll.unwrap_or(Toll::Free));
+    run.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, event)));
+    turn.push(Effect::Release(Release::NextOfAgent(run.agent_id)));
+    turn.push(Effect::Release(Release::NextOfCompany));
+}
+
+fn record(run: &mut Run, outcome: Outcome, now: Timestamp) {
+    (run.finished_at, run.stdout_excerpt, run.stderr_excerpt) =
+        (Some(now), outcome.stdout_excerpt, outcome.stderr_excerpt);
+    let failed = |error: String| (RunStatus::Failed, Some((RunError::AdapterFailed, error)));
+    let (status, error) = match outcome.ending {
+        Ending::Exited(code) => {
+            run.exit_code = Some(code);
+            if code == 0 {
+                (RunStatus::Succeeded, None)
+            } else {
+                failed(format!("The process exited with code {code}."))
+            }
+        }
+        Ending::Signalled(signal) => {
+            run.signal = Some(signal);
+            failed(format!("The process was killed by signal {signal}."))
+        }
+        Ending::NotStarted(cause) => failed(cause),
+        Ending::TimedOut => (
+            RunStatus::TimedOut,
+            Some((RunError::Timeout, "The run took longer than its `timeoutSec`.".to_owned())),
+        ),
+        Ending::Interrupted => (
+            RunStatus::Interrupted,
+            Some((RunError::Shutdown, "Its worker shut down. The work is queued again.".to_owned())),
+        ),
+        Ending::LeaseLapsed => (
+            RunStatus::Failed,
+            Some((RunError::LeaseLapsed, "Its worker stopped renewing its lease.".to_owned())),
+        ),
+    };
+    if run.stop_reason.is_none() {
+        run.status = status;
+        (run.error_code, run.error) = error.unzip();
+    }
+}
+
+fn retry(turn: &mut Turn, run: &Run, agent: Option<Agent>, mut again: WakeRequest) {
+    again.causes.retain(|cause| cause.reason != WakeReason::RunRetry);
+    let failures = run.failures.saturating_add(1);
+    if let Some(delay) = retry_delay(failures, Duration::from_millis(turn.company.retry_backoff_ms.into())) {
+        again.causes.insert(0, WakeReason::RunRetry.into());
+        return turn.wake(WakeRequest { failures, due_at: Some(turn.now.plus(delay)), ..again });
+    }
+    // The work waits, with fresh attempts, for the board to let the agent try again.
+    turn.wake(WakeRequest { failures: 0, ..again });
+    let last_words =
+        run.stderr_excerpt.as_deref().and_then(|stderr| stderr.lines().rfind(|line| !line.trim().is_empty()));
+    let last_words =
+        last_words.map(|line| format!(" It last printed: {}", excerpt(line.trim(), 300))).unwrap_or_default();
+    let reason =
+        format!("{ATTEMPTS} attempts failed. {}{last_words}", run.error.as_deref().unwrap_or_default());
+    agent.into_iter().for_each(|agent| agents::fail(turn, agent, reason.clone()));
+}

@@ -1,0 +1,287 @@
+//! A wake-up at the gate.
+
+use serde_json::{Value, json};
+
+use crate::control::approvals::{self, Chain, Links, ReviewTurn};
+use crate::control::goals::{GoalEvent, GoalStanding};
+use crate::control::input::{excerpt, object};
+use crate::control::issues::{self, IssueEvent, Standing};
+use crate::control::*;
+use crate::wake::{Admission, Gate};
+
+#[allow(clippy::large_enum_variant)]
+#[derive(Debug, Clone)]
+pub enum SubjectFacts {
+    /// With the tasks that the wake-up reports as stalled.
+    Issue(Standing, Vec<Issue>),
+    Goal(GoalStanding),
+    /// The request that the wake-up is about, or no subject at all.
+    Other,
+    /// The subject has been deleted.
+    Gone,
+}
+
+#[derive(Debug, Clone)]
+pub struct GateFacts {
+    pub agent: Agent,
+    /// The agent's chain.
+    pub staff: Staff,
+    pub agent_live_runs: u32,
+    pub company_live_runs: u32,
+    pub subject: SubjectFacts,
+    /// The requests that the wake-up's causes name.
+    pub approvals: Vec<Approval>,
+    /// None before the first run that descends from it.
+    pub origin: Option<Origin>,
+}
+
+/// What a worker needs to start a run.
+#[derive(Debug, Clone)]
+pub struct Launch {
+    pub run: Run,
+    pub agent: Agent,
+    pub issue: Option<Issue>,
+    /// The request that the run has to review, or whose decision it is told.
+    pub approval: Option<Approval>,
+}
+
+impl Launch {
+    pub fn goal_id(&self) -> Option<GoalId> {
+        self.run.goal_id.or(self.issue.as_ref().and_then(|issue| issue.goal_id))
+    }
+
+    /// A summary of the wake-up that is small enough for an environment variable.
+    pub fn digest(&self) -> Value {
+        let mut reasons: Vec<_> = self.run.causes.iter().map(|cause| cause.reason).collect();
+        let mut seen = std::collections::HashSet::new();
+        reasons.retain(|&reason| seen.insert(reason));
+        let lead = lead_cause(&self.run.causes);
+        json!({
+            "reason": lead.map(|cause| cause.reason),
+            "reasons": reasons,
+            "cause": lead,
+            "goalId": self.goal_id(),
+            "issue": self.issue.as_ref().map(Issue::brief),
+            "approval": self.approval.as_ref().map(|approval| json!({
+                "id": approval.id,
+                "type": approval.kind,
+                "status": approval.status,
+                "revision": approval.revision,
+                "decisionNote": approval.decision_note.as_deref().map(|note| excerpt(note, 2000)),
+            })),
+        })
+    }
+}
+
+/// Whether a cause has not been overtaken by events.
+fn has_point(turn: &Turn, facts: &GateFacts, cause: &Cause) -> bool {
+    use WakeReason::*;
+    let agent = Some(facts.agent.id);
+    let approval = facts.approvals.iter().find(|approval| Some(approval.id) == cause.approval_id);
+    let current = match cause.reason {
+        ApprovalRequested => approval.is_some_and(|approval| approval.awaited_agent() == agent),
+        ApprovalRevisionRequested => {
+            approval.is_some_and(|approval| approval.status == ApprovalStatus::RevisionRequested)
+        }
+        _ => true,
+    };
+    current
+        && match &facts.subject {
+            SubjectFacts::Gone => false,
+            SubjectFacts::Other => true,
+            SubjectFacts::Goal(goal) if goal.goal.status != GoalStatus::Active || goal.ceo != agent => false,
+            SubjectFacts::Goal(goal) => match cause.reason {
+                GoalTasksCompleted => !goal.open_work,
+                GoalContinuation => goal.is_idle(&turn.company),
+                _ => true,
+            },
+            SubjectFacts::Issue(standing, stalled) => {
+                let issue = &standing.issue;
+                let own = issue.assignee_agent_id == agent;
+                match cause.reason {
+                    _ if !issue.status.is_open() => false,
+                    IssueCommentMentioned | OnDemand | RunRetry => true,
+                    IssueStalled => stalled.iter().any(|task| {
+                        Some(task.id) == cause.issue_id && task.stall_reported && task.status.is_open()
+                    }),
+                    reason if reason.is_decision() => own,
+                    _ if !own || !issue.status.is_active() => false,
+                    IssueChildrenCompleted => !standing.open_children,
+                    IssueBlockersResolved => standing.open_blockers.is_empty(),
+                    IssueContinuation => {
+                        issue.wake_at.is_some()
+                            || !(standing.is_waiting(turn.now) || issue.status == IssueStatus::Blocked)
+                    }
+                    _ => true,
+                }
+            }
+        }
+}
+
+fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> Gate {
+    let (company, agent) = (&turn.company, &facts.agent);
+    let standing = if let SubjectFacts::Issue(standing, _) = &facts.subject { Some(standing) } else { None };
+    let only =
+        |reason| causes.iter().all(|cause| cause.reason == reason || cause.reason == WakeReason::RunRetry);
+    let capped = |count: u32, cap: u32| cap > 0 && count >= cap;
+    Gate {
+        pointless: only(WakeReason::RunRetry) || !agent.status.is_employed(),
+        not_due: wakeup.due_at > Some(turn.now),
+        company_stopped: company.status != CompanyStatus::Active,
+        company_full: capped(facts.company_live_runs, company.max_concurrent_runs),
+        agent_stopped: !facts.staff.can_run(agent.id),
+        agent_full: !agent.has_free_slot(facts.agent_live_runs),
+        awaits_timer: !agent.runtime_config.heartbeat.wake_on_demand
+            && agent.ticked_at < Some(wakeup.created_at),
+        issue_locked: standing.is_some_and(|standing| standing.lock.is_some()),
+        issue_blocked: standing
+            .is_some_and(|standing| !standing.open_blockers.is_empty() && only(WakeReason::IssueAssigned)),
+        issue_exhausted: standing.is_some_and(|standing| company.is_exhausted(standing.issue.idle_runs)),
+        origin_exhausted: facts
+            .origin
+            .as_ref()
+            .is_some_and(|origin| capped(origin.runs, company.max_runs_unattended)),
+    }
+}
+
+/// Starts, holds or drops a wake-up. `token_hash` is that of the token which the run would get.
+pub fn admit(
+    turn: &mut Turn,
+    wakeup: Wakeup,
+    facts: GateFacts,
+    worker: WorkerId,
+    token_hash: String,
+) -> Decided<Option<Launch>> {
+    turn.origin = wakeup.origin_id;
+    if wakeup.pool != facts.agent.pool {
+        turn.push(Effect::Repool { agent: facts.agent.id, pool: facts.agent.pool });
+        return Ok(None);
+    }
+    let causes: Vec<_> =
+        wakeup.causes.iter().filter(|cause| has_point(turn, &facts, cause)).cloned().collect();
+    let gate = gate(turn, &wakeup, &facts, &causes);
+    let admission = gate.admit();
+
+    // Whatever leaves a line passes its place on, unless the way is shut behind it.
+    let started = u32::from(admission == Admission::Start);
+    let cap = turn.company.max_concurrent_runs;
+    if !gate.agent_stopped
+        && facts.agent.has_free_slot(facts.agent_live_runs + started)
+        && admission != Admission::Hold(Hold::Company)
+    {
+        turn.push(Effect::Release(Release::NextOfAgent(wakeup.agent_id)));
+    }
+    if !gate.company_stopped && (cap == 0 || facts.company_live_runs + started < cap) {
+        turn.push(Effect::Release(Release::NextOfCompany));
+    }
+    match admission {
+        Admission::Start => {
+            return Ok(Some(start(turn, Wakeup { causes, ..wakeup }, facts, worker, token_hash)));
+        }
+        Admission::Drop => forget(turn, &wakeup),
+        Admission::Hold(hold) => {
+            if let Some(issue) =
+                wakeup.subject.issue().filter(|_| hold == Hold::Issue && gate.issue_exhausted)
+            {
+                turn.then(FollowUp::SettleIssue(issue, IssueEvent::Touched));
+            }
+            if let Some(origin) = facts.origin.filter(|_| hold == Hold::RunLimit) {
+                ask_to_renew(turn, origin)?;
+            }
+            let due_at = wakeup.due_at.filter(|_| hold == Hold::Time);
+            turn.update(Wakeup { hold: Some(hold), due_at, ..wakeup });
+        }
+    }
+    Ok(None)
+}
+
+fn forget(turn: &mut Turn, wakeup: &Wakeup) {
+    turn.push(Effect::Remove(Removal::Wakeup(wakeup.id)));
+    if let Some(issue) = wakeup.subject.issue() {
+        // A decision outlives the task that it was to be delivered with.
+        for cause in wakeup.causes.iter().filter(|cause| cause.reason.is_decision()) {
+            let review = ReviewTurn { agent: wakeup.agent_id, cause: cause.clone(), toll: None };
+            cause
+                .approval_id
+                .into_iter()
+                .for_each(|id| turn.then(FollowUp::SettleApproval(id, review.clone())));
+        }
+        turn.then(FollowUp::SettleIssue(issue, IssueEvent::Touched));
+    }
+    wakeup.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched)));
+}
+
+fn start(turn: &mut Turn, wakeup: Wakeup, facts: GateFacts, worker_id: WorkerId, hash: String) -> Launch {
+    let run = wakeup.into_run(worker_id, turn.now);
+    let Run { id, company_id, agent_id, subject, origin_id, .. } = run;
+    turn.push(Effect::Remove(Removal::Wakeup(id)));
+    turn.insert(run.clone());
+    let name = "run".to_owned();
+    turn.insert(Token {
+        id: KeyId(id.0),
+        company_id,
+        agent_id,
+        run_id: Some(id),
+        name,
+        hash,
+        created_at: turn.now,
+        revoked_at: None,
+    });
+    match facts.origin {
+        Some(origin) => turn.update(Origin { runs: origin.runs.saturating_add(1), ..origin }),
+        None => turn.insert(Origin { id: origin_id, company_id, runs: 1, asked_at_cap: 0 }),
+    }
+    let lead = lead_cause(&run.causes);
+    turn.log(
+        "run.started",
+        id,
+        json!({"agentId": agent_id, "issueId": subject.issue(), "reason": lead.map(|cause| cause.reason)}),
+    );
+
+    let named =
+        lead.and_then(|cause| cause.approval_id).or(run.causes.iter().find_map(|cause| cause.approval_id));
+    let approval = facts.approvals.into_iter().find(|approval| Some(approval.id) == named);
+    let issue = if let SubjectFacts::Issue(standing, _) = facts.subject {
+        Some(charge(turn, &standing, agent_id))
+    } else {
+        None
+    };
+    Launch { run, agent: facts.agent, issue, approval }
+}
+
+/// Counts the run against its task at once. Progress clears the count, and a run that should not count
+/// is refunded when it ends.
+fn charge(turn: &mut Turn, standing: &Standing, agent: AgentId) -> Issue {
+    let before = &standing.issue;
+    let mut issue = Issue { idle_runs: before.idle_runs.saturating_add(1), ..before.clone() };
+    let due = issue.assignee_agent_id == Some(agent) && issue.wake_at.take_if(|at| *at <= turn.now).is_some();
+    if due && issue.status == IssueStatus::Blocked && !standing.is_waiting(turn.now) {
+        issue.set_status(IssueStatus::Todo, turn.now);
+        issues::save(turn, before, &issue, "issue.updated");
+    } else {
+        turn.update(issue.clone());
+    }
+    issue
+}
+
+fn ask_to_renew(turn: &mut Turn, origin: Origin) -> Decided<()> {
+    let cap = turn.company.max_runs_unattended;
+    if origin.asked_at_cap == cap {
+        return Ok(());
+    }
+    let summary = format!(
+        "{} runs have followed from one act with no word from the board. Approve to allow {cap} more.",
+        origin.runs
+    );
+    let payload =
+        object(&json!({"title": "Allow more unattended runs", "summary": summary, "runs": origin.runs}));
+    let request = approvals::blank(turn, ApprovalType::RunLimit, None, payload);
+    let request = Approval { trigger: Trigger::System, origin_id: Some(origin.id), ..request };
+    turn.update(Origin { asked_at_cap: cap, ..origin });
+    approvals::open(turn, request, &Links::default(), &Chain::default()).map(drop)
+}
+
+pub fn renew_origin(turn: &mut Turn, origin: Origin) {
+    turn.push(Effect::Release(Release::RunLimit(Some(origin.id))));
+    turn.update(Origin { runs: 0, asked_at_cap: 0, ..origin });
+}

@@ -1,0 +1,94 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::RunView;
+use crate::control::*;
+
+/// Fields of the original API for features that do not exist here. They are always null or empty.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Absent {
+    project_id: Option<String>,
+    assignee_user_id: Option<String>,
+    hidden_at: Option<String>,
+    labels: Vec<String>,
+}
+
+/// A task in a list.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct IssueRow {
+    #[serde(flatten)]
+    pub issue: Issue,
+    #[serde(flatten)]
+    pub absent: Absent,
+    pub execution_run_id: Option<RunId>,
+    pub active_run: Option<RunView>,
+    pub last_activity_at: Timestamp,
+}
+
+impl IssueRow {
+    pub fn new(issue: Issue, live_run: Option<Run>) -> Self {
+        let (execution_run_id, last_activity_at) = (live_run.as_ref().map(|run| run.id), issue.updated_at);
+        Self {
+            issue,
+            absent: Absent::default(),
+            execution_run_id,
+            active_run: live_run.map(RunView::from),
+            last_activity_at,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct IssueView {
+    #[serde(flatten)]
+    pub row: IssueRow,
+    /// Nearest first.
+    pub ancestors: Vec<IssueBrief>,
+    pub goal: Option<Goal>,
+    pub blocked_by: Vec<IssueBrief>,
+    pub blocks: Vec<IssueBrief>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EditedIssue {
+    #[serde(flatten)]
+    pub view: IssueView,
+    /// Each changed field, as `{from, to}`.
+    #[schema(value_type = Object)]
+    pub changes: Object,
+    pub comment: Option<Comment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InboxItem {
+    #[serde(flatten)]
+    pub issue: IssueBrief,
+    pub active_run: Option<RunView>,
+    pub dependency_ready: bool,
+    pub unresolved_blocker_count: usize,
+    pub unresolved_blocker_issue_ids: Vec<IssueId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HeartbeatContext {
+    pub issue: IssueView,
+    pub ancestors: Vec<IssueBrief>,
+    pub goal: Option<Goal>,
+    pub comment_cursor: CommentCursor,
+    /// The comment that woke the calling run.
+    pub wake_comment: Option<Comment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CommentCursor {
+    pub total_comments: u32,
+    pub latest_comment_id: Option<CommentId>,
+    pub latest_comment_at: Option<Timestamp>,
+}

@@ -1,0 +1,11 @@
+//! What the API answers with: records, together with what is derived from them.
+
+mod agent;
+mod issue;
+mod overview;
+mod run;
+
+pub use agent::*;
+pub use issue::*;
+pub use overview::*;
+pub use run::*;

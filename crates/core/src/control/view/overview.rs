@@ -1,0 +1,96 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::IssueView;
+use crate::control::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CompanyView {
+    #[serde(flatten)]
+    pub company: Company,
+    pub spent_monthly_cents: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CompanyStats {
+    pub agent_count: u32,
+    pub issue_count: u32,
+}
+
+/// Everything that a run needs to know about why it woke.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Briefing {
+    pub agent: AgentBrief,
+    pub reason: Option<WakeReason>,
+    /// Every merged reason, oldest first.
+    pub causes: Vec<Cause>,
+    pub issue: Option<IssueView>,
+    pub goal: Option<Goal>,
+    /// Comments on the task since this agent's last run on it began, oldest first; the latest 100.
+    pub new_comments: Vec<Comment>,
+    /// The task's children, or else the goal's top-level tasks, with their results; the first 1000.
+    pub children: Vec<Issue>,
+    /// The requests that the causes name, with their decision notes.
+    pub approvals: Vec<Approval>,
+    pub manager: Option<Colleague>,
+    pub reports: Vec<Colleague>,
+    /// Null if no budget caps this agent.
+    pub budget_left_cents: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Colleague {
+    #[serde(flatten)]
+    pub agent: AgentBrief,
+    pub capabilities: Option<String>,
+    pub open_issues: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Dashboard {
+    pub agents: AgentCounts,
+    pub tasks: TaskCounts,
+    pub costs: MonthCosts,
+    pub pending_approvals: u32,
+    /// The last 14 days, oldest first.
+    pub run_activity: Vec<RunDay>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AgentCounts {
+    pub active: u32,
+    pub running: u32,
+    pub paused: u32,
+    pub error: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskCounts {
+    pub open: u32,
+    pub in_progress: u32,
+    pub blocked: u32,
+    pub done: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MonthCosts {
+    pub month_spend_cents: f64,
+    pub month_budget_cents: Amount,
+    pub month_utilization_percent: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RunDay {
+    pub date: chrono::NaiveDate,
+    pub succeeded: u32,
+    pub failed: u32,
+    pub other: u32,
+    pub total: u32,
+}
