@@ -75,9 +75,7 @@ pub fn decide(
     verdict: Verdict,
     seen: Option<u32>,
 ) -> Result<Option<ApprovalStatus>, DecisionRefusal> {
-    if let Some(seen) = seen.filter(|&seen| seen != revision) {
-        return Err(DecisionRefusal::StaleRevision { seen, current: revision });
-    }
+    check_revision(revision, seen)?;
     let next = match verdict {
         Verdict::Approve => ApprovalStatus::Approved,
         Verdict::Reject => ApprovalStatus::Rejected,
@@ -88,6 +86,11 @@ pub fn decide(
         _ if status.is_undecided() => Ok(Some(next)),
         _ => Err(DecisionRefusal::AlreadyDecided(status)),
     }
+}
+
+pub(crate) fn check_revision(current: u32, seen: Option<u32>) -> Result<(), DecisionRefusal> {
+    seen.filter(|&seen| seen != current)
+        .map_or(Ok(()), |seen| Err(DecisionRefusal::StaleRevision { seen, current }))
 }
 
 /// The revision that a resubmission gets.

@@ -25,6 +25,12 @@ pub struct NewComment {
     pub resume: Option<bool>,
 }
 
+impl NewComment {
+    pub fn reopens(&self) -> bool {
+        self.reopen == Some(true) || self.resume == Some(true)
+    }
+}
+
 /// The agents that a text might mention, by `urlKey`.
 pub type Mentionable = HashMap<String, AgentId>;
 
@@ -100,7 +106,7 @@ pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, body: Stri
 }
 
 pub fn on_approval(turn: &mut Turn, approval: ApprovalId, input: NewComment) -> Decided<Comment> {
-    if input.reopen.or(input.resume) == Some(true) {
+    if input.reopens() {
         return Err(Refusal::field("reopen", "applies only to tasks. Leave it out."));
     }
     let comment = Comment { approval_id: Some(approval), ..write(turn, input.body)? };

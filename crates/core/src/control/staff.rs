@@ -42,6 +42,10 @@ impl Staff {
         manager == agent || self.graph.is_above(&manager, &agent)
     }
 
+    pub fn into_chart(mut self) -> impl Iterator<Item = (AgentBrief, usize)> {
+        self.graph.chart().into_iter().filter_map(move |(id, depth)| Some((self.agents.remove(&id)?, depth)))
+    }
+
     pub(super) fn check_manager(&self, agent: AgentId, manager: AgentId) -> Decided<()> {
         let known = self.get(manager).ok_or_else(|| Refusal::unknown("reportsTo", "agent"))?;
         if let Err(cycle) = self.graph.check_move(&agent, &manager) {

@@ -88,7 +88,6 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         }
         fields.reports_to = Some(Some(manager));
         blank.adapter_type = requester.adapter_type;
-        blank.pool.clone_from(&requester.pool);
         blank.budget_monthly_cents = requester.budget_monthly_cents;
         blank.permissions = requester.permissions;
         if fields.adapter_config.as_ref().is_none_or(Object::is_empty) {

@@ -7,8 +7,6 @@ mod routing;
 
 pub use decision::{Case, Decision, ReviewTurn, cancel, decide, settle};
 pub use escalation::{EscalateTo, Escalation, EscalationInput, escalate, escalate_on_request};
-pub use request::{
-    Links, MAX_LINKS, NewApproval, RequestFacts, Resubmission, create, resubmit, strategy_goal,
-};
+pub use request::{Links, NewApproval, RequestFacts, Resubmission, create, resubmit, strategy_goal};
 pub(super) use request::{blank, open};
 pub use routing::{Chain, bypass, pass_up, reroute, time_out};

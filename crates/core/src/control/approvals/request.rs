@@ -10,7 +10,7 @@ use crate::control::agents::{self, HireFacts};
 use crate::control::input::{MAX_NAME, line};
 use crate::control::*;
 
-pub const MAX_LINKS: usize = 1000;
+const MAX_LINKS: usize = 1000;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -29,9 +29,30 @@ pub struct NewApproval {
 /// The tasks that a request is linked to.
 #[derive(Debug, Clone, Default)]
 pub struct Links {
-    /// Each once. If there are none, `found` holds the calling run's task.
+    /// Each once.
     pub named: Vec<IssueId>,
+    /// The calling run's task, which stands in if none is named.
+    pub fallback: Option<IssueId>,
     pub found: Vec<IssueBrief>,
+}
+
+impl Links {
+    /// The links before the store has looked for them.
+    pub fn wanted(actor: &Actor, mut named: Vec<IssueId>) -> Decided<Self> {
+        if named.len() > MAX_LINKS {
+            let message =
+                format!("A request is linked to at most {MAX_LINKS} tasks. Link their parent instead.");
+            return Err(Refusal::invalid("limit_exceeded", message));
+        }
+        named.sort();
+        named.dedup();
+        let fallback = actor.run().and_then(|run| run.subject.issue()).filter(|_| named.is_empty());
+        Ok(Self { named, fallback, found: Vec::new() })
+    }
+
+    pub fn ids(&self) -> Vec<IssueId> {
+        self.named.iter().copied().chain(self.fallback).collect()
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::decision::{Case, check_reviewer};
+use super::decision::{Case, Decision, check_reviewer};
 use crate::control::wakeups::WakeRequest;
 use crate::control::*;
 use crate::escalation::{Passed, Reviewer, Route, Stance, route};
@@ -112,13 +112,22 @@ pub(super) fn move_up(turn: &mut Turn, mut case: Case, reason: Passed) {
     bypass(turn, case);
 }
 
-pub fn pass_up(turn: &mut Turn, case: Case) -> Decided<()> {
+/// The note becomes a comment, for the next reviewer to read.
+pub fn pass_up(turn: &mut Turn, case: Case, input: Decision) -> Decided<()> {
     check_reviewer(&turn.actor, &case.approval)?;
+    crate::approval::check_revision(case.approval.revision, input.revision)?;
     if case.approval.awaited_agent().is_none() {
         return Err(Refusal::conflict(
             "nobody_above",
             "Only a request that an agent is reviewing can be passed up. Decide it instead.",
         ));
+    }
+    if let Some(body) = input.decision_note.filter(|note| !note.trim().is_empty()) {
+        comments::on_approval(
+            turn,
+            case.approval.id,
+            comments::NewComment { body, reopen: None, resume: None },
+        )?;
     }
     move_up(turn, case, Passed::PassedUp);
     Ok(())

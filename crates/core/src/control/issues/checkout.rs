@@ -1,10 +1,10 @@
-//! Taking a task, and letting go of it.
+//! Taking a task.
 
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::consequences::{follow_change, save};
-use super::{EditFacts, IssueEvent, IssueFields, Placement, Standing, update};
+use super::{IssueEvent, Placement, Standing};
 use crate::control::*;
 use crate::issue::ChangeRefusal;
 
@@ -76,14 +76,4 @@ pub fn checkout(turn: &mut Turn, standing: &Standing, staff: &Staff, input: &Che
         turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));
     }
     Ok(())
-}
-
-/// Back to `todo`, with no assignee.
-pub fn release(turn: &mut Turn, standing: &Standing, staff: Staff) -> Decided<()> {
-    let fields = IssueFields {
-        status: Some(IssueStatus::Todo),
-        assignee_agent_id: Some(None),
-        ..IssueFields::default()
-    };
-    update(turn, standing, &EditFacts { staff, ..EditFacts::default() }, fields).map(drop)
 }

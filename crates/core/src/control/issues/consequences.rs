@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{IssueEvent, Standing};
+use super::IssueEvent;
 use crate::control::goals::GoalEvent;
 use crate::control::input::changes;
 use crate::control::wakeups::WakeRequest;
@@ -104,7 +104,7 @@ pub fn hand_over(turn: &mut Turn, issues: Vec<Issue>, heir: Option<AgentId>) {
 }
 
 /// To everything around it, a deleted task was cancelled.
-pub fn delete(turn: &mut Turn, standing: &Standing, has_children: bool) -> Decided<()> {
+pub fn delete(turn: &mut Turn, issue: &Issue, has_children: bool) -> Decided<()> {
     turn.actor.check_board("delete a task")?;
     if has_children {
         return Err(Refusal::conflict(
@@ -112,7 +112,6 @@ pub fn delete(turn: &mut Turn, standing: &Standing, has_children: bool) -> Decid
             "This task has children. Delete or move them first, or cancel the task instead.",
         ));
     }
-    let issue = &standing.issue;
     cancel_all(turn, vec![issue.clone()]);
     turn.log("issue.deleted", issue.id, json!({"identifier": issue.identifier, "title": issue.title}));
     turn.then(FollowUp::Erase(Removal::Issue(issue.id)));

@@ -67,6 +67,18 @@ impl UnblockDescriptor {
 }
 
 impl IssueFields {
+    /// Lets go of a task: back to `todo`, with no assignee.
+    pub fn release() -> Self {
+        Self { status: Some(IssueStatus::Todo), assignee_agent_id: Some(None), ..Self::default() }
+    }
+
+    pub fn under(self, parent: IssueId) -> Decided<Self> {
+        if self.parent_id.flatten().is_some_and(|named| named != parent) {
+            return Err(Refusal::field("parentId", "differs from the task in the path. Leave it out."));
+        }
+        Ok(Self { parent_id: Some(Some(parent)), ..self })
+    }
+
     /// The blockers that it names, each once.
     pub fn blockers(&self) -> Decided<Option<Vec<IssueId>>> {
         let Some(mut named) = self.blocked_by_issue_ids.clone() else { return Ok(None) };

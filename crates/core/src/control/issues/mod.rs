@@ -7,12 +7,12 @@ mod fields;
 mod placement;
 mod settle;
 
-pub use checkout::{Checkout, checkout, release};
+pub use checkout::{Checkout, checkout};
 pub(super) use consequences::save;
 pub use consequences::{cancel_all, delete, hand_over};
 pub use edit::{EditFacts, Edited, create, update};
 pub use fields::IssueFields;
-pub use placement::{MAX_LEVELS, MAX_TASKS_PER_RUN, Placement, lineage, regoal};
+pub use placement::{MAX_LEVELS, MAX_TASKS_PER_RUN, Placement, height, lineage, regoal};
 pub use settle::{IssueEvent, settle};
 
 use super::*;

@@ -36,6 +36,15 @@ pub fn lineage(first: Option<IssueId>, issues: &[IssueBrief]) -> Vec<&IssueBrief
     std::iter::successors(first, |issue| by_id.remove(&issue.parent_id?)).collect()
 }
 
+/// The number of levels among a task's descendants.
+pub fn height(descendants: &[IssueBrief]) -> usize {
+    let parents: HashMap<_, _> = descendants.iter().map(|issue| (issue.id, issue.parent_id)).collect();
+    let climb = |issue: &IssueBrief| {
+        std::iter::successors(issue.parent_id, |id| *parents.get(id)?).take(MAX_LEVELS).count()
+    };
+    descendants.iter().map(climb).max().unwrap_or(0)
+}
+
 impl Placement {
     pub(super) fn parent(&self, issue: &Issue) -> Option<&IssueBrief> {
         self.ancestors

@@ -31,7 +31,7 @@ pub struct Briefing {
     pub goal: Option<Goal>,
     /// Comments on the task since this agent's last run on it began, oldest first; the latest 100.
     pub new_comments: Vec<Comment>,
-    /// The task's children, or else the goal's top-level tasks, with their results; the first 1000.
+    /// The task's children, or else the goal's top-level tasks, with their results; the latest 1000.
     pub children: Vec<Issue>,
     /// The requests that the causes name, with their decision notes.
     pub approvals: Vec<Approval>,

@@ -1,0 +1,192 @@
+//! The demo's agents. Each run is a process that reads its briefing, takes one step through the public
+//! API with its run's token, and exits. None remembers anything between runs.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use paperclip_client::Client;
+use paperclip_core::control::view::{Briefing, Colleague, Hire};
+use paperclip_core::control::*;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::audit::{Figures, Part, survey};
+
+pub(super) const SCRIPTED: &str = "A script, not a model.";
+const LEAD: &str = "lead";
+const ANALYST: &str = "analyst";
+const USUAL_ANALYSTS: usize = 3;
+
+/// What the CEO hands to the lead, as its task's description.
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    analysts: usize,
+    parts: Vec<Part>,
+}
+
+struct Script<'a> {
+    api: Client,
+    briefing: Briefing,
+    tree: &'a Path,
+    company: String,
+}
+
+pub(crate) fn act(tree: &Path) -> Result<()> {
+    let variable = |name| {
+        std::env::var(name)
+            .with_context(|| format!("{name} is not set. Only `paperclip-server demo` starts this"))
+    };
+    let api = Client::new(&variable("PAPERCLIP_API_URL")?, Some(&variable("PAPERCLIP_API_KEY")?));
+    let briefing: Briefing = api.get("/agents/me/briefing")?;
+    println!("{SCRIPTED} Woken for: {}", variable("PAPERCLIP_WAKE_REASON")?);
+    let script = Script { company: format!("/companies/{}", briefing.agent.company_id), api, briefing, tree };
+    if script.revise_hires()? {
+        return Ok(());
+    }
+    let task = script.briefing.issue.as_ref().map(|view| &view.row.issue);
+    match (script.briefing.agent.role.as_str(), task, &script.briefing.goal) {
+        (ANALYST, Some(task), _) => script.measure(task),
+        (LEAD, Some(task), _) => script.lead(task),
+        (_, Some(task), _) => script.report(task),
+        (_, None, Some(goal)) => script.pursue(goal),
+        // A new hire has nothing to do until it is given a task.
+        (_, None, None) => Ok(()),
+    }
+}
+
+impl Script<'_> {
+    /// The CEO, about its goal.
+    fn pursue(&self, goal: &Goal) -> Result<()> {
+        let requests: Vec<Approval> = self.api.get(&format!("{}/approvals", self.company))?;
+        let strategy = requests.iter().rfind(|request| request.kind == ApprovalType::Strategy);
+        match strategy.map(|strategy| (strategy, strategy.status)) {
+            None => self.post(
+                &format!("{}/approvals", self.company),
+                json!({"type": "approve_ceo_strategy", "payload": self.strategy(None)}),
+            ),
+            Some((strategy, ApprovalStatus::RevisionRequested)) => {
+                let payload = self.strategy(strategy.decision_note.as_deref());
+                self.post(&format!("/approvals/{}/resubmit", strategy.id), json!({"payload": payload}))
+            }
+            Some((strategy, ApprovalStatus::Approved)) if self.briefing.children.is_empty() => {
+                let plan = strategy.payload.get("plan").context("The strategy has no plan")?;
+                let task = json!({"title": "Report on the audit", "description": plan.to_string(), "assigneeAgentId": self.briefing.agent.id});
+                self.post(&format!("{}/issues", self.company), task)
+            }
+            Some((_, ApprovalStatus::Approved))
+                if self.briefing.children.iter().all(|task| !task.status.is_open()) =>
+            {
+                Ok(self
+                    .api
+                    .patch::<Goal>(&format!("/goals/{}", goal.id), json!({"status": "achieved"}))
+                    .map(drop)?)
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// A number in the board's note is taken as the number of analysts that it wants.
+    fn strategy(&self, note: Option<&str>) -> Value {
+        let (parts, files) = survey(self.tree);
+        let wanted = note.and_then(|note| {
+            note.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
+        });
+        let analysts = wanted.unwrap_or(USUAL_ANALYSTS).clamp(1, parts.len());
+        let revised = note.map(|note| format!(" Revised after your note: \"{note}\"")).unwrap_or_default();
+        json!({
+            "summary": format!("Measure {files} file(s) in {} part(s), with a lead and {analysts} analyst(s).{revised}", parts.len()),
+            "workstreams": parts.iter().map(|part| format!("Measure {part}")).collect::<Vec<_>>(),
+            "plan": Plan { analysts, parts },
+        })
+    }
+
+    /// The CEO, about its task.
+    fn report(&self, task: &Issue) -> Result<()> {
+        if !self.briefing.children.is_empty() {
+            return self.sum_up(task, |total| format!("Audit of {}\n{total}", self.tree.display()));
+        }
+        let Some(lead) = self.team(LEAD, &["Audit Lead".to_owned()])?.pop() else { return Ok(()) };
+        self.delegate(task, lead, "Audit the tree", task.description.clone().unwrap_or_default())
+    }
+
+    fn lead(&self, task: &Issue) -> Result<()> {
+        let plan: Plan = serde_json::from_str(task.description.as_deref().unwrap_or_default())?;
+        let delegated = self.briefing.children.len();
+        if delegated == plan.parts.len() {
+            return self.sum_up(task, |total| json!(total).to_string());
+        }
+        let names: Vec<_> = (1..=plan.analysts).map(|number| format!("Analyst {number}")).collect();
+        let team = self.team(ANALYST, &names)?;
+        let mut shares = plan.parts.iter().zip(team.iter().cycle()).skip(delegated);
+        shares.try_for_each(|(part, analyst)| {
+            self.delegate(task, analyst, &format!("Measure {part}"), json!(part).to_string())
+        })
+    }
+
+    fn measure(&self, task: &Issue) -> Result<()> {
+        let checkout = json!({"agentId": self.briefing.agent.id, "expectedStatuses": ["todo"]});
+        self.post(&format!("/issues/{}/checkout", task.id), checkout)?;
+        let part: Part = serde_json::from_str(task.description.as_deref().unwrap_or_default())?;
+        self.finish(task, &json!(Figures::measure(self.tree, &part)).to_string())
+    }
+
+    /// The reports with this role, once all of them are approved. Asks for those that are missing.
+    fn team(&self, role: &str, names: &[String]) -> Result<Vec<&Colleague>> {
+        let team: Vec<_> = self.briefing.reports.iter().filter(|report| report.agent.role == role).collect();
+        for name in names.iter().skip(team.len()) {
+            let capabilities = format!("{SCRIPTED} It works as the audit's {role}.");
+            let _: Hire = self.api.post(
+                &format!("{}/agent-hires", self.company),
+                json!({"name": name, "role": role, "capabilities": capabilities}),
+            )?;
+        }
+        let ready = team.len() >= names.len() && team.iter().all(|report| report.agent.status.is_employed());
+        Ok(if ready { team } else { Vec::new() })
+    }
+
+    /// Resubmits each hire that was sent back, and says whether there was any.
+    fn revise_hires(&self) -> Result<bool> {
+        let sent_back = |request: &&Approval| {
+            request.kind == ApprovalType::Hire && request.status == ApprovalStatus::RevisionRequested
+        };
+        let hires: Vec<_> = self.briefing.approvals.iter().filter(sent_back).collect();
+        for hire in &hires {
+            let mut payload = hire.payload.clone();
+            let note = hire.decision_note.as_deref().unwrap_or_default();
+            payload
+                .insert("capabilities".to_owned(), format!("{SCRIPTED} The board noted: \"{note}\"").into());
+            self.post(&format!("/approvals/{}/resubmit", hire.id), json!({"payload": payload}))?;
+        }
+        Ok(!hires.is_empty())
+    }
+
+    fn delegate(&self, parent: &Issue, to: &Colleague, title: &str, description: String) -> Result<()> {
+        self.post(
+            &format!("/issues/{}/children", parent.id),
+            json!({"title": title, "description": description, "assigneeAgentId": to.agent.id}),
+        )
+    }
+
+    /// Finishes a task with the sum of its children's results, once they are all in.
+    fn sum_up(&self, task: &Issue, write: impl FnOnce(Figures) -> String) -> Result<()> {
+        if self.briefing.children.iter().any(|child| child.status.is_open()) {
+            return Ok(());
+        }
+        let mut total = Figures::default();
+        for child in &self.briefing.children {
+            total.add(serde_json::from_str(child.result.as_deref().context("A part has no result")?)?);
+        }
+        self.finish(task, &write(total))
+    }
+
+    fn finish(&self, task: &Issue, result: &str) -> Result<()> {
+        Ok(self
+            .api
+            .patch::<Value>(&format!("/issues/{}", task.id), json!({"status": "done", "result": result}))
+            .map(drop)?)
+    }
+
+    fn post(&self, path: &str, body: Value) -> Result<()> {
+        Ok(self.api.post::<Value>(path, body).map(drop)?)
+    }
+}

@@ -1,0 +1,196 @@
+//! The board's side of the demo: the terminal shows what happens, and asks for each decision.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use paperclip_client::Client;
+use paperclip_core::control::view::{AgentView, CompanyView, IssueRow};
+use paperclip_core::control::*;
+use serde_json::{Value, json};
+use termtree::Tree;
+
+use super::agents::SCRIPTED;
+
+struct Board<'a> {
+    api: &'a Client,
+    company: String,
+    approve_all: bool,
+    last_tree: String,
+}
+
+/// Founds the company, sets its goal, and stays until that is achieved.
+pub(super) fn preside(api: &Client, tree: &Path, approve_all: bool) -> Result<()> {
+    let program = std::env::current_exe().context("The demo cannot find its own program")?;
+    let tree = tree.to_str().context("The folder's path is not UTF-8. Rename it, or audit another")?;
+    say(&format!(
+        "A throw-away company will audit {tree}.\nIts agents are scripts, not models. Each run is a real process that calls {}.",
+        api.url()
+    ))?;
+
+    let company: CompanyView = api.post("/companies", json!({"name": "Audit"}))?;
+    let mut board = Board {
+        api,
+        company: format!("/companies/{}", company.company.id),
+        approve_all,
+        last_tree: String::new(),
+    };
+    let adapter = json!({"command": program.to_string_lossy(), "args": ["demo-agent", tree]});
+    let ceo = json!({"name": "CEO", "role": "ceo", "capabilities": SCRIPTED, "adapterConfig": adapter});
+    let _: AgentView = api.post(&format!("{}/agents", board.company), ceo)?;
+    let _: Goal = api.post(
+        &format!("{}/goals", board.company),
+        json!({"title": "Audit the source tree", "description": tree, "level": "company"}),
+    )?;
+
+    // The stream is taken up again if it times out while a question waits for its answer.
+    let mut last_event = "0".to_owned();
+    loop {
+        let events = api.send(
+            "GET",
+            &format!("{}/events", board.company),
+            &[("Last-Event-ID", &last_event)],
+            Vec::new(),
+        )?;
+        anyhow::ensure!(events.status().is_success(), "The event stream answered {}.", events.status());
+        for line in BufReader::new(events.into_body().into_reader()).lines().map_while(Result::ok) {
+            if let Some(id) = line.strip_prefix("id: ") {
+                id.clone_into(&mut last_event);
+            } else if let Some(activity) = line.strip_prefix("data: ")
+                && board.follow(&serde_json::from_str(activity)?)?
+            {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Board<'_> {
+    /// Returns whether the goal has been achieved.
+    fn follow(&mut self, activity: &Activity) -> Result<bool> {
+        let detail = |name: &str| activity.details.get(name).and_then(Value::as_str).unwrap_or_default();
+        match activity.action.as_str() {
+            "approval.created" | "approval.resubmitted" | "approval.rerouted" => {
+                self.review(ApprovalId(activity.entity_id))?
+            }
+            "agent.hired" => say(&format!("{} is hired.", detail("name")))?,
+            "issue.created" | "issue.updated" => self.draw()?,
+            "agent.error" => bail!("{} failed. {}", detail("name"), printable(detail("errorReason"))),
+            "goal.stalled" => bail!("The CEO could not move the goal on."),
+            "goal.achieved" => {
+                let tasks = self.tasks()?;
+                let report = tasks
+                    .iter()
+                    .find(|task| task.parent_id.is_none())
+                    .and_then(|task| task.result.as_deref());
+                say(&format!(
+                    "\nThe goal is achieved. The CEO's report:\n\n{}",
+                    report.context("The CEO left no report")?.trim_end()
+                ))?;
+                return Ok(true);
+            }
+            _ => {}
+        }
+        Ok(false)
+    }
+
+    fn review(&mut self, id: ApprovalId) -> Result<()> {
+        let request: Approval = self.api.get(&format!("/approvals/{id}"))?;
+        if request.status != ApprovalStatus::Pending || request.reviewer_kind != ReviewerKind::Human {
+            return Ok(());
+        }
+        let field = |name: &str| request.payload.get(name).and_then(Value::as_str).unwrap_or_default();
+        let who = self.name(request.requesting_agent_id)?;
+        say(&match request.kind {
+            ApprovalType::Strategy => {
+                let streams = request
+                    .payload
+                    .get("workstreams")
+                    .and_then(Value::as_array)
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str);
+                let streams: Vec<_> = streams.map(|stream| format!("\n  - {stream}")).collect();
+                format!(
+                    "\n{who} proposes a strategy (revision {}):\n  {}{}",
+                    request.revision,
+                    field("summary"),
+                    streams.concat()
+                )
+            }
+            ApprovalType::Hire => {
+                format!("\n{who} asks to hire {}. {}", field("name"), field("capabilities"))
+            }
+            _ => format!("\n{who} asks: {}{}", field("reason"), field("summary")),
+        })?;
+
+        let answer =
+            if self.approve_all { say("Approved (--yes).").map(|()| "y".to_owned()) } else { ask() }?;
+        let (verdict, note) = match answer.to_lowercase().as_str() {
+            "" | "y" | "yes" => ("approve", None),
+            "n" | "no" | "q" => bail!("You turned the request down, which ends the demo."),
+            _ => ("request-revision", Some(answer)),
+        };
+        let decision = json!({"decisionNote": note, "revision": request.revision});
+        Ok(self.api.post::<Approval>(&format!("/approvals/{id}/{verdict}"), decision).map(drop)?)
+    }
+
+    /// Prints the delegation tree, if it has changed.
+    fn draw(&mut self) -> Result<()> {
+        let tasks = self.tasks()?;
+        let drawn = Tree::new("Goal: audit the source tree".to_owned())
+            .with_leaves(self.branches(&tasks, None)?)
+            .to_string();
+        if drawn != self.last_tree {
+            say(&format!("\n{}", drawn.trim_end()))?;
+            self.last_tree = drawn;
+        }
+        Ok(())
+    }
+
+    fn branches(&self, tasks: &[Issue], parent: Option<IssueId>) -> Result<Vec<Tree<String>>> {
+        let branch = |task: &Issue| {
+            let label = format!(
+                "{} {} · {} · {}",
+                task.identifier,
+                task.title,
+                self.name(task.assignee_agent_id)?,
+                task.status
+            );
+            Ok(Tree::new(label).with_leaves(self.branches(tasks, Some(task.id))?))
+        };
+        tasks.iter().filter(|task| task.parent_id == parent).map(branch).collect()
+    }
+
+    /// Oldest first.
+    fn tasks(&self) -> Result<Vec<Issue>> {
+        let rows: Vec<IssueRow> = self.api.get(&format!("{}/issues", self.company))?;
+        Ok(rows.into_iter().rev().map(|row| row.issue).collect())
+    }
+
+    fn name(&self, agent: Option<AgentId>) -> Result<String> {
+        let agent = agent.map(|id| self.api.get::<AgentView>(&format!("/agents/{id}"))).transpose()?;
+        Ok(agent.map_or_else(|| "Paperclip".to_owned(), |view| view.agent.name))
+    }
+}
+
+fn ask() -> Result<String> {
+    write!(std::io::stdout(), "Approve? [Y/n, or type a note to send it back] ")?;
+    std::io::stdout().flush()?;
+    let mut answer = String::new();
+    if std::io::stdin().read_line(&mut answer)? == 0 {
+        bail!(
+            "Standard input ended before this question was answered. Run the demo with --yes to approve everything."
+        );
+    }
+    Ok(printable(answer.trim()))
+}
+
+fn say(text: &str) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", printable(text))?)
+}
+
+/// File names reach the terminal through the agents, and must not drive it.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{FFFD}")
+}

@@ -1,0 +1,58 @@
+//! A throw-away company that audits a source tree, with scripts in the place of models.
+
+mod agents;
+mod audit;
+mod board;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use paperclip_client::Client;
+use paperclip_core::control::DEFAULT_POOL;
+use paperclip_runner::{Capacity, shutdown_signal};
+use paperclip_store::{Database, Store, new_token};
+
+pub(crate) use self::agents::act;
+use crate::instance::{self, Instance};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Approve every request without asking
+    #[arg(long, short)]
+    yes: bool,
+
+    /// The source tree to audit
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+}
+
+#[tokio::main]
+pub(crate) async fn run(args: &Args, capacity: Capacity) -> Result<()> {
+    let tree =
+        args.dir.canonicalize().with_context(|| format!("{} cannot be audited", args.dir.display()))?;
+    ensure!(tree.is_dir(), "{} is not a folder. Name the top folder of a source tree.", args.dir.display());
+    let data = tempfile::Builder::new()
+        .prefix(audit::SCRATCH_PREFIX)
+        .tempdir()
+        .context("No temporary folder could be made")?;
+    let token = new_token()?;
+    let store =
+        Store::open(Database::Sqlite(data.path().join("paperclip.db"))).await?.with_board_token(&token);
+    let instance = Instance::new(
+        instance::listen("127.0.0.1:0").await?,
+        store,
+        vec![DEFAULT_POOL.to_owned()],
+        capacity,
+    )?;
+
+    // A thread of its own, so that a question nobody answers does not hold up Ctrl-C.
+    let (api, yes) = (Client::new(&instance.url, Some(&token)), args.yes);
+    let (finished, outcome) = tokio::sync::oneshot::channel();
+    let shutdown = shutdown_signal()?;
+    let serving = tokio::spawn(instance.run(shutdown.clone()));
+    std::thread::spawn(move || finished.send(board::preside(&api, &tree, yes)).is_ok());
+    let outcome = shutdown.run_until_cancelled(outcome).await;
+    shutdown.cancel();
+    serving.await??;
+    outcome.context("The demo was interrupted.")??
+}

@@ -1,0 +1,78 @@
+//! `paperclip-server`: the API, with a built-in worker for the `default` pool.
+
+mod board_token;
+mod demo;
+mod instance;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use paperclip_core::control::DEFAULT_POOL;
+use paperclip_runner::{Capacity, log_to_stderr, shutdown_signal};
+use paperclip_store::{Location, Store};
+
+use crate::instance::Instance;
+
+#[derive(Parser)]
+#[command(version, about, args_conflicts_with_subcommands = true)]
+struct Args {
+    /// The address to listen on
+    #[arg(long, env = "PAPERCLIP_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:3100")]
+    listen: String,
+
+    /// Run no agents here; leave them to paperclip-worker
+    #[arg(long, env = "PAPERCLIP_NO_WORKER", value_parser = clap::builder::BoolishValueParser::new())]
+    no_worker: bool,
+
+    #[command(flatten)]
+    location: Location,
+
+    #[command(flatten)]
+    capacity: Capacity,
+
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch a throw-away company of scripted agents audit a source tree
+    Demo(demo::Args),
+    /// One run of one of the demo's agents
+    #[command(hide = true)]
+    DemoAgent { tree: std::path::PathBuf },
+}
+
+#[tokio::main]
+async fn serve(args: Args) -> Result<()> {
+    let listener = instance::listen(&args.listen).await?;
+    let token = board_token::find_or_make(&args.location)?;
+    let store = Store::open(args.location.database()?).await?.with_board_token(&token.secret);
+    let pools = if args.no_worker { Vec::new() } else { vec![DEFAULT_POOL.to_owned()] };
+    let instance = Instance::new(listener, store, pools, args.capacity)?;
+    let shutdown = shutdown_signal()?;
+    eprintln!("Paperclip is listening on {}", instance.url);
+    if let Some(file) = token.file {
+        eprintln!("The board's token is in {}. Try:", file.display());
+        eprintln!(
+            "  curl -H \"Authorization: Bearer $(cat '{}')\" {}/api/companies",
+            file.display(),
+            instance.url
+        );
+    }
+    instance.run(shutdown).await
+}
+
+fn main() -> ExitCode {
+    log_to_stderr();
+    let args = Args::parse();
+    let outcome = match &args.command {
+        None => serve(args),
+        Some(Command::Demo(demo)) => demo::run(demo, args.capacity),
+        Some(Command::DemoAgent { tree }) => demo::act(tree),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("paperclip-server: {error:#}");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,54 @@
+//! `paperclip-worker`: runs the agents of the pools that it is given.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use paperclip_runner::{Capacity, Worker, log_to_stderr, shutdown_signal};
+use paperclip_store::{Location, Store};
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Args {
+    /// A pool to serve; repeat it, or separate names with commas
+    #[arg(
+        long,
+        env = "PAPERCLIP_POOL",
+        value_name = "NAME",
+        value_delimiter = ',',
+        default_value = "default"
+    )]
+    pool: Vec<String>,
+
+    /// Where this worker's agents reach the server
+    #[arg(long, env = "PAPERCLIP_API_URL", value_name = "URL", default_value = "http://127.0.0.1:3100")]
+    api_url: String,
+
+    #[command(flatten)]
+    location: Location,
+
+    #[command(flatten)]
+    capacity: Capacity,
+}
+
+#[tokio::main]
+async fn run(args: Args) -> Result<()> {
+    let has_scheme = args.api_url.starts_with("http://") || args.api_url.starts_with("https://");
+    anyhow::ensure!(
+        has_scheme,
+        "--api-url must start with http:// or https://, as in http://127.0.0.1:3100."
+    );
+    let store = Store::open(args.location.database()?).await?;
+    let shutdown = shutdown_signal()?;
+    let pools: Vec<_> = args.pool.iter().map(|pool| pool.trim().to_owned()).collect();
+    eprintln!("Serving the pools: {}", pools.join(", "));
+    Worker::new(store, pools, args.capacity, args.api_url.trim_end_matches('/')).run(shutdown).await;
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    log_to_stderr();
+    let Err(error) = run(Args::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("paperclip-worker: {error:#}");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,173 @@
+//! Request bodies. Nothing in one is dropped silently: a field is understood, or is refused by name.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Request};
+use axum::http::StatusCode;
+use paperclip_core::control::*;
+use paperclip_store::Idempotency;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::App;
+use crate::failure::Failure;
+
+pub(crate) const MAX_BYTES: usize = 2 * 1024 * 1024;
+
+/// Well under the depth at which stored JSON could not be read back inside a larger document.
+const MAX_DEPTH: usize = 64;
+
+/// An input, and the original API's fields in it for features that do not exist here.
+pub(crate) trait Shape: DeserializeOwned {
+    /// Each with its default as JSON. It is accepted at that, or when null or empty.
+    const LACKING: &[(&str, &str)] = &[];
+}
+
+impl Shape for agents::AgentFields {
+    const LACKING: &[(&str, &str)] =
+        &[("desiredSkills", "null"), ("instructionsBundle", "null"), ("defaultEnvironmentId", "null")];
+}
+
+impl Shape for agents::NewKey {
+    const LACKING: &[(&str, &str)] = &[("scope", r#"{"kind":"standard"}"#)];
+}
+
+impl Shape for comments::NewComment {
+    const LACKING: &[(&str, &str)] = &[("interrupt", "false")];
+}
+
+impl Shape for issues::IssueFields {
+    const LACKING: &[(&str, &str)] = &[
+        ("assigneeUserId", "null"),
+        ("hiddenAt", "null"),
+        ("labelIds", "null"),
+        ("projectId", "null"),
+        ("workMode", r#""standard""#),
+    ];
+}
+
+impl Shape for wakeups::Demand {
+    const LACKING: &[(&str, &str)] = &[("forceFreshSession", "false")];
+}
+
+impl Shape for agents::PermissionFields {}
+impl Shape for agents::Succession {}
+impl Shape for approvals::Decision {}
+impl Shape for approvals::EscalationInput {}
+impl Shape for approvals::NewApproval {}
+impl Shape for approvals::Resubmission {}
+impl Shape for companies::CompanyFields {}
+impl Shape for goals::GoalFields {}
+impl Shape for issues::Checkout {}
+impl Shape for Nothing {}
+
+/// The body of an action that takes no fields.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Nothing {}
+
+/// An absent body counts as `{}`.
+pub(crate) struct Body<T> {
+    pub(crate) input: T,
+    pub(crate) idempotency: Option<Idempotency>,
+}
+
+impl<T: Shape> FromRequest<App> for Body<T> {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+        let key = request
+            .headers()
+            .get("idempotency-key")
+            .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+        let uri = request.uri().clone();
+        let bytes =
+            Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => {
+                    let message = "The body is larger than 2 MiB. Send less, and link to the rest.";
+                    Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
+                }
+                _ => Failure::malformed(
+                    "malformed_body",
+                    format_args!("{}. Send it again.", rejection.body_text()),
+                ),
+            })?;
+
+        let mut fields = parse(&bytes)?;
+        let key = match fields.remove("idempotencyKey") {
+            Some(Value::String(in_body)) => key.or(Some(in_body)),
+            None | Some(Value::Null) => key,
+            Some(_) => return Err(Refusal::field("idempotencyKey", "must be a string.").into()),
+        };
+        for &(field, default) in T::LACKING {
+            if fields
+                .remove(field)
+                .is_some_and(|value| !is_empty(&value) && default.parse().ok() != Some(value))
+            {
+                let problem = "belongs to a feature that this server does not have. Leave it out.";
+                return Err(Refusal { code: "unsupported_field", ..Refusal::field(field, problem) }.into());
+            }
+        }
+        let fields = Value::Object(fields);
+        let idempotency = key.filter(|key| !key.is_empty());
+        let idempotency = idempotency
+            .map(|key| Idempotency { key: format!("{} {key}", uri.path()), request: fields.to_string() });
+        Ok(Self {
+            input: serde_path_to_error::deserialize(fields).map_err(|error| misfit(&error))?,
+            idempotency,
+        })
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Object, Failure> {
+    // Editors on Windows put a byte-order mark in front of a file that is then sent as it is.
+    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+    if bytes.trim_ascii().is_empty() {
+        return Ok(Object::new());
+    }
+    let fields: Object = serde_json::from_slice(bytes).map_err(|error| {
+        Failure::malformed(
+            "malformed_json",
+            format_args!("The body is not a JSON object in UTF-8: {error}. Correct it."),
+        )
+    })?;
+    for (field, value) in &fields {
+        if let Some(problem) = flaw(value, 1) {
+            return Err(Refusal::field(field, problem).into());
+        }
+    }
+    Ok(fields)
+}
+
+/// What PostgreSQL could not store, or we could not read back.
+fn flaw(value: &Value, depth: usize) -> Option<&'static str> {
+    const NUL: &str = "holds a NUL character. Remove it.";
+    match value {
+        _ if depth > MAX_DEPTH => Some("nests more than 64 levels deep. Flatten it."),
+        Value::String(text) => text.contains('\0').then_some(NUL),
+        Value::Array(items) => items.iter().find_map(|item| flaw(item, depth + 1)),
+        Value::Object(fields) => fields
+            .iter()
+            .find_map(|(key, value)| key.contains('\0').then_some(NUL).or_else(|| flaw(value, depth + 1))),
+        _ => None,
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        other => other.is_null(),
+    }
+}
+
+/// Names the field that does not fit its type.
+pub(crate) fn misfit<E: std::fmt::Display>(error: &serde_path_to_error::Error<E>) -> Failure {
+    match error.path().to_string().as_str() {
+        "." => Failure::malformed(
+            "invalid_field",
+            format_args!("The request does not fit this route: {}.", error.inner()),
+        ),
+        field => Refusal::field(field, format_args!("is not valid: {}.", error.inner())).into(),
+    }
+}

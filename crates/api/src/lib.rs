@@ -1,0 +1,50 @@
+//! Paperclip's HTTP API.
+//!
+//! A handler decodes a request, calls one command or view of the store, and encodes the answer. It holds
+//! no rule. This crate serves the workspace's binaries, and is not a stable API.
+
+mod body;
+mod call;
+mod failure;
+mod openapi;
+mod params;
+mod routes;
+
+use std::future::IntoFuture;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::serve::ListenerExt;
+use paperclip_store::Store;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+pub use crate::openapi::document;
+
+/// How long requests in flight get to finish at shutdown.
+const DRAIN: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+struct App {
+    store: Store,
+    shutdown: CancellationToken,
+}
+
+/// Serves the API until `shutdown` is cancelled.
+pub async fn serve(listener: TcpListener, store: Store, shutdown: CancellationToken) -> std::io::Result<()> {
+    let app = App { store, shutdown: shutdown.clone() };
+    let router = Router::from(routes::all())
+        .fallback(failure::no_such_route)
+        .method_not_allowed_fallback(failure::no_such_method)
+        .layer(DefaultBodyLimit::max(body::MAX_BYTES))
+        .layer(axum::middleware::from_fn_with_state(app.clone(), call::credential_first))
+        .with_state(app);
+    // Replies are small, and must not wait for more. If this fails, the client has already gone.
+    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+    let server = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+    tokio::select! {
+        served = server.into_future() => served,
+        () = async { shutdown.cancelled().await; tokio::time::sleep(DRAIN).await } => Ok(()),
+    }
+}

@@ -1,0 +1,112 @@
+//! Paths and query strings, with the same kind of refusals as bodies.
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use paperclip_core::control::{AgentId, CompanyId, Decided, IssueId, Reference};
+use paperclip_store::{Page, Reader};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
+
+use crate::App;
+use crate::body::misfit;
+use crate::failure::Failure;
+
+fn check_no_nul(encoded: &str) -> Result<(), Failure> {
+    let refusal =
+        || Failure::malformed("invalid_field", "The address holds a NUL character (%00). Remove it.");
+    (!encoded.contains("%00")).then_some(()).ok_or_else(refusal)
+}
+
+/// The ids in a path.
+pub(crate) struct At<T>(pub(crate) T);
+
+pub(crate) type IssueAt = At<Reference<IssueId>>;
+
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for At<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        check_no_nul(parts.uri.path())?;
+        let ids = axum::extract::Path::from_request_parts(parts, app).await.map_err(|rejection| {
+            Failure::malformed(
+                "invalid_id",
+                format_args!("The path holds a bad id. {}. Use an id from this API.", rejection.body_text()),
+            )
+        })?;
+        Ok(Self(ids.0))
+    }
+}
+
+pub(crate) struct Query<T>(pub(crate) T);
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Failure> {
+        let query = parts.uri.query().unwrap_or_default();
+        check_no_nul(query)?;
+        // Clients write an unset filter as an empty one.
+        let set: Vec<_> = query.split('&').filter(|pair| !pair.ends_with('=')).collect();
+        let set = set.join("&");
+        let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(set.as_bytes()));
+        serde_path_to_error::deserialize(pairs).map(Self).map_err(|error| misfit(&error))
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Paging {
+    /// From 1 to 1000; by default 500.
+    limit: Option<u32>,
+    offset: Option<u32>,
+}
+
+impl FromRequestParts<App> for PageOf {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let Query(paging) = Query::<Paging>::from_request_parts(parts, app).await?;
+        Ok(Self(paging.page()?))
+    }
+}
+
+impl Paging {
+    fn page(&self) -> Decided<Page> {
+        Page::new(self.limit, self.offset)
+    }
+}
+
+/// The query of a list that has no filters.
+pub(crate) struct PageOf(pub(crate) Page);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Scope {
+    company_id: Option<CompanyId>,
+}
+
+/// The agent in a path: an id, or a `urlKey` with `?companyId=`.
+pub(crate) struct AgentAt(Reference<AgentId>, Option<CompanyId>);
+
+#[derive(Deserialize)]
+struct AgentSegment {
+    agent: Reference<AgentId>,
+}
+
+impl AgentAt {
+    pub(crate) fn id(&self, reader: &mut Reader) -> paperclip_store::Result<AgentId> {
+        reader.agent_id(&self.0, self.1)
+    }
+}
+
+impl FromRequestParts<App> for AgentAt {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let At(AgentSegment { agent }) = At::from_request_parts(parts, app).await?;
+        let Query(Scope { company_id }) = Query::from_request_parts(parts, app).await?;
+        Ok(Self(agent, company_id))
+    }
+}

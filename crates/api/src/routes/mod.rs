@@ -1,0 +1,60 @@
+//! The handlers, a module for each part of the domain.
+
+mod agents;
+mod approvals;
+mod companies;
+mod events;
+mod goals;
+mod instance;
+mod issues;
+mod org;
+mod runs;
+
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::App;
+
+pub(crate) fn all() -> OpenApiRouter<App> {
+    let parts = [
+        agents::routes,
+        approvals::routes,
+        companies::routes,
+        events::routes,
+        goals::routes,
+        instance::routes,
+        issues::routes,
+        org::routes,
+        runs::routes,
+    ];
+    parts.into_iter().fold(OpenApiRouter::new(), |all, part| all.merge(part()))
+}
+
+/// The answer to a deletion.
+#[derive(serde::Serialize, utoipa::ToSchema)]
+struct Done {
+    ok: bool,
+}
+
+impl From<()> for Done {
+    fn from((): ()) -> Self {
+        Self { ok: true }
+    }
+}
+
+/// What the handler modules have in common.
+mod prelude {
+    pub(super) use paperclip_core::control::view::*;
+    pub(super) use paperclip_core::control::*;
+    pub(super) use paperclip_store::Page;
+    pub(super) use serde::{Deserialize, Serialize};
+    pub(super) use utoipa::{IntoParams, ToSchema};
+    pub(super) use utoipa_axum::router::OpenApiRouter;
+    pub(super) use utoipa_axum::routes;
+
+    pub(super) use super::Done;
+    pub(super) use crate::App;
+    pub(super) use crate::body::{Body, Nothing};
+    pub(super) use crate::call::{Call, Created};
+    pub(super) use crate::failure::{Failure, Reply};
+    pub(super) use crate::params::{AgentAt, At, IssueAt, PageOf, Paging, Query};
+}

@@ -1,0 +1,114 @@
+//! A blocking client for Paperclip's HTTP API, for the command line, scripted agents and tests.
+//!
+//! This crate serves the workspace's binaries, and is not a stable API.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use ureq::http::{Request, Response};
+use ureq::tls::TlsConfig;
+
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The server's own sentence.
+    #[error("{}", body["error"].as_str().map_or_else(|| format!("The server answered {status}."), str::to_owned))]
+    Refused { status: u16, body: Value },
+    #[error(
+        "The server at {url} cannot be reached: {cause}. Start it with `paperclip-server`, or check the address."
+    )]
+    Unreachable { url: String, cause: Box<ureq::Error> },
+    #[error("The server's answer is not what this client expects: {0}.")]
+    Unexpected(#[from] serde_json::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// One caller's connection to a server. Paths are relative to `/api`.
+#[derive(Clone)]
+pub struct Client {
+    http: ureq::Agent,
+    url: String,
+    token: Option<String>,
+}
+
+impl Client {
+    pub fn new(url: &str, token: Option<&str>) -> Self {
+        // Its successor, aws-lc, is a far larger C build, and a fresh machine should need little.
+        #[allow(deprecated)]
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        // No proxy and no redirect, so that the token goes only where it was meant to.
+        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
+        let http = config.timeout_global(Some(TIMEOUT)).tls_config(tls.build()).build().into();
+        Self { http, url: url.trim_end_matches('/').to_owned(), token: token.map(str::to_owned) }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.call("GET", path, &[], Vec::new())
+    }
+
+    pub fn post<T: DeserializeOwned>(&self, path: &str, body: impl Serialize) -> Result<T> {
+        self.call("POST", path, &[], serde_json::to_vec(&body)?)
+    }
+
+    pub fn patch<T: DeserializeOwned>(&self, path: &str, body: impl Serialize) -> Result<T> {
+        self.call("PATCH", path, &[], serde_json::to_vec(&body)?)
+    }
+
+    /// Any status but a success is an [`Error::Refused`].
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: Vec<u8>,
+    ) -> Result<T> {
+        let mut response = self.send(method, path, headers, body)?;
+        let bytes =
+            response.body_mut().with_config().read_to_vec().map_err(|cause| self.unreachable(cause))?;
+        if response.status().is_success() {
+            return Ok(serde_json::from_slice(&bytes)?);
+        }
+        Err(Error::Refused {
+            status: response.status().as_u16(),
+            body: serde_json::from_slice(&bytes).unwrap_or_default(),
+        })
+    }
+
+    /// The response as it comes, for a stream.
+    pub fn send(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: Vec<u8>,
+    ) -> Result<Response<ureq::Body>> {
+        let mut request = Request::builder().method(method).uri(format!("{}/api{path}", self.url));
+        if let Some(token) = &self.token {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
+        let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
+        let sent = if body.is_empty() {
+            request.body(()).map(|request| self.http.run(request))
+        } else {
+            request
+                .header("Content-Type", "application/json")
+                .body(body)
+                .map(|request| self.http.run(request))
+        };
+        sent.map_err(ureq::Error::from).flatten().map_err(|cause| self.unreachable(cause))
+    }
+
+    fn unreachable(&self, cause: ureq::Error) -> Error {
+        Error::Unreachable { url: self.url.clone(), cause: Box::new(cause) }
+    }
+}

@@ -1,0 +1,18 @@
+//! Claims wake-ups, supervises the agents' processes, and records how they end.
+//!
+//! The server's built-in worker and `paperclip-worker` are both a [`Worker`]. It decides nothing: which
+//! run may start, and what its end means, is settled in the store's transactions. This crate serves the
+//! workspace's binaries, and is not a stable API.
+
+mod environment;
+mod group;
+mod host;
+mod output;
+mod process;
+mod run;
+
+mod sweeper;
+mod worker;
+
+pub use host::{log_to_stderr, shutdown_signal};
+pub use worker::{Capacity, Worker};

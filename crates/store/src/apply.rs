@@ -1,0 +1,99 @@
+//! Carrying out what the core has decided.
+
+use paperclip_core::control::*;
+
+use crate::engine::{Db, Saved};
+use crate::{Notice, Result, follow_up};
+
+impl Db {
+    /// Applies a turn's effects, then each follow-up with all that follows from it, before the next.
+    /// Depth first, a decision always sees the results of those before it.
+    pub(crate) fn apply(&mut self, turn: &mut Turn) -> Result<()> {
+        let mut pending = Vec::new();
+        loop {
+            let earlier = pending.len();
+            for effect in turn.take_effects() {
+                pending.extend(self.write(turn.company.id, effect)?);
+            }
+            pending[earlier..].reverse();
+            let Some(next) = pending.pop() else { return Ok(()) };
+            let more = follow_up::decide(self, turn, next)?;
+            pending.extend(more.into_iter().rev());
+        }
+    }
+
+    fn write(&mut self, company: CompanyId, effect: Effect) -> Result<Option<FollowUp>> {
+        match effect {
+            Effect::Then(follow_up) => return Ok(Some(follow_up)),
+            Effect::Insert(record) => {
+                self.announce(&record);
+                row(&record).insert(self)?;
+                if let Record::Issue(issue) = &record {
+                    self.set_issue_counter(company, issue.issue_number)?;
+                }
+            }
+            Effect::Update(record) => {
+                self.announce(&record);
+                row(&record).update(self)?;
+            }
+            Effect::Log(activity) => {
+                self.notices.add(Notice::Activity);
+                activity.insert(self)?;
+            }
+            Effect::Remove(removal) => self.remove(removal)?,
+            Effect::SetBlockers { issue, blockers } => self.set_blockers(issue, &blockers)?,
+            Effect::LinkIssues { approval, issues } => self.link_issues(approval, &issues)?,
+            Effect::SetTimer { agent, ticked_at, next_tick_at } => {
+                self.set_timer(agent, ticked_at, next_tick_at)?
+            }
+            Effect::Repool { agent, pool } => self.repool(agent, &pool)?,
+            Effect::RevokeAgentTokens(agent) => self.delete_tokens_of(agent)?,
+            Effect::RevokeRunToken(run) => self.delete_token(KeyId(run.0))?,
+            Effect::Release(release) => self.release(company, release)?,
+        }
+        Ok(None)
+    }
+
+    fn announce(&mut self, record: &Record) {
+        let notice = match record {
+            Record::Wakeup(Wakeup { hold: None, .. }) => Notice::Work,
+            Record::Run(Run { stop_reason: Some(_), finished_at: None, .. }) => Notice::Stop,
+            Record::Wakeup(Wakeup { due_at: Some(_), .. })
+            | Record::Agent(Agent { next_tick_at: Some(_), .. })
+            | Record::Approval(Approval { review_due_at: Some(_), .. }) => Notice::Timer,
+            _ => return,
+        };
+        self.notices.add(notice);
+    }
+
+    pub(crate) fn remove(&mut self, removal: Removal) -> Result<()> {
+        match removal {
+            Removal::Agent(id) => self.delete_agent(id),
+            Removal::Company(id) => {
+                self.notices.add(Notice::Stop);
+                self.notices.add(Notice::Activity);
+                self.delete_company(id)
+            }
+            Removal::Goal(id) => self.delete_goal(id),
+            Removal::Issue(id) => self.delete_issue(id),
+            Removal::Wakeup(id) => self.delete_wakeup(id),
+            Removal::WakeupsOf(agent) => self.delete_wakeups_of(agent),
+        }
+    }
+}
+
+fn row(record: &Record) -> &dyn Saved {
+    match record {
+        Record::Agent(row) => row,
+        Record::Approval(row) => row,
+        Record::ApprovalRevision(row) => row,
+        Record::Comment(row) => row,
+        Record::Company(row) => row,
+        Record::Goal(row) => row,
+        Record::Issue(row) => row,
+        Record::Origin(row) => row,
+        Record::Run(row) => row,
+        Record::Token(row) => row,
+        Record::Wakeup(row) => row,
+    }
+}

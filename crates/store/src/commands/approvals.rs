@@ -1,0 +1,96 @@
+use paperclip_core::control::agents::AgentFields;
+use paperclip_core::control::approvals::{
+    Case, Decision, EscalationInput, Links, NewApproval, RequestFacts, Resubmission,
+};
+use paperclip_core::control::comments::NewComment;
+use paperclip_core::control::*;
+
+use crate::{Result, Writer};
+
+/// The agent that a request describes, if it is a hire.
+fn hire_in(kind: &ApprovalType, payload: &Object) -> Decided<AgentFields> {
+    if *kind == ApprovalType::Hire { agents::hire_fields(payload) } else { Ok(AgentFields::default()) }
+}
+
+impl Writer<'_> {
+    pub fn create_approval(&mut self, company: CompanyId, input: NewApproval) -> Result<Approval> {
+        let mut turn = self.turn(company)?;
+        let id = self.once(&mut turn, |writer, turn| {
+            let requester = input.requested_by_agent_id.or(turn.actor.agent());
+            let goal = match input.kind {
+                ApprovalType::Strategy => {
+                    writer.db.goal_or_default(company, approvals::strategy_goal(&input.payload)?)?
+                }
+                _ => None,
+            };
+            let issues = input.issue_ids.clone().unwrap_or_default();
+            let hire =
+                writer.hire_facts(company, requester, &hire_in(&input.kind, &input.payload)?, issues)?;
+            Ok(approvals::create(
+                turn,
+                &RequestFacts { chain: writer.db.chain(company, requester)?, goal, hire },
+                input,
+            )?)
+        })?;
+        self.approval(id)
+    }
+
+    pub fn decide(&mut self, id: ApprovalId, verdict: Verdict, decision: Decision) -> Result<Approval> {
+        self.change_approval(id, |_, turn, case| Ok(approvals::decide(turn, case, verdict, decision)?))
+    }
+
+    pub fn pass_up(&mut self, id: ApprovalId, note: Decision) -> Result<Approval> {
+        self.change_approval(id, |_, turn, case| Ok(approvals::pass_up(turn, case, note)?))
+    }
+
+    pub fn resubmit(&mut self, id: ApprovalId, input: Resubmission) -> Result<Approval> {
+        self.change_approval(id, |writer, turn, case| {
+            let approval = &case.approval;
+            let fields = hire_in(&approval.kind, input.payload.as_ref().unwrap_or(&approval.payload))?;
+            let hire =
+                writer.hire_facts(approval.company_id, approval.requesting_agent_id, &fields, Vec::new())?;
+            Ok(approvals::resubmit(turn, case, &hire, input)?)
+        })
+    }
+
+    pub fn comment_on_approval(&mut self, id: ApprovalId, input: NewComment) -> Result<Comment> {
+        let (mut turn, _) = self.turn_on(|reader| reader.approval_record(id))?;
+        let comment = self.once(&mut turn, |_, turn| Ok(comments::on_approval(turn, id, input)?.id))?;
+        self.comment(comment)
+    }
+
+    pub fn escalate_issue(&mut self, issue: &Reference<IssueId>, input: EscalationInput) -> Result<Approval> {
+        let (mut turn, issue) = self.turn_on(|reader| reader.issue_record(issue))?;
+        let id = self.once(&mut turn, |writer, turn| {
+            let (chain, last) = (
+                writer.db.chain(issue.company_id, issue.assignee_agent_id)?,
+                writer.db.last_escalation(issue.id)?,
+            );
+            Ok(approvals::escalate_on_request(
+                turn,
+                &writer.db.standing(issue)?,
+                &chain,
+                last.as_ref(),
+                input,
+            )?)
+        })?;
+        self.approval(id)
+    }
+
+    fn change_approval(
+        &mut self,
+        id: ApprovalId,
+        decide: impl FnOnce(&mut Self, &mut Turn, Case) -> Result<()>,
+    ) -> Result<Approval> {
+        let (mut turn, approval) = self.turn_on(|reader| reader.approval_record(id))?;
+        let case = self.db.case(approval)?;
+        decide(self, &mut turn, case)?;
+        self.db.apply(&mut turn)?;
+        self.approval(id)
+    }
+
+    pub(super) fn links(&mut self, named: Vec<IssueId>) -> Result<Links> {
+        let wanted = Links::wanted(&self.actor, named)?;
+        Ok(Links { found: self.db.issue_briefs(&wanted.ids())?, ..wanted })
+    }
+}

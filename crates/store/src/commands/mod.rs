@@ -1,0 +1,64 @@
+//! The commands that callers can give. Each loads, lets the core decide, and applies.
+
+mod agents;
+mod approvals;
+mod companies;
+mod issues;
+mod runs;
+
+use paperclip_core::control::{Refusal, Turn, Uuid};
+
+use crate::{Result, Writer, tokens};
+
+/// Makes a create safe to repeat.
+#[derive(Debug, Clone)]
+pub struct Idempotency {
+    /// The caller's key, with the route that it was sent to.
+    pub key: String,
+    /// The request, in a form that is the same whenever its meaning is.
+    pub request: String,
+}
+
+impl Writer<'_> {
+    /// The key is spent by the next create in this transaction.
+    pub fn with_idempotency(&mut self, idempotency: Option<Idempotency>) -> &mut Self {
+        self.idempotency = idempotency;
+        self
+    }
+
+    /// Runs and applies `create`, unless this request has made a record before.
+    fn once<Id: Copy + From<Uuid> + Into<Uuid>>(
+        &mut self,
+        turn: &mut Turn,
+        create: impl FnOnce(&mut Self, &mut Turn) -> Result<Id>,
+    ) -> Result<Id> {
+        self.once_applied(|writer| {
+            let id = create(writer, turn)?;
+            writer.db.apply(turn)?;
+            Ok(id)
+        })
+    }
+
+    /// The caller holds a lock that keeps a twin of this request out.
+    fn once_applied<Id: Copy + From<Uuid> + Into<Uuid>>(
+        &mut self,
+        create: impl FnOnce(&mut Self) -> Result<Id>,
+    ) -> Result<Id> {
+        let Some(Idempotency { key, request }) = self.idempotency.take() else { return create(self) };
+        let caller = self.actor.agent().map_or_else(|| "board".to_owned(), |agent| agent.to_string());
+        let (key, request) = (tokens::hash(&format!("{caller} {key}")), tokens::hash(&request));
+        match self.db.idempotent_result(&key)? {
+            Some((first, record)) if first == request => Ok(record.into()),
+            Some(_) => {
+                let message =
+                    "This `Idempotency-Key` was used with another body. Use a new key for a new request.";
+                Err(Refusal::conflict("idempotency_conflict", message).into())
+            }
+            None => {
+                let (id, now) = (create(self)?, self.now());
+                self.db.remember_result(&key, &request, id.into(), now)?;
+                Ok(id)
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! From the core's types to column values and back, so that the core knows nothing of diesel and no record
+//! needs a second struct.
+
+use std::fmt::Display;
+
+use paperclip_core::control::*;
+
+use super::Db;
+use super::sql_types::*;
+use crate::{Error, Result};
+
+/// What a query can return: a column's value, a tuple of those, or a record.
+pub(crate) trait Loaded: Sized {
+    type Raw;
+    fn from_raw(raw: Self::Raw) -> Result<Self>;
+}
+
+/// What one column can hold.
+pub(crate) trait Column: Loaded {
+    fn raw(&self) -> Self::Raw;
+}
+
+/// A struct that is read from several columns.
+pub(crate) trait Columns {
+    type All;
+    const COLUMNS: Self::All;
+}
+
+/// A record that is a whole row.
+pub(crate) trait Saved {
+    fn insert(&self, db: &mut Db) -> Result<()>;
+    fn update(&self, db: &mut Db) -> Result<()>;
+}
+
+/// The Rust type that diesel reads an SQL type as.
+pub(crate) trait Represented {
+    type Raw;
+}
+
+macro_rules! represent {
+    ($($sql:ty => $raw:ty),+) => {$(
+        impl Represented for $sql {
+            type Raw = $raw;
+        }
+    )+};
+}
+
+represent!(Id => RawId, Moment => RawTime, Json => RawJson, Text => String, BigInt => i64, Integer => i32, Bool => bool);
+
+impl<Sql: Represented> Represented for Nullable<Sql> {
+    type Raw = Option<Sql::Raw>;
+}
+
+fn corrupt(cause: impl Display) -> Error {
+    Error::Corrupt(cause.to_string())
+}
+
+macro_rules! columns {
+    ($($rust:ty),+ as $raw:ty, |$value:ident| $to:expr, |$stored:ident| $from:expr) => {$(
+        impl Loaded for $rust {
+            type Raw = $raw;
+
+            fn from_raw($stored: $raw) -> Result<Self> {
+                $from
+            }
+        }
+
+        impl Column for $rust {
+            fn raw(&self) -> $raw {
+                let $value = self;
+                $to
+            }
+        }
+    )+};
+}
+
+columns!(String as String, |text| text.clone(), |raw| Ok(raw));
+columns!(bool as bool, |flag| *flag, |raw| Ok(raw));
+columns!(i32 as i32, |number| *number, |raw| Ok(raw));
+columns!(i64 as i64, |number| *number, |raw| Ok(raw));
+columns!(u32 as i64, |count| i64::from(*count), |raw| raw.try_into().map_err(corrupt));
+columns!(Amount as i64, |amount| amount.0.cast_signed(), |raw| raw.try_into().map(Amount).map_err(corrupt));
+columns!(Timestamp as RawTime, |moment| RawTime(moment.micros()), |raw| Ok(Timestamp::from_micros(raw.0)));
+columns!(ApprovalType as String, |kind| kind.as_str().to_owned(), |raw| Ok(raw.into()));
+columns!(
+    Uuid,
+    AgentId,
+    ApprovalId,
+    CommentId,
+    CompanyId,
+    GoalId,
+    IssueId,
+    KeyId,
+    OriginId,
+    RunId,
+    WorkerId as RawId,
+    |id| RawId(Into::into(*id)),
+    |raw| Ok(Into::into(raw.0))
+);
+columns!(
+    ActorType,
+    AdapterType,
+    AgentStatus,
+    ApprovalStatus,
+    CompanyStatus,
+    EntityType,
+    GoalLevel,
+    GoalStatus,
+    Hold,
+    IssueStatus,
+    PauseReason,
+    Priority,
+    ReviewerKind,
+    RunError,
+    RunStatus,
+    StopReason,
+    Stream,
+    Trigger as String,
+    |word| word.as_str().to_owned(),
+    |raw| raw.parse().map_err(corrupt)
+);
+columns!(
+    Object, Permissions, RuntimeConfig, Vec<Cause>, Vec<RouteStep>, Vec<String> as RawJson,
+    // These types have only string keys, which is all that writing JSON can fail on.
+    |value| RawJson(serde_json::to_string(value).unwrap_or_default()),
+    |raw| serde_json::from_str(&raw.0).map_err(corrupt)
+);
+columns!(
+    Subject as String,
+    |subject| match subject {
+        Subject::Issue(id) => format!("issue:{id}"),
+        Subject::Goal(id) => format!("goal:{id}"),
+        Subject::Approval(id) => format!("approval:{id}"),
+        Subject::Agent => "agent".to_owned(),
+    },
+    |raw| match raw.split_once(':') {
+        Some(("issue", id)) => id.parse().map(Subject::Issue).map_err(corrupt),
+        Some(("goal", id)) => id.parse().map(Subject::Goal).map_err(corrupt),
+        Some(("approval", id)) => id.parse().map(Subject::Approval).map_err(corrupt),
+        None if raw == "agent" => Ok(Subject::Agent),
+        _ => Err(corrupt(format_args!("`{raw}` is not a subject"))),
+    }
+);
+
+impl<T: Loaded> Loaded for Option<T> {
+    type Raw = Option<T::Raw>;
+
+    fn from_raw(raw: Self::Raw) -> Result<Self> {
+        raw.map(T::from_raw).transpose()
+    }
+}
+
+impl<T: Column> Column for Option<T> {
+    fn raw(&self) -> Self::Raw {
+        self.as_ref().map(T::raw)
+    }
+}
+
+impl<A: Loaded, B: Loaded> Loaded for (A, B) {
+    type Raw = (A::Raw, B::Raw);
+
+    fn from_raw((a, b): Self::Raw) -> Result<Self> {
+        Ok((A::from_raw(a)?, B::from_raw(b)?))
+    }
+}
+
+pub(crate) type RawOf<C> = <<C as diesel::Expression>::SqlType as Represented>::Raw;
+
+/// Reads a struct from the columns of a table that have its fields' names.
+macro_rules! projection {
+    ($record:ident from $table:ident { $($field:ident),+ }) => {
+        impl $crate::engine::Columns for $record {
+            type All = ($($table::$field,)+);
+            const COLUMNS: Self::All = ($($table::$field,)+);
+        }
+
+        impl $crate::engine::Loaded for $record {
+            type Raw = ($($crate::engine::RawOf<$table::$field>,)+);
+
+            fn from_raw(($($field,)+): Self::Raw) -> $crate::Result<Self> {
+                Ok(Self { $($field: $crate::engine::Loaded::from_raw($field)?,)+ })
+            }
+        }
+    };
+}
+pub(crate) use projection;
+
+/// Declares a table, and how a record is read from it and written to it. The first column is the key.
+macro_rules! record {
+    (
+        $record:ident in $table:ident ($($primary:ident),+) { $key:ident -> $key_type:ty, $($field:ident -> $type:ty,)+ }
+        $(generated { $($extra:ident -> $extra_type:ty,)+ })?
+    ) => {
+        diesel::table! {
+            use crate::engine::sql_types::*;
+
+            $table ($($primary),+) { $key -> $key_type, $($field -> $type,)+ $($($extra -> $extra_type,)+)? }
+        }
+
+        $crate::engine::projection!($record from $table { $key, $($field),+ });
+
+        impl $crate::engine::Saved for $record {
+            fn insert(&self, db: &mut $crate::engine::Db) -> $crate::Result<()> {
+                use {diesel::prelude::ExpressionMethods, $crate::engine::Column};
+                let row = ($table::$key.eq(self.$key.raw()), $($table::$field.eq(self.$field.raw()),)+);
+                db.execute(diesel::insert_into($table::table).values(row)).map(drop)
+            }
+
+            fn update(&self, db: &mut $crate::engine::Db) -> $crate::Result<()> {
+                use {diesel::prelude::ExpressionMethods, $crate::engine::Column};
+                let row = diesel::update($table::table).filter($table::$key.eq(self.$key.raw()));
+                db.execute(row.set(($($table::$field.eq(self.$field.raw()),)+))).map(drop)
+            }
+        }
+    };
+}
+pub(crate) use record;

@@ -1,0 +1,152 @@
+//! Everything that differs between SQLite and PostgreSQL.
+//!
+//! A query is a diesel value that names no backend, and [`Db`] runs it on whichever connection it has.
+//! Diesel's own `MultiConnection` was passed over because it cannot express an upsert or a row lock.
+
+mod cached;
+mod mapping;
+mod postgres;
+pub(crate) mod sql_types;
+mod sqlite;
+mod threads;
+mod tls;
+
+use diesel::Connection as _;
+use diesel::migration::MigrationSource;
+use diesel::pg::Pg;
+use diesel::query_builder::{AsQuery, QueryFragment, QueryId};
+use diesel::query_dsl::LoadQuery;
+use diesel::sqlite::{Sqlite, SqliteConnection};
+use diesel_migrations::{EmbeddedMigrations, MigrationHarness};
+use paperclip_core::control::{Company, CompanyId};
+
+use self::cached::Cached;
+pub(crate) use self::mapping::{Column, Columns, Loaded, RawOf, Saved, projection, record};
+use self::postgres::PgConnection;
+pub(crate) use self::threads::Engine;
+use crate::notices::Notices;
+use crate::{Error, Result};
+
+pub(crate) enum Connection {
+    Sqlite(SqliteConnection),
+    Postgres(Box<PgConnection>),
+}
+
+/// A connection, inside a transaction.
+pub(crate) struct Db {
+    pub(crate) connection: Connection,
+    /// What to tell the other processes and tasks if this commits.
+    pub(crate) notices: Notices,
+}
+
+/// Compiles a closure once for each engine. Only a boxed query, whose type names its backend, needs it.
+macro_rules! on_engine {
+    ($db:expr, |$connection:ident| $body:expr) => {
+        match &mut $db.connection {
+            $crate::engine::Connection::Sqlite($connection) => $body,
+            $crate::engine::Connection::Postgres(boxed) => {
+                let $connection = &mut **boxed;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use on_engine;
+
+/// A query that both engines can run, for rows of `Raw`.
+pub(crate) trait Portable<Raw>:
+    for<'a> LoadQuery<'a, SqliteConnection, Raw> + for<'a> LoadQuery<'a, PgConnection, Raw>
+{
+}
+
+impl<Q, Raw> Portable<Raw> for Q where
+    Q: for<'a> LoadQuery<'a, SqliteConnection, Raw> + for<'a> LoadQuery<'a, PgConnection, Raw>
+{
+}
+
+pub(crate) fn decode<T: Loaded>(rows: diesel::QueryResult<Vec<T::Raw>>) -> Result<Vec<T>> {
+    rows?.into_iter().map(T::from_raw).collect()
+}
+
+impl Db {
+    fn new(connection: Connection) -> Self {
+        Self { connection, notices: Notices::default() }
+    }
+
+    /// Every row of a query whose SQL is always the same.
+    pub(crate) fn all<T: Loaded, Q: AsQuery>(&mut self, query: Q) -> Result<Vec<T>>
+    where
+        Cached<Q::Query, false>: Portable<T::Raw>,
+    {
+        self.all_uncached(Cached::<_, false>(query.as_query()))
+    }
+
+    /// Every row of a query whose SQL varies, as a list of ids makes it.
+    pub(crate) fn all_uncached<T: Loaded, Q: Portable<T::Raw>>(&mut self, query: Q) -> Result<Vec<T>> {
+        decode(on_engine!(self, |connection| diesel::RunQueryDsl::load(query, connection)))
+    }
+
+    pub(crate) fn first<T: Loaded, Q: AsQuery>(&mut self, query: Q) -> Result<Option<T>>
+    where
+        Cached<Q::Query, true>: Portable<T::Raw>,
+    {
+        Ok(self.all_uncached(Cached::<_, true>(query.as_query()))?.pop())
+    }
+
+    /// The result of a `count()` query.
+    pub(crate) fn count<Q: AsQuery>(&mut self, query: Q) -> Result<u32>
+    where
+        Cached<Q::Query, true>: Portable<i64>,
+    {
+        Ok(self.first::<u32, Q>(query)?.unwrap_or(0))
+    }
+
+    /// Runs a statement whose SQL is always the same, and counts the rows that it changed.
+    pub(crate) fn execute<Q: QueryFragment<Sqlite> + QueryFragment<Pg> + QueryId>(
+        &mut self,
+        statement: Q,
+    ) -> Result<usize> {
+        let statement = Cached::<_, false>(statement);
+        Ok(on_engine!(self, |connection| connection.execute_returning_count(&statement))?)
+    }
+
+    /// Whether another writer can commit between this transaction's reads, until it locks the company.
+    pub(crate) fn has_concurrent_writers(&self) -> bool {
+        matches!(self.connection, Connection::Postgres(_))
+    }
+
+    /// Loads a company, and keeps every other writer out of it until this transaction ends.
+    pub(crate) fn lock_company(&mut self, id: CompanyId) -> Result<Option<Company>> {
+        match &mut self.connection {
+            Connection::Sqlite(_) => self.company(id),
+            Connection::Postgres(connection) => postgres::lock_company(connection, id),
+        }
+    }
+
+    /// Lets only one transaction at a time found a company.
+    pub(crate) fn lock_company_list(&mut self) -> Result<()> {
+        match &mut self.connection {
+            Connection::Sqlite(_) => Ok(()),
+            Connection::Postgres(connection) => postgres::lock_instance(connection),
+        }
+    }
+}
+
+/// Brings the schema up to date, inside a transaction that keeps other starting processes out.
+fn migrate<DB: diesel::backend::Backend>(
+    connection: &mut impl MigrationHarness<DB>,
+    source: EmbeddedMigrations,
+) -> Result<()> {
+    let failed =
+        |error| Error::Setup(format!("The database's schema could not be brought up to date: {error}"));
+    let known = MigrationSource::<DB>::migrations(&source).map_err(failed)?;
+    let applied = connection.applied_migrations().map_err(failed)?;
+    if let Some(version) =
+        applied.iter().find(|&version| known.iter().all(|ours| ours.name().version() != *version))
+    {
+        return Err(Error::Setup(format!(
+            "This database has the migration {version}, so a newer release of Paperclip, or another program, has used it. It was left untouched. Upgrade Paperclip, or choose another database."
+        )));
+    }
+    connection.run_pending_migrations(source).map(drop).map_err(failed)
+}

@@ -1,0 +1,53 @@
+use diesel::result::{DatabaseErrorKind, Error as Diesel};
+use paperclip_core::control::Refusal;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The rules said no, and nothing changed.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The store could not be opened. The text names the cause and the way out.
+    #[error("{0}")]
+    Setup(String),
+    #[error("The database has more work waiting than it can take. Try again shortly.")]
+    Busy,
+    /// A write that ends this way may or may not have been committed.
+    #[error("The database is not available: {0}. Try again shortly.")]
+    Unavailable(String),
+    #[error("The database holds a value that Paperclip cannot read: {0}. Correct it with SQL.")]
+    Corrupt(String),
+    #[error("The database failed: {0}")]
+    Failed(String),
+}
+
+impl Error {
+    /// Whether the same call could work later.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Busy | Self::Unavailable(_))
+    }
+
+    pub(crate) fn cause(&self) -> String {
+        match self {
+            Self::Unavailable(cause) | Self::Failed(cause) => cause.clone(),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl From<Diesel> for Error {
+    fn from(error: Diesel) -> Self {
+        use DatabaseErrorKind::{ClosedConnection, SerializationFailure, UnableToSendCommand, Unknown};
+        match error {
+            // Diesel has no kind for a locked file, a full disk or a server that is shutting down.
+            Diesel::DatabaseError(
+                ClosedConnection | UnableToSendCommand | SerializationFailure | Unknown,
+                _,
+            ) => Self::Unavailable(error.to_string()),
+            Diesel::DeserializationError(cause) => Self::Corrupt(cause.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}

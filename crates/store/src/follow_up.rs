@@ -1,0 +1,110 @@
+//! For each follow-up: the facts to load, and the decision to hand them to.
+
+use paperclip_core::control::goals::GoalEvent;
+use paperclip_core::control::issues::IssueEvent;
+use paperclip_core::control::*;
+
+use crate::Result;
+use crate::engine::Db;
+
+/// A follow-up about many records returns one for each, so that each is decided on fresh facts.
+/// One about a record that has since been deleted does nothing.
+pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Result<Vec<FollowUp>> {
+    let company = turn.company.id;
+    let settle =
+        |issues: Vec<IssueId>, event| issues.into_iter().map(|id| FollowUp::SettleIssue(id, event)).collect();
+    let settle_goals =
+        |goals: Vec<Goal>, event| goals.iter().map(|goal| FollowUp::SettleGoal(goal.id, event)).collect();
+    match follow_up {
+        FollowUp::SettleDependents(blocker, event) => {
+            return Ok(settle(db.dependents(blocker)?.iter().map(|issue| issue.id).collect(), event));
+        }
+        FollowUp::SettleIssuesOf(agent) => {
+            return Ok(settle(db.active_issue_ids_of(agent)?, IssueEvent::Touched));
+        }
+        FollowUp::SettleActiveIssues => {
+            return Ok(settle(db.active_issue_ids(company)?, IssueEvent::Touched));
+        }
+        FollowUp::SettleActiveGoals => {
+            return Ok(settle_goals(db.active_goals(company)?, GoalEvent::Touched));
+        }
+        FollowUp::RefreshGoalsOf(agent) => {
+            let goals =
+                db.active_goals(company)?.into_iter().filter(|goal| goal.briefed_agent_id == Some(agent));
+            return Ok(settle_goals(goals.collect(), GoalEvent::Progress));
+        }
+        FollowUp::Wake(request) => {
+            if let Some(agent) = db.agent(request.agent_id)? {
+                let waiting = db.wakeup_for(agent.id, request.subject)?;
+                wakeups::enqueue(turn, &agent, waiting, request);
+            }
+        }
+        FollowUp::StopRuns(scope, reason) => {
+            let live = match scope {
+                RunScope::Company => db.live_runs(company)?,
+                RunScope::Agent(agent) => db.live_runs_of(agent)?,
+                RunScope::Issue(issue) => db.live_run_on(issue)?.into_iter().collect(),
+            };
+            live.into_iter().for_each(|run| runs::stop(turn, run, reason));
+        }
+        FollowUp::SettleIssue(id, event) => {
+            if let Some(issue) = db.issue(id)? {
+                let assignee =
+                    issue.assignee_agent_id.map(|agent| db.agent_brief(agent)).transpose()?.flatten();
+                let troubled = assignee.as_ref().is_some_and(|agent| agent.status != AgentStatus::Idle);
+                let parent = issue
+                    .parent_id
+                    .filter(|_| troubled)
+                    .map(|parent| db.issue(parent))
+                    .transpose()?
+                    .flatten();
+                issues::settle(
+                    turn,
+                    db.standing(issue)?,
+                    assignee.as_ref(),
+                    parent.map(|parent| parent.brief()).as_ref(),
+                    event,
+                );
+            }
+        }
+        FollowUp::CancelDescendants(issue) => issues::cancel_all(turn, db.descendants(issue)?),
+        FollowUp::Regoal { issue, from, to } => issues::regoal(turn, db.descendants(issue)?, from, to),
+        FollowUp::HandOver { from, to } => issues::hand_over(turn, db.open_issues_of(from)?, to),
+        FollowUp::Escalate(id, escalation) => {
+            if let Some(issue) = db.issue(id)? {
+                let (chain, last) = (db.chain(company, issue.assignee_agent_id)?, db.last_escalation(id)?);
+                approvals::escalate(turn, &db.standing(issue)?, &chain, last.as_ref(), escalation)?;
+            }
+        }
+        FollowUp::SettleGoal(id, event) => {
+            if let Some(goal) = db.goal(id)? {
+                goals::settle(turn, &db.goal_standing(goal)?, event);
+            }
+        }
+        FollowUp::SettleApproval(id, review) => {
+            if let Some(approval) = db.approval(id)? {
+                approvals::settle(turn, db.case(approval)?, &review);
+            }
+        }
+        FollowUp::CancelApprovals(scope) => {
+            db.cases(company, scope)?.into_iter().for_each(|case| approvals::cancel(turn, case))
+        }
+        FollowUp::Reroute(scope) => {
+            db.cases(company, scope)?.into_iter().for_each(|case| approvals::reroute(turn, case))
+        }
+        FollowUp::Bypass(agent) => {
+            db.cases(company, ApprovalScope::ReviewedBy(agent))?
+                .into_iter()
+                .for_each(|case| approvals::bypass(turn, case));
+        }
+        FollowUp::SettleHire { agent, approved } => {
+            db.agent(agent)?.into_iter().for_each(|agent| agents::settle_hire(turn, agent, approved))
+        }
+        FollowUp::Revive(agent) => db.agent(agent)?.into_iter().for_each(|agent| agents::revive(turn, agent)),
+        FollowUp::RenewOrigin(origin) => {
+            db.origin(origin)?.into_iter().for_each(|origin| runs::renew_origin(turn, origin))
+        }
+        FollowUp::Erase(removal) => db.remove(removal)?,
+    }
+    Ok(Vec::new())
+}

@@ -1,0 +1,84 @@
+//! Paperclip's state, on SQLite or PostgreSQL.
+//!
+//! Each command is one transaction: it loads the few facts that it needs, lets `paperclip-core` decide,
+//! and applies the effects. Nothing is cached between transactions, because people edit the database
+//! with SQL and several processes share it.
+//!
+//! This crate serves the workspace's binaries. It is not a stable API.
+
+mod apply;
+mod commands;
+mod engine;
+mod error;
+mod facts;
+mod follow_up;
+mod notices;
+mod options;
+mod queries;
+mod queue;
+mod schema;
+mod session;
+mod sweep;
+mod tokens;
+mod views;
+
+use std::sync::Arc;
+
+use paperclip_core::control::Timestamp;
+use tokio::sync::{oneshot, watch};
+
+pub use crate::commands::Idempotency;
+use crate::engine::Engine;
+pub use crate::error::{Error, Result};
+use crate::notices::Bells;
+pub use crate::notices::Notice;
+pub use crate::options::{Database, Location};
+pub use crate::queries::{ActivityFilter, CommentFilter, IssueFilter, Page};
+pub use crate::queue::{Claim, Claimed, Lease};
+pub use crate::session::{Caller, Reader, Writer};
+pub use crate::tokens::{TOKEN_DIGITS, TOKEN_PREFIX, new_token};
+
+/// Tells the time. Tests put in one that they control.
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+/// A handle on the database. Clones share its connections.
+#[derive(Clone)]
+pub struct Store {
+    engine: Engine,
+    bells: Arc<Bells>,
+    clock: Clock,
+    board_token_hash: Option<Arc<str>>,
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub async fn open(database: Database) -> Result<Self> {
+        let bells = Arc::<Bells>::default();
+        let (started, engine) = oneshot::channel();
+        let shared = Arc::clone(&bells);
+        std::thread::spawn(move || started.send(Engine::start(&database, &shared)).is_ok());
+        let engine = engine.await.map_err(|_| Error::Failed("opening it panicked".to_owned()))??;
+        let clock = Arc::new(|| Timestamp::from_micros(chrono::Utc::now().timestamp_micros()));
+        Ok(Self { engine, bells, clock, board_token_hash: None })
+    }
+
+    /// Accepts this token as the board's. It is never written to the database.
+    #[must_use]
+    pub fn with_board_token(self, token: &str) -> Self {
+        Self { board_token_hash: Some(tokens::hash(token).into()), ..self }
+    }
+
+    #[must_use]
+    pub fn with_clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// Subscribe before looking, so that nothing falls between the two.
+    pub fn listen(&self, notice: Notice) -> watch::Receiver<()> {
+        self.bells.listen(notice)
+    }
+}

@@ -1,0 +1,59 @@
+//! Where the state lives.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use crate::{Error, Result};
+
+#[derive(Clone)]
+pub enum Database {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+/// The flags that the server and the worker share.
+#[derive(Clone, Default, clap::Args)]
+pub struct Location {
+    /// The folder for the SQLite database and the board's token [default: paperclip in the user's data folder]
+    #[arg(long, env = "PAPERCLIP_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+
+    /// Use this PostgreSQL database instead of SQLite
+    #[arg(long, env = "DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    pub database_url: Option<String>,
+}
+
+impl Location {
+    /// The data folder, which is made, for its owner alone, if it is missing.
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        let folder = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("paperclip")));
+        let folder = folder.ok_or_else(|| {
+            Error::Setup("This user has no data folder. Choose one with --data-dir.".to_owned())
+        })?;
+        let made = DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+            .and_then(|()| std::path::absolute(&folder));
+        made.map_err(|error| {
+            Error::Setup(format!(
+                "The data folder {} cannot be made: {error}. Choose another with --data-dir.",
+                folder.display()
+            ))
+        })
+    }
+
+    pub fn database(&self) -> Result<Database> {
+        match self.database_url.as_deref().map(str::trim).filter(|url| !url.is_empty()) {
+            None => Ok(Database::Sqlite(self.data_dir()?.join("paperclip.db"))),
+            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                Ok(Database::Postgres(url.to_owned()))
+            }
+            Some(_) => Err(Error::Setup(
+                "DATABASE_URL must start with postgres://. Unset it to use SQLite in the data folder."
+                    .to_owned(),
+            )),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+use super::prelude::*;
+
+impl Db {
+    pub(crate) fn company(&mut self, id: CompanyId) -> Result<Option<Company>> {
+        self.first(companies::table.find(id.raw()).select(Company::COLUMNS))
+    }
+
+    pub(crate) fn companies(&mut self, page: Page) -> Result<Vec<Company>> {
+        self.all(
+            companies::table
+                .select(Company::COLUMNS)
+                .order(companies::id)
+                .limit(page.limit)
+                .offset(page.offset),
+        )
+    }
+
+    /// `stem` is letters only.
+    pub(crate) fn prefixes_starting(&mut self, stem: &str) -> Result<Vec<String>> {
+        self.all(
+            companies::table
+                .filter(companies::issue_prefix.like(format!("{stem}%")))
+                .select(companies::issue_prefix),
+        )
+    }
+
+    pub(crate) fn set_issue_counter(&mut self, id: CompanyId, number: u32) -> Result<()> {
+        self.execute(update(companies::table.find(id.raw())).set(companies::issue_counter.eq(number.raw())))
+            .map(drop)
+    }
+
+    pub(crate) fn delete_company(&mut self, id: CompanyId) -> Result<()> {
+        self.execute(delete(companies::table.find(id.raw()))).map(drop)
+    }
+
+    /// The hash of the request that first used a key, and the record that it made.
+    pub(crate) fn idempotent_result(&mut self, key_hash: &str) -> Result<Option<(String, Uuid)>> {
+        let columns = (idempotency_keys::request_hash, idempotency_keys::record_id);
+        self.first(idempotency_keys::table.find(key_hash.to_owned()).select(columns))
+    }
+
+    pub(crate) fn remember_result(
+        &mut self,
+        key_hash: &str,
+        request_hash: &str,
+        record: Uuid,
+        now: Timestamp,
+    ) -> Result<()> {
+        let row = (
+            idempotency_keys::key_hash.eq(key_hash),
+            idempotency_keys::request_hash.eq(request_hash),
+            idempotency_keys::record_id.eq(record.raw()),
+            idempotency_keys::created_at.eq(now.raw()),
+        );
+        self.execute(insert_into(idempotency_keys::table).values(row)).map(drop)
+    }
+}

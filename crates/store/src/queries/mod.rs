@@ -1,0 +1,84 @@
+//! Every query, written once for both engines. None of them decides anything.
+//!
+//! The recursive ones collect ids with `UNION`, which drops repeats, so they end even on a loop.
+//! Ids grow with time, so ordering by id is oldest first.
+
+mod activity;
+mod agents;
+mod approvals;
+mod comments;
+mod companies;
+mod goals;
+mod issues;
+mod runs;
+mod wakeups;
+
+use diesel::dsl::sql;
+use diesel::expression::{SqlLiteral, UncheckedBind};
+use diesel::internal::derives::as_expression::Bound;
+use diesel::sql_types::Bool;
+use paperclip_core::control::{Decided, Refusal};
+
+pub use self::activity::ActivityFilter;
+pub use self::comments::CommentFilter;
+pub use self::issues::IssueFilter;
+use crate::engine::sql_types::{Id, RawId};
+
+/// Ids per `IN` list, well under either engine's limit on bound values.
+const BATCH: usize = 500;
+
+/// A window on a list.
+#[derive(Debug, Clone, Copy)]
+pub struct Page {
+    pub(crate) limit: i64,
+    pub(crate) offset: i64,
+}
+
+impl Page {
+    pub const DEFAULT: u32 = 500;
+    pub const MAX: u32 = 1000;
+
+    pub fn new(limit: Option<u32>, offset: Option<u32>) -> Decided<Self> {
+        let limit = limit.unwrap_or(Self::DEFAULT);
+        if !(1..=Self::MAX).contains(&limit) {
+            return Err(Refusal::field(
+                "limit",
+                format_args!("must be from 1 to {}. Use `offset` for more.", Self::MAX),
+            ));
+        }
+        Ok(Self { limit: limit.into(), offset: offset.unwrap_or(0).into() })
+    }
+
+    pub(crate) fn first(limit: u32) -> Self {
+        Self { limit: limit.into(), offset: 0 }
+    }
+}
+
+type Walk = SqlLiteral<Bool, UncheckedBind<SqlLiteral<Bool>, Bound<Id, RawId>>>;
+
+/// Whether `column` is `start`, or is reached from it by repeating `step`, which reads from `walk`.
+fn reached(column: &'static str, start: RawId, step: &'static str) -> Walk {
+    sql::<Bool>(&format!("{column} IN (WITH RECURSIVE walk(id) AS (SELECT "))
+        .bind::<Id, _>(start)
+        .sql(&format!(" UNION {step}) SELECT id FROM walk)"))
+}
+
+/// What the query modules have in common.
+mod prelude {
+    pub(super) use diesel::dsl::{count_star, sql};
+    pub(super) use diesel::prelude::*;
+    pub(super) use diesel::sql_types::Bool;
+    pub(super) use diesel::{delete, insert_into, update};
+    pub(super) use paperclip_core::control::{
+        Activity, Agent, AgentBrief, AgentId, AgentStatus, Approval, ApprovalId, ApprovalRevision,
+        ApprovalScope, ApprovalStatus, ApprovalType, Comment, CommentId, Company, CompanyId, EntityType,
+        Goal, GoalId, GoalStatus, Hold, Issue, IssueBrief, IssueId, IssueStatus, KeyId, LogChunk, Origin,
+        OriginId, Permissions, Release, Run, RunId, RunStatus, Subject, Timestamp, Token, Uuid, Wakeup,
+        WorkerId,
+    };
+
+    pub(super) use super::{BATCH, Page, reached};
+    pub(super) use crate::Result;
+    pub(super) use crate::engine::{Column, Columns, Db, decode, on_engine};
+    pub(super) use crate::schema::*;
+}

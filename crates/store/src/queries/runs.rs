@@ -1,0 +1,179 @@
+use diesel::upsert::excluded;
+
+use super::prelude::*;
+
+#[diesel::dsl::auto_type]
+fn live() -> _ {
+    runs::table.filter(runs::finished_at.is_null())
+}
+
+impl Db {
+    pub(crate) fn run(&mut self, id: RunId) -> Result<Option<Run>> {
+        self.first(runs::table.find(id.raw()).select(Run::COLUMNS))
+    }
+
+    /// Newest first.
+    pub(crate) fn runs(
+        &mut self,
+        company: CompanyId,
+        agent: Option<AgentId>,
+        page: Page,
+    ) -> Result<Vec<Run>> {
+        let all = runs::table
+            .select(Run::COLUMNS)
+            .order((runs::started_at.desc(), runs::id.desc()))
+            .limit(page.limit)
+            .offset(page.offset);
+        let mut found: Vec<Run> = match agent {
+            Some(agent) => self.all(all.filter(runs::agent_id.eq(agent.raw()))),
+            None => self.all(all.filter(runs::company_id.eq(company.raw()))),
+        }?;
+        found.retain(|run| run.company_id == company);
+        Ok(found)
+    }
+
+    /// Newest first.
+    pub(crate) fn runs_on(&mut self, issue: IssueId, page: Page) -> Result<Vec<Run>> {
+        let about = runs::table.filter(runs::subject.eq(Subject::Issue(issue).raw())).select(Run::COLUMNS);
+        self.all(
+            about.order((runs::started_at.desc(), runs::id.desc())).limit(page.limit).offset(page.offset),
+        )
+    }
+
+    pub(crate) fn last_run_of(&mut self, agent: AgentId) -> Result<Option<(Timestamp, Option<Timestamp>)>> {
+        let own = runs::table.filter(runs::agent_id.eq(agent.raw()));
+        self.first(own.select((runs::started_at, runs::finished_at)).order(runs::started_at.desc()))
+    }
+
+    /// When an agent's last successful run on a task began.
+    pub(crate) fn last_visit(&mut self, agent: AgentId, issue: IssueId) -> Result<Option<Timestamp>> {
+        let visits: Vec<(AgentId, Timestamp)> = self.all(
+            runs::table
+                .filter(
+                    runs::subject
+                        .eq(Subject::Issue(issue).raw())
+                        .and(runs::status.eq(RunStatus::Succeeded.raw())),
+                )
+                .select((runs::agent_id, runs::started_at)),
+        )?;
+        Ok(visits.into_iter().filter(|&(visitor, _)| visitor == agent).map(|(_, began)| began).max())
+    }
+
+    pub(crate) fn run_counts(
+        &mut self,
+        company: CompanyId,
+        from: Timestamp,
+        to: Timestamp,
+    ) -> Result<Vec<(RunStatus, u32)>> {
+        let within = runs::company_id
+            .eq(company.raw())
+            .and(runs::started_at.ge(from.raw()))
+            .and(runs::started_at.lt(to.raw()));
+        self.all(runs::table.filter(within).group_by(runs::status).select((runs::status, count_star())))
+    }
+
+    pub(crate) fn live_runs(&mut self, company: CompanyId) -> Result<Vec<Run>> {
+        self.all(live().filter(runs::company_id.eq(company.raw())).select(Run::COLUMNS))
+    }
+
+    pub(crate) fn live_runs_of(&mut self, agent: AgentId) -> Result<Vec<Run>> {
+        self.all(live().filter(runs::agent_id.eq(agent.raw())).select(Run::COLUMNS))
+    }
+
+    pub(crate) fn live_run_on(&mut self, issue: IssueId) -> Result<Option<Run>> {
+        self.first(live().filter(runs::subject.eq(Subject::Issue(issue).raw())).select(Run::COLUMNS))
+    }
+
+    pub(crate) fn count_live_runs(&mut self, company: CompanyId) -> Result<u32> {
+        self.count(live().filter(runs::company_id.eq(company.raw())).count())
+    }
+
+    pub(crate) fn count_live_runs_of(&mut self, agent: AgentId) -> Result<u32> {
+        self.count(live().filter(runs::agent_id.eq(agent.raw())).count())
+    }
+
+    pub(crate) fn running_agents(
+        &mut self,
+        company: CompanyId,
+    ) -> Result<std::collections::HashSet<AgentId>> {
+        Ok(self
+            .all(live().filter(runs::company_id.eq(company.raw())).select(runs::agent_id))?
+            .into_iter()
+            .collect())
+    }
+
+    pub(crate) fn agents_running_for(&mut self, goal: &Goal) -> Result<Vec<AgentId>> {
+        self.all(
+            live()
+                .filter(runs::company_id.eq(goal.company_id.raw()).and(runs::goal_id.eq(goal.id.raw())))
+                .select(runs::agent_id),
+        )
+    }
+
+    /// Each with whether it has been told to stop.
+    pub(crate) fn runs_held_by(&mut self, worker: WorkerId) -> Result<Vec<(RunId, bool)>> {
+        self.all(
+            live()
+                .filter(runs::worker_id.eq(worker.raw()))
+                .select((runs::id, runs::stop_reason.is_not_null())),
+        )
+    }
+
+    pub(crate) fn leases(&mut self) -> Result<Vec<(WorkerId, Timestamp)>> {
+        self.all(workers::table.select((workers::id, workers::lease_expires_at)))
+    }
+
+    pub(crate) fn renew_lease(
+        &mut self,
+        worker: WorkerId,
+        pools: &Vec<String>,
+        until: Timestamp,
+    ) -> Result<()> {
+        let row = (
+            workers::id.eq(worker.raw()),
+            workers::pools.eq(pools.raw()),
+            workers::lease_expires_at.eq(until.raw()),
+        );
+        let upsert = insert_into(workers::table).values(row).on_conflict(workers::id).do_update();
+        self.execute(upsert.set(workers::lease_expires_at.eq(excluded(workers::lease_expires_at)))).map(drop)
+    }
+
+    /// Does nothing if the worker has renewed its lease meanwhile.
+    pub(crate) fn delete_lapsed_worker(&mut self, worker: WorkerId, now: Timestamp) -> Result<()> {
+        self.execute(delete(
+            workers::table.find(worker.raw()).filter(workers::lease_expires_at.le(now.raw())),
+        ))
+        .map(drop)
+    }
+
+    /// The last chunk's number, and the offset of the log's end.
+    pub(crate) fn log_end(&mut self, run: RunId) -> Result<Option<(u32, u32)>> {
+        let log = run_logs::table.filter(run_logs::run_id.eq(run.raw()));
+        self.first(log.select((run_logs::seq, run_logs::end_offset)).order(run_logs::seq.desc()))
+    }
+
+    pub(crate) fn insert_log_chunk(&mut self, run: RunId, chunk: &LogChunk, end_offset: u32) -> Result<()> {
+        let row = (
+            run_logs::run_id.eq(run.raw()),
+            run_logs::seq.eq(chunk.seq.raw()),
+            run_logs::end_offset.eq(end_offset.raw()),
+            run_logs::ts.eq(chunk.ts.raw()),
+            run_logs::stream.eq(chunk.stream.raw()),
+            run_logs::chunk.eq(&chunk.chunk),
+        );
+        self.execute(insert_into(run_logs::table).values(row)).map(drop)
+    }
+
+    /// Chunks after both a number and an offset, each with the offset of its end.
+    pub(crate) fn log_chunks(
+        &mut self,
+        run: RunId,
+        after_seq: u32,
+        after_offset: u32,
+        limit: i64,
+    ) -> Result<Vec<(LogChunk, u32)>> {
+        let after = run_logs::seq.gt(after_seq.raw()).and(run_logs::end_offset.gt(after_offset.raw()));
+        let log = run_logs::table.filter(run_logs::run_id.eq(run.raw()).and(after));
+        self.all(log.select((LogChunk::COLUMNS, run_logs::end_offset)).order(run_logs::seq).limit(limit))
+    }
+}

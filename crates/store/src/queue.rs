@@ -1,0 +1,183 @@
+//! What a worker asks of the store: claim briefly, work outside the transaction, and report back.
+
+use std::time::Duration;
+
+use paperclip_core::control::runs::{EndFacts, GateFacts, Launch, Outcome, SubjectFacts};
+use paperclip_core::control::*;
+
+use crate::engine::Db;
+use crate::{Caller, Result, Store, Writer, tokens};
+
+/// Wake-ups that one transaction puts before the gate, so that a long line delays no other write.
+const MAX_EXAMINED: usize = 64;
+
+/// A worker's hold on its runs.
+#[derive(Debug, Clone)]
+pub struct Lease {
+    pub worker: WorkerId,
+    pub pools: Vec<String>,
+    pub duration: Duration,
+}
+
+impl Lease {
+    pub fn new(pools: Vec<String>, duration: Duration) -> Self {
+        Self { worker: WorkerId(Uuid::now_v7()), pools, duration }
+    }
+}
+
+/// A run that has started in the database, and whose process is for the worker to start.
+pub struct Claim {
+    pub launch: Launch,
+    pub token: String,
+}
+
+#[derive(Default)]
+pub struct Claimed {
+    pub runs: Vec<Claim>,
+    /// Whether more wake-ups may be ready.
+    pub more: bool,
+}
+
+impl Store {
+    /// Starts at most `slots` runs, in order of priority and then age.
+    pub async fn claim(&self, lease: &Lease, slots: usize) -> Result<Claimed> {
+        let lease = lease.clone();
+        self.write(Caller::SYSTEM, move |writer| writer.claim(&lease, slots)).await
+    }
+
+    /// A lease that has lapsed can be renewed too, for the runs that nobody has reclaimed.
+    pub async fn renew(&self, lease: &Lease) -> Result<()> {
+        let lease = lease.clone();
+        self.write(Caller::SYSTEM, move |writer| writer.renew(&lease)).await
+    }
+
+    /// Gives up a lease, so that any run still under it is reclaimed at once.
+    pub async fn resign(&self, lease: &Lease) -> Result<()> {
+        self.renew(&Lease { duration: Duration::ZERO, ..lease.clone() }).await
+    }
+
+    /// The live runs under a lease, each with whether it has been told to stop.
+    pub async fn held_runs(&self, worker: WorkerId) -> Result<Vec<(RunId, bool)>> {
+        self.read(Caller::SYSTEM, move |reader| reader.db.runs_held_by(worker)).await
+    }
+
+    /// Chunks that are already stored are skipped, so this is safe to repeat.
+    pub async fn append_log(&self, run: RunId, chunks: Vec<LogChunk>) -> Result<()> {
+        self.write(Caller::SYSTEM, move |writer| writer.db.append_log(run, &chunks)).await
+    }
+
+    /// Records a run's end with the last of its output. It has no effect on a run that was reclaimed.
+    pub async fn finish(&self, run: RunId, outcome: Outcome, chunks: Vec<LogChunk>) -> Result<()> {
+        self.write(Caller::SYSTEM, move |writer| {
+            writer.finish(run, outcome, |_, _| Ok(true))?;
+            writer.db.append_log(run, &chunks)
+        })
+        .await
+    }
+}
+
+impl Writer<'_> {
+    fn renew(&mut self, lease: &Lease) -> Result<()> {
+        let until = self.now().plus(lease.duration);
+        self.db.renew_lease(lease.worker, &lease.pools, until)
+    }
+
+    fn claim(&mut self, lease: &Lease, slots: usize) -> Result<Claimed> {
+        let Some(first) = self.db.next_wakeup(&lease.pools)? else { return Ok(Claimed::default()) };
+        let mut claimed = Claimed { runs: Vec::new(), more: true };
+        // One company per transaction: two workers that each locked several could deadlock.
+        let Some(company) = self.db.lock_company(first.company_id)? else { return Ok(claimed) };
+        for _ in 0..MAX_EXAMINED {
+            let next = self.db.next_wakeup(&lease.pools)?;
+            claimed.more = next.is_some();
+            let Some(wakeup) =
+                next.filter(|next| next.company_id == company.id && claimed.runs.len() < slots)
+            else {
+                break;
+            };
+            let mut turn = self.next_turn(company.clone());
+            let (facts, token) = (self.db.gate_facts(&company, &wakeup)?, tokens::new_token()?);
+            let launch = runs::admit(&mut turn, wakeup, facts, lease.worker, tokens::hash(&token))?;
+            self.db.apply(&mut turn)?;
+            claimed.runs.extend(launch.map(|launch| Claim { launch, token }));
+            claimed.more = true;
+        }
+        if !claimed.runs.is_empty() {
+            self.renew(lease)?;
+        }
+        Ok(claimed)
+    }
+
+    /// `still_due` is asked under the company's lock.
+    pub(crate) fn finish(
+        &mut self,
+        id: RunId,
+        outcome: Outcome,
+        still_due: impl FnOnce(&mut Db, Timestamp) -> Result<bool>,
+    ) -> Result<()> {
+        let Some(run) = self.db.run(id)? else { return Ok(()) };
+        let Some(company) = self.db.lock_company(run.company_id)? else { return Ok(()) };
+        let mut turn = self.next_turn(company);
+        let run = if self.db.has_concurrent_writers() { self.db.run(id)?.unwrap_or(run) } else { run };
+        if !still_due(self.db, turn.now)? {
+            return Ok(());
+        }
+        let mut issues = self.db.issues_checked_out_by(id)?;
+        if let Some(subject) =
+            run.subject.issue().filter(|&subject| issues.iter().all(|issue| issue.id != subject))
+        {
+            issues.extend(self.db.issue(subject)?);
+        }
+        let facts = EndFacts { agent: self.db.agent(run.agent_id)?, issues };
+        runs::finish(&mut turn, run, facts, outcome);
+        self.db.apply(&mut turn)
+    }
+}
+
+impl Db {
+    fn gate_facts(&mut self, company: &Company, wakeup: &Wakeup) -> Result<GateFacts> {
+        let agent = self.agent(wakeup.agent_id)?.ok_or_else(|| Refusal::not_found("agent"))?;
+        let (mut approvals, mut stalled) = (Vec::new(), Vec::new());
+        for cause in &wakeup.causes {
+            approvals.extend(cause.approval_id.map(|id| self.approval(id)).transpose()?.flatten());
+            let reported = cause.issue_id.filter(|_| cause.reason == WakeReason::IssueStalled);
+            stalled.extend(reported.map(|id| self.issue(id)).transpose()?.flatten());
+        }
+        let subject = match wakeup.subject {
+            Subject::Issue(id) => self
+                .issue(id)?
+                .map(|issue| self.standing(issue))
+                .transpose()?
+                .map(|found| SubjectFacts::Issue(found, stalled)),
+            Subject::Goal(id) => {
+                self.goal(id)?.map(|goal| self.goal_standing(goal)).transpose()?.map(SubjectFacts::Goal)
+            }
+            Subject::Approval(_) | Subject::Agent => Some(SubjectFacts::Other),
+        };
+        Ok(GateFacts {
+            staff: self.staff(company.id, [Some(agent.id)])?,
+            agent_live_runs: self.count_live_runs_of(agent.id)?,
+            company_live_runs: if company.max_concurrent_runs > 0 {
+                self.count_live_runs(company.id)?
+            } else {
+                0
+            },
+            subject: subject.unwrap_or(SubjectFacts::Gone),
+            approvals,
+            origin: self.origin(wakeup.origin_id)?,
+            agent,
+        })
+    }
+
+    fn append_log(&mut self, run: RunId, chunks: &[LogChunk]) -> Result<()> {
+        if chunks.is_empty() || self.run(run)?.is_none() {
+            return Ok(());
+        }
+        let (stored, mut offset) = self.log_end(run)?.unwrap_or((0, 0));
+        for chunk in chunks.iter().filter(|chunk| chunk.seq > stored) {
+            offset = offset.saturating_add(chunk.line().len().try_into().unwrap_or(u32::MAX));
+            self.insert_log_chunk(run, chunk, offset)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,313 @@
+//! The tables, and how the core's records map onto them. A column has the name of its field.
+
+use paperclip_core::control::*;
+
+use crate::engine::{projection, record};
+
+record! {
+    Company in companies (id) {
+        id -> Id,
+        name -> Text,
+        description -> Nullable<Text>,
+        status -> Text,
+        issue_prefix -> Text,
+        issue_counter -> BigInt,
+        budget_monthly_cents -> BigInt,
+        require_board_approval_for_new_agents -> Bool,
+        require_strategy_approval -> Bool,
+        max_concurrent_runs -> BigInt,
+        max_runs_without_progress -> BigInt,
+        max_runs_unattended -> BigInt,
+        long_run_sec -> BigInt,
+        retry_backoff_ms -> BigInt,
+        approval_timeout_sec -> BigInt,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    Agent in agents (id) {
+        id -> Id,
+        company_id -> Id,
+        name -> Text,
+        url_key -> Text,
+        role -> Text,
+        title -> Nullable<Text>,
+        icon -> Nullable<Text>,
+        capabilities -> Nullable<Text>,
+        status -> Text,
+        reports_to -> Nullable<Id>,
+        adapter_type -> Text,
+        adapter_config -> Json,
+        runtime_config -> Json,
+        pool -> Text,
+        budget_monthly_cents -> BigInt,
+        permissions -> Json,
+        metadata -> Nullable<Json>,
+        pause_reason -> Nullable<Text>,
+        paused_at -> Nullable<Moment>,
+        error_reason -> Nullable<Text>,
+        ticked_at -> Nullable<Moment>,
+        next_tick_at -> Nullable<Moment>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    Goal in goals (id) {
+        id -> Id,
+        company_id -> Id,
+        title -> Text,
+        description -> Nullable<Text>,
+        level -> Text,
+        status -> Text,
+        parent_id -> Nullable<Id>,
+        owner_agent_id -> Nullable<Id>,
+        briefed_agent_id -> Nullable<Id>,
+        idle_runs -> BigInt,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    Issue in issues (id) {
+        id -> Id,
+        company_id -> Id,
+        identifier -> Text,
+        issue_number -> BigInt,
+        title -> Text,
+        description -> Nullable<Text>,
+        status -> Text,
+        priority -> Text,
+        assignee_agent_id -> Nullable<Id>,
+        parent_id -> Nullable<Id>,
+        goal_id -> Nullable<Id>,
+        result -> Nullable<Text>,
+        estimate_cents -> Nullable<BigInt>,
+        billing_code -> Nullable<Text>,
+        request_depth -> BigInt,
+        wake_at -> Nullable<Moment>,
+        checkout_run_id -> Nullable<Id>,
+        created_by_agent_id -> Nullable<Id>,
+        created_by_user_id -> Nullable<Text>,
+        created_by_run_id -> Nullable<Id>,
+        idle_runs -> BigInt,
+        stall_reported -> Bool,
+        started_at -> Nullable<Moment>,
+        completed_at -> Nullable<Moment>,
+        cancelled_at -> Nullable<Moment>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+diesel::table! {
+    use crate::engine::sql_types::*;
+
+    issue_blockers (issue_id, blocker_id) {
+        issue_id -> Id,
+        blocker_id -> Id,
+    }
+}
+
+record! {
+    Approval in approvals (id) {
+        id -> Id,
+        company_id -> Id,
+        kind -> Text,
+        status -> Text,
+        trigger -> Text,
+        payload -> Json,
+        revision -> BigInt,
+        requesting_agent_id -> Nullable<Id>,
+        requested_by_user_id -> Nullable<Text>,
+        reviewer_kind -> Text,
+        reviewer_agent_id -> Nullable<Id>,
+        route -> Json,
+        decision_note -> Nullable<Text>,
+        decided_by_user_id -> Nullable<Text>,
+        decided_by_agent_id -> Nullable<Id>,
+        decided_at -> Nullable<Moment>,
+        goal_id -> Nullable<Id>,
+        issue_id -> Nullable<Id>,
+        hired_agent_id -> Nullable<Id>,
+        origin_id -> Nullable<Id>,
+        board_only -> Bool,
+        excused -> Json,
+        idle_runs -> BigInt,
+        review_due_at -> Nullable<Moment>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    ApprovalRevision in approval_revisions (approval_id, revision) {
+        approval_id -> Id,
+        revision -> BigInt,
+        payload -> Json,
+        status -> Text,
+        decision_note -> Nullable<Text>,
+        decided_by_user_id -> Nullable<Text>,
+        decided_by_agent_id -> Nullable<Id>,
+        decided_at -> Nullable<Moment>,
+    }
+}
+
+diesel::table! {
+    use crate::engine::sql_types::*;
+
+    issue_approvals (issue_id, approval_id) {
+        issue_id -> Id,
+        approval_id -> Id,
+    }
+}
+
+record! {
+    Comment in comments (id) {
+        id -> Id,
+        company_id -> Id,
+        issue_id -> Nullable<Id>,
+        approval_id -> Nullable<Id>,
+        body -> Text,
+        author_type -> Text,
+        author_agent_id -> Nullable<Id>,
+        author_user_id -> Nullable<Text>,
+        created_by_run_id -> Nullable<Id>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    Origin in origins (id) {
+        id -> Id,
+        company_id -> Id,
+        runs -> BigInt,
+        asked_at_cap -> BigInt,
+    }
+}
+
+record! {
+    Wakeup in wakeups (id) {
+        id -> Id,
+        company_id -> Id,
+        agent_id -> Id,
+        pool -> Text,
+        subject -> Text,
+        goal_id -> Nullable<Id>,
+        causes -> Json,
+        priority -> Text,
+        origin_id -> Id,
+        failures -> BigInt,
+        hold -> Nullable<Text>,
+        due_at -> Nullable<Moment>,
+        created_at -> Moment,
+    } generated {
+        urgency -> Integer,
+    }
+}
+
+diesel::table! {
+    use crate::engine::sql_types::*;
+
+    workers (id) {
+        id -> Id,
+        pools -> Json,
+        lease_expires_at -> Moment,
+    }
+}
+
+record! {
+    Run in runs (id) {
+        id -> Id,
+        company_id -> Id,
+        agent_id -> Id,
+        worker_id -> Id,
+        subject -> Text,
+        goal_id -> Nullable<Id>,
+        causes -> Json,
+        priority -> Text,
+        origin_id -> Id,
+        failures -> BigInt,
+        status -> Text,
+        stop_reason -> Nullable<Text>,
+        exit_code -> Nullable<Integer>,
+        signal -> Nullable<Integer>,
+        error -> Nullable<Text>,
+        error_code -> Nullable<Text>,
+        stdout_excerpt -> Nullable<Text>,
+        stderr_excerpt -> Nullable<Text>,
+        created_at -> Moment,
+        started_at -> Moment,
+        finished_at -> Nullable<Moment>,
+    }
+}
+
+diesel::table! {
+    use crate::engine::sql_types::*;
+
+    run_logs (run_id, seq) {
+        run_id -> Id,
+        seq -> BigInt,
+        end_offset -> BigInt,
+        ts -> Moment,
+        stream -> Text,
+        chunk -> Text,
+    }
+}
+
+record! {
+    Token in tokens (id) {
+        id -> Id,
+        company_id -> Id,
+        agent_id -> Id,
+        run_id -> Nullable<Id>,
+        name -> Text,
+        hash -> Text,
+        created_at -> Moment,
+        revoked_at -> Nullable<Moment>,
+    }
+}
+
+record! {
+    Activity in activity (seq) {
+        id -> Id,
+        company_id -> Id,
+        actor_type -> Text,
+        actor_id -> Text,
+        action -> Text,
+        entity_type -> Text,
+        entity_id -> Id,
+        agent_id -> Nullable<Id>,
+        run_id -> Nullable<Id>,
+        details -> Json,
+        created_at -> Moment,
+    } generated {
+        seq -> BigInt,
+    }
+}
+
+diesel::table! {
+    use crate::engine::sql_types::*;
+
+    idempotency_keys (key_hash) {
+        key_hash -> Text,
+        request_hash -> Text,
+        record_id -> Id,
+        created_at -> Moment,
+    }
+}
+
+projection!(AgentBrief from agents { id, company_id, name, role, title, status, reports_to });
+projection!(LogChunk from run_logs { ts, stream, chunk, seq });
+projection!(IssueBrief from issues {
+    id, company_id, identifier, title, status, priority, assignee_agent_id, created_by_agent_id,
+    parent_id, goal_id, request_depth, idle_runs, updated_at
+});
+
+diesel::allow_tables_to_appear_in_same_query!(agents, tokens);
+diesel::allow_tables_to_appear_in_same_query!(approvals, issue_approvals, issue_blockers, issues);

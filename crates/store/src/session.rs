@@ -1,0 +1,177 @@
+//! A transaction on behalf of a caller. The only way to a command is through here, so none can forget
+//! to check who is calling.
+
+use std::ops::{Deref, DerefMut};
+
+use paperclip_core::control::*;
+
+use crate::engine::Db;
+use crate::{Clock, Idempotency, Result, Store, tokens};
+
+/// The name under which the board's token acts.
+const BOARD_USER: &str = "local-board";
+
+/// A credential that has yet to be checked.
+#[derive(Clone)]
+pub struct Caller(Credential);
+
+#[derive(Clone)]
+enum Credential {
+    Board,
+    TokenHash(String),
+    System,
+}
+
+impl Caller {
+    pub(crate) const SYSTEM: Self = Self(Credential::System);
+
+    fn authenticate(&self, db: &mut Db) -> Result<Actor> {
+        let hash = match &self.0 {
+            Credential::Board => return Ok(Actor::Board(BOARD_USER.to_owned())),
+            Credential::System => return Ok(Actor::System),
+            Credential::TokenHash(hash) => hash,
+        };
+        let (token, permissions) = db.live_token(hash)?.ok_or_else(Refusal::unauthenticated)?;
+        let run = token.run_id.map(|run| db.run(run)).transpose()?.flatten();
+        Ok(Actor::Agent(Box::new(AgentCaller {
+            id: token.agent_id,
+            company_id: token.company_id,
+            permissions,
+            run,
+        })))
+    }
+}
+
+/// A consistent look at what the caller may see.
+pub struct Reader<'a> {
+    pub(crate) db: &'a mut Db,
+    pub(crate) actor: Actor,
+    pub(crate) clock: Clock,
+}
+
+/// A transaction that commits if its work succeeds.
+pub struct Writer<'a> {
+    reader: Reader<'a>,
+    caller: Caller,
+    pub(crate) idempotency: Option<Idempotency>,
+}
+
+impl<'a> Deref for Writer<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.reader
+    }
+}
+
+impl DerefMut for Writer<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.reader
+    }
+}
+
+impl Store {
+    pub fn caller(&self, token: &str) -> Caller {
+        let hash = tokens::hash(token);
+        Caller(if self.board_token_hash.as_deref() == Some(&hash) {
+            Credential::Board
+        } else {
+            Credential::TokenHash(hash)
+        })
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        caller: Caller,
+        work: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let clock = self.clock.clone();
+        self.engine.read(move |db| work(&mut Reader { actor: caller.authenticate(db)?, db, clock })).await
+    }
+
+    /// Returns once the change is durable.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        caller: Caller,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let clock = self.clock.clone();
+        let transaction = move |db: &mut Db| {
+            let reader = Reader { actor: caller.authenticate(db)?, db, clock };
+            work(&mut Writer { reader, caller, idempotency: None })
+        };
+        self.engine.write(transaction).await
+    }
+
+    /// Checks that the database answers.
+    pub async fn ping(&self) -> Result<()> {
+        self.read(Caller::SYSTEM, |_| Ok(())).await
+    }
+}
+
+/// A record that belongs to a company.
+pub(crate) trait Owned {
+    /// What a refusal calls it.
+    const NOUN: &str;
+    fn owner(&self) -> CompanyId;
+}
+
+macro_rules! owned {
+    ($($record:ty => $noun:literal),+) => {$(
+        impl Owned for $record {
+            const NOUN: &str = $noun;
+
+            fn owner(&self) -> CompanyId {
+                self.company_id
+            }
+        }
+    )+};
+}
+
+owned!(Agent => "agent", Approval => "approval", Comment => "comment", Goal => "goal", Issue => "task", view::RunView => "run");
+
+impl Reader<'_> {
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// Another company's record is as good as missing.
+    pub(crate) fn visible<T: Owned>(&mut self, load: impl FnOnce(&mut Db) -> Result<Option<T>>) -> Result<T> {
+        let record = load(self.db)?.filter(|record| self.actor.sees(record.owner()));
+        Ok(record.ok_or_else(|| Refusal::not_found(T::NOUN))?)
+    }
+
+    pub(crate) fn visible_company(&mut self, id: CompanyId) -> Result<Company> {
+        self.actor.check_sees(id)?;
+        Ok(self.db.company(id)?.ok_or_else(|| Refusal::not_found("company"))?)
+    }
+}
+
+impl Writer<'_> {
+    /// Locks a company. Whatever is read after this stays true until the commit.
+    pub(crate) fn turn(&mut self, company: CompanyId) -> Result<Turn> {
+        self.actor.check_sees(company)?;
+        let company = self.db.lock_company(company)?.ok_or_else(|| Refusal::not_found("company"))?;
+        if self.db.has_concurrent_writers() {
+            // The token may have died while this transaction waited. That is what fences a stopped run.
+            self.reader.actor = self.caller.authenticate(self.reader.db)?;
+        }
+        Ok(self.next_turn(company))
+    }
+
+    /// Another turn on a company that is already locked.
+    pub(crate) fn next_turn(&self, company: Company) -> Turn {
+        Turn::new(self.actor.clone(), company, self.now(), Uuid::now_v7())
+    }
+
+    /// Locks the company of a record, and returns the record as it is under the lock.
+    pub(crate) fn turn_on<T: Owned>(&mut self, load: impl Fn(&mut Reader) -> Result<T>) -> Result<(Turn, T)> {
+        let record = load(self)?;
+        let turn = self.turn(record.owner())?;
+        Ok((turn, if self.db.has_concurrent_writers() { load(self)? } else { record }))
+    }
+}

@@ -1,0 +1,114 @@
+//! What happens because time passes. Any number of processes may sweep at once: each step checks again,
+//! under its company's lock, that it is still due.
+
+use std::collections::BTreeSet;
+
+use paperclip_core::control::runs::Ending;
+use paperclip_core::control::wakeups::News;
+use paperclip_core::control::*;
+
+use crate::engine::Db;
+use crate::{Caller, Error, Result, Store, Writer};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Chore {
+    Reclaim(WorkerId),
+    ReleaseDue(CompanyId),
+    Tick(AgentId),
+    TimeOut(ApprovalId),
+}
+
+fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
+    let mut agenda: Vec<_> =
+        db.leases()?.into_iter().map(|(worker, at)| (at, Chore::Reclaim(worker))).collect();
+    agenda.extend(db.next_wakeup_times()?.into_iter().map(|(company, at)| (at, Chore::ReleaseDue(company))));
+    agenda.extend(db.next_ticks()?.into_iter().map(|(agent, at)| (at, Chore::Tick(agent))));
+    agenda
+        .extend(db.next_review_deadlines()?.into_iter().map(|(approval, at)| (at, Chore::TimeOut(approval))));
+    Ok(agenda)
+}
+
+impl Store {
+    /// Does what is due, and says when to sweep next. A worker never reclaims its `own` runs: if its lease
+    /// lapsed while the machine slept, they are still alive.
+    pub async fn sweep(&self, own: WorkerId) -> Result<Option<Timestamp>> {
+        let mut agenda = self.read(Caller::SYSTEM, |reader| agenda(reader.db)).await?;
+        agenda.retain(|&(_, chore)| chore != Chore::Reclaim(own));
+        let now = self.now();
+        let due: BTreeSet<_> = agenda.iter().filter(|&&(at, _)| at <= now).map(|&(_, chore)| chore).collect();
+        let mut failure = None;
+        for chore in due {
+            let done = match chore {
+                Chore::Reclaim(worker) => self.reclaim(worker).await,
+                Chore::ReleaseDue(company) => {
+                    self.write(Caller::SYSTEM, move |writer| writer.release_due(company)).await
+                }
+                Chore::Tick(agent) => self.write(Caller::SYSTEM, move |writer| writer.tick(agent)).await,
+                Chore::TimeOut(approval) => {
+                    self.write(Caller::SYSTEM, move |writer| writer.time_out(approval)).await
+                }
+            };
+            // A refusal means that the record was deleted meanwhile. One failure must not stop the rest.
+            failure = done.err().filter(|error| !matches!(error, Error::Refused(_))).or(failure);
+        }
+        failure.map_or(Ok(agenda.iter().map(|&(at, _)| at).min()), Err)
+    }
+
+    /// Puts the first of each held line before the gate again, in case an edit made with SQL has freed it.
+    pub async fn recheck_holds(&self) -> Result<()> {
+        for company in self.read(Caller::SYSTEM, |reader| reader.db.companies_with_wakeups()).await? {
+            self.write(Caller::SYSTEM, move |writer| {
+                writer.db.lock_company(company)?;
+                writer.db.release(company, Release::NextOfEveryAgent)?;
+                writer.db.release(company, Release::NextOfCompany)
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn reclaim(&self, worker: WorkerId) -> Result<()> {
+        let lapsed = move |db: &mut Db, now| {
+            Ok(!db.leases()?.iter().any(|&(holder, until)| holder == worker && until > now))
+        };
+        let began = self.now();
+        for (run, _) in self.held_runs(worker).await? {
+            self.write(Caller::SYSTEM, move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed))
+                .await?;
+        }
+        self.write(Caller::SYSTEM, move |writer| {
+            writer.db.notices.add(crate::Notice::Stop);
+            writer.db.delete_lapsed_worker(worker, began)
+        })
+        .await
+    }
+}
+
+impl Writer<'_> {
+    fn release_due(&mut self, company: CompanyId) -> Result<()> {
+        let now = self.turn(company)?.now;
+        self.db.release_due(company, now)
+    }
+
+    fn tick(&mut self, id: AgentId) -> Result<()> {
+        let (mut turn, agent) = self.turn_on(|reader| reader.agent_record(id))?;
+        let last_run_ended = self.db.last_run_of(id)?.and_then(|(_, ended)| ended);
+        let news = News {
+            changed_issue: self.db.last_change_to_issues_of(id)? > last_run_ended,
+            engaged: self.db.has_wakeup(id)? || self.db.count_live_runs_of(id)? > 0,
+        };
+        wakeups::tick(&mut turn, &agent, &self.db.staff(agent.company_id, [Some(id)])?, news);
+        self.db.apply(&mut turn)
+    }
+
+    fn time_out(&mut self, id: ApprovalId) -> Result<()> {
+        let (mut turn, approval) = self.turn_on(|reader| reader.approval_record(id))?;
+        let reviewer = approval.reviewer_agent_id.map(|agent| self.db.agent(agent)).transpose()?.flatten();
+        let is_free = match reviewer {
+            Some(agent) => agent.has_free_slot(self.db.count_live_runs_of(agent.id)?),
+            None => true,
+        };
+        approvals::time_out(&mut turn, self.db.case(approval)?, is_free);
+        self.db.apply(&mut turn)
+    }
+}

@@ -1,0 +1,83 @@
+use paperclip_core::control::view::*;
+use paperclip_core::control::*;
+
+use crate::{Page, Reader, Result};
+
+impl Reader<'_> {
+    /// A `urlKey` is looked up in `company`, or else in the calling agent's.
+    pub fn agent_id(&mut self, agent: &Reference<AgentId>, company: Option<CompanyId>) -> Result<AgentId> {
+        let own = if let Actor::Agent(caller) = &self.actor { Some(caller.company_id) } else { None };
+        match (agent, company.or(own)) {
+            (Reference::Id(id), _) => Ok(*id),
+            (Reference::Name(_), Some(company)) => {
+                self.actor.check_sees(company)?;
+                Ok(self.db.resolve_agent(company, agent)?.ok_or_else(|| Refusal::not_found("agent"))?)
+            }
+            (Reference::Name(name), None) => {
+                let message = format!(
+                    "`{name}` is not an agent's id. To name an agent by its `urlKey`, add `?companyId=`."
+                );
+                Err(Refusal::invalid("company_required", message).into())
+            }
+        }
+    }
+
+    pub(crate) fn agent_record(&mut self, id: AgentId) -> Result<Agent> {
+        self.visible(|db| db.agent(id))
+    }
+
+    pub fn agent(&mut self, id: AgentId) -> Result<AgentView> {
+        let agent = self.agent_record(id)?;
+        let (staff, running) =
+            (self.db.staff(agent.company_id, [Some(id)])?, self.db.count_live_runs_of(id)? > 0);
+        self.agent_view(agent, &staff, running)
+    }
+
+    pub fn me(&mut self) -> Result<AgentView> {
+        self.agent(self.actor.require_agent()?.id)
+    }
+
+    /// Those that are not terminated, oldest first.
+    pub fn agents(&mut self, company: CompanyId, page: Page) -> Result<Vec<AgentView>> {
+        self.visible_company(company)?;
+        let (agents, running) = (self.db.agents(company, page)?, self.db.running_agents(company)?);
+        let mut staff = Staff::new(company, agents.iter().map(Agent::brief));
+        for manager in agents.iter().filter_map(|agent| agent.reports_to) {
+            if staff.get(manager).is_none() {
+                self.db.chain_briefs(manager)?.into_iter().for_each(|above| staff.insert(above));
+            }
+        }
+        agents
+            .into_iter()
+            .map(|agent| (running.contains(&agent.id), agent))
+            .map(|(running, agent)| self.agent_view(agent, &staff, running))
+            .collect()
+    }
+
+    fn agent_view(&mut self, agent: Agent, staff: &Staff, has_live_run: bool) -> Result<AgentView> {
+        let last_run_at = self.db.last_run_of(agent.id)?.map(|(began, _)| began);
+        Ok(AgentView::new(
+            &self.actor,
+            agent,
+            staff,
+            Workload { has_live_run, last_run_at, spent_cents: 0.0 },
+        ))
+    }
+
+    /// Each agent with its depth, a manager before its reports.
+    pub fn org_chart(&mut self, company: CompanyId) -> Result<Vec<(AgentBrief, usize)>> {
+        self.visible_company(company)?;
+        let (staff, running) = (Staff::new(company, self.db.org(company)?), self.db.running_agents(company)?);
+        let shown = |agent: AgentBrief| AgentBrief {
+            status: shown_status(agent.status, running.contains(&agent.id)),
+            ..agent
+        };
+        Ok(staff.into_chart().map(|(agent, depth)| (shown(agent), depth)).collect())
+    }
+
+    pub fn keys(&mut self, id: AgentId, page: Page) -> Result<Vec<KeyView>> {
+        self.agent_record(id)?;
+        self.actor.check_board("list keys")?;
+        Ok(self.db.keys(id, page)?.into_iter().map(|key| KeyView { key, token: None }).collect())
+    }
+}

@@ -1,0 +1,73 @@
+use paperclip_core::control::view::*;
+use paperclip_core::control::*;
+
+use crate::{CommentFilter, IssueFilter, Page, Reader, Result};
+
+const MAX_COMMENTS: u32 = 100;
+
+impl Reader<'_> {
+    /// For the calling run. A caller with a key gets the parts that are about no wake-up.
+    pub fn briefing(&mut self) -> Result<Briefing> {
+        let AgentCaller { id, company_id, run, .. } = self.actor.require_agent()?.clone();
+        let agent = self.agent_record(id)?;
+        let causes = run.as_ref().map(|run| run.causes.clone()).unwrap_or_default();
+
+        let subject = run.as_ref().and_then(|run| run.subject.issue());
+        let subject = subject.map(|issue| self.db.issue(issue)).transpose()?.flatten().map(|issue| issue.id);
+        let issue = subject.map(|issue| self.issue(&Reference::Id(issue))).transpose()?;
+        let goal = match run.and_then(|run| run.goal_id) {
+            Some(goal) => self.db.goal(goal)?,
+            None => issue.as_ref().and_then(|issue| issue.goal.clone()),
+        };
+        let beneath = match (subject, &goal) {
+            (Some(_), _) => Some(IssueFilter { parent: subject, ..IssueFilter::default() }),
+            (None, Some(goal)) => {
+                Some(IssueFilter { goal: Some(goal.id), top_level: true, ..IssueFilter::default() })
+            }
+            (None, None) => None,
+        };
+        let children =
+            beneath.map(|filter| self.db.issues(company_id, &filter, Page::first(Page::MAX))).transpose()?;
+
+        let mut approvals = Vec::new();
+        for named in
+            causes.iter().filter_map(|cause| cause.approval_id).collect::<std::collections::BTreeSet<_>>()
+        {
+            approvals.extend(self.db.approval(named)?);
+        }
+        let manager = agent.reports_to.map(|manager| self.db.agent(manager)).transpose()?.flatten();
+        let reports =
+            self.db.reports(id)?.into_iter().filter(|report| report.status != AgentStatus::Terminated);
+        Ok(Briefing {
+            reason: lead_cause(&causes).map(|cause| cause.reason),
+            causes,
+            issue,
+            goal,
+            new_comments: subject.map(|issue| self.new_comments(id, issue)).transpose()?.unwrap_or_default(),
+            children: children.into_iter().flatten().rev().collect(),
+            approvals: self.shown(approvals),
+            manager: manager.map(|manager| self.colleague(manager)).transpose()?,
+            reports: reports.map(|report| self.colleague(report)).collect::<Result<_>>()?,
+            budget_left_cents: Some(agent.budget_monthly_cents.0)
+                .filter(|&cap| cap > 0)
+                .map(|cap| cap as f64),
+            agent: agent.brief(),
+        })
+    }
+
+    fn new_comments(&mut self, agent: AgentId, issue: IssueId) -> Result<Vec<Comment>> {
+        let since = self.db.last_visit(agent, issue)?;
+        let latest = self.db.issue_comments(issue, CommentFilter::default(), Page::first(MAX_COMMENTS))?;
+        Ok(latest.into_iter().rev().filter(|comment| Some(comment.created_at) >= since).collect())
+    }
+
+    fn colleague(&mut self, agent: Agent) -> Result<Colleague> {
+        let status = shown_status(agent.status, self.db.count_live_runs_of(agent.id)? > 0);
+        let open_issues = self.db.count_open_issues_of(agent.id)?;
+        Ok(Colleague {
+            agent: AgentBrief { status, ..agent.brief() },
+            capabilities: agent.capabilities,
+            open_issues,
+        })
+    }
+}

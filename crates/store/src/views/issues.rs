@@ -1,0 +1,126 @@
+use paperclip_core::control::view::*;
+use paperclip_core::control::*;
+
+use crate::{ActivityFilter, CommentFilter, IssueFilter, Page, Reader, Result};
+
+impl Reader<'_> {
+    pub(crate) fn issue_record(&mut self, issue: &Reference<IssueId>) -> Result<Issue> {
+        self.visible(|db| match issue {
+            Reference::Id(id) => db.issue(*id),
+            Reference::Name(identifier) => db.issue_identified(identifier),
+        })
+    }
+
+    pub(crate) fn issue_row(&mut self, issue: Issue) -> Result<IssueRow> {
+        let lock = self.db.lock_on(&issue)?;
+        Ok(IssueRow::new(issue, lock))
+    }
+
+    pub fn issue(&mut self, issue: &Reference<IssueId>) -> Result<IssueView> {
+        let issue = self.issue_record(issue)?;
+        let above = issue.parent_id.map(|parent| self.db.issue_line(parent)).transpose()?.unwrap_or_default();
+        Ok(IssueView {
+            ancestors: issues::lineage(issue.parent_id, &above).into_iter().cloned().collect(),
+            goal: issue.goal_id.map(|goal| self.db.goal(goal)).transpose()?.flatten(),
+            blocked_by: self.db.blockers(issue.id)?,
+            blocks: self.db.dependents(issue.id)?,
+            row: self.issue_row(issue)?,
+        })
+    }
+
+    pub fn issues(&mut self, company: CompanyId, filter: &IssueFilter, page: Page) -> Result<Vec<IssueRow>> {
+        self.visible_company(company)?;
+        let live = self.db.live_runs(company)?;
+        let row = |issue: Issue| {
+            let lock = live
+                .iter()
+                .find(|run| run.subject == Subject::Issue(issue.id) || Some(run.id) == issue.checkout_run_id);
+            IssueRow::new(issue, lock.cloned())
+        };
+        Ok(self.db.issues(company, filter, page)?.into_iter().map(row).collect())
+    }
+
+    /// The calling agent's tasks that are neither parked, under review nor closed; the most urgent first.
+    pub fn inbox(&mut self, page: Page) -> Result<Vec<InboxItem>> {
+        let caller = self.actor.require_agent()?;
+        let statuses = vec![IssueStatus::Todo, IssueStatus::InProgress, IssueStatus::Blocked];
+        let filter = IssueFilter {
+            statuses,
+            assignee: Some(Some(caller.id)),
+            urgent_first: true,
+            ..IssueFilter::default()
+        };
+        let mut inbox = Vec::new();
+        for row in self.issues(caller.company_id, &filter, page)? {
+            let open = self.db.blockers(row.issue.id)?.into_iter().filter(|blocker| blocker.status.is_open());
+            let ids: Vec<_> = open.map(|blocker| blocker.id).collect();
+            inbox.push(InboxItem {
+                issue: row.issue.brief(),
+                active_run: row.active_run,
+                dependency_ready: ids.is_empty(),
+                unresolved_blocker_count: ids.len(),
+                unresolved_blocker_issue_ids: ids,
+            });
+        }
+        Ok(inbox)
+    }
+
+    pub fn heartbeat_context(&mut self, issue: &Reference<IssueId>) -> Result<HeartbeatContext> {
+        let issue = self.issue(issue)?;
+        let id = issue.row.issue.id;
+        let latest = self.db.issue_comments(id, CommentFilter::default(), Page::first(1))?.pop();
+        let comment_cursor = CommentCursor {
+            total_comments: self.db.count_issue_comments(id)?,
+            latest_comment_id: latest.as_ref().map(|comment| comment.id),
+            latest_comment_at: latest.map(|comment| comment.created_at),
+        };
+        let waking = self
+            .actor
+            .run()
+            .and_then(Run::wake_comment)
+            .map(|comment| self.db.comment(comment))
+            .transpose()?;
+        let wake_comment = waking.flatten().filter(|comment| comment.issue_id == Some(id));
+        Ok(HeartbeatContext {
+            ancestors: issue.ancestors.clone(),
+            goal: issue.goal.clone(),
+            issue,
+            comment_cursor,
+            wake_comment,
+        })
+    }
+
+    pub(crate) fn comment(&mut self, id: CommentId) -> Result<Comment> {
+        self.visible(|db| db.comment(id))
+    }
+
+    pub fn issue_comments(
+        &mut self,
+        issue: &Reference<IssueId>,
+        filter: CommentFilter,
+        page: Page,
+    ) -> Result<Vec<Comment>> {
+        let id = self.issue_record(issue)?.id;
+        self.db.issue_comments(id, filter, page)
+    }
+
+    pub fn issue_approvals(&mut self, issue: &Reference<IssueId>, page: Page) -> Result<Vec<Approval>> {
+        let id = self.issue_record(issue)?.id;
+        let approvals = self.db.approvals_linked_to(id, page)?;
+        Ok(self.shown(approvals))
+    }
+
+    pub fn issue_activity(&mut self, issue: &Reference<IssueId>, page: Page) -> Result<Vec<Activity>> {
+        let issue = self.issue_record(issue)?;
+        self.db.activity(
+            issue.company_id,
+            ActivityFilter { entity: Some(issue.id.0), ..ActivityFilter::default() },
+            page,
+        )
+    }
+
+    pub fn issue_runs(&mut self, issue: &Reference<IssueId>, page: Page) -> Result<Vec<RunView>> {
+        let id = self.issue_record(issue)?.id;
+        Ok(self.db.runs_on(id, page)?.into_iter().map(RunView::from).collect())
+    }
+}

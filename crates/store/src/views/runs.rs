@@ -1,0 +1,70 @@
+use paperclip_core::control::view::*;
+use paperclip_core::control::*;
+
+use crate::engine::Db;
+use crate::{Page, Reader, Result};
+
+impl Db {
+    pub(crate) fn run_view(&mut self, id: RunId) -> Result<Option<RunView>> {
+        match self.run(id)? {
+            Some(run) => Ok(Some(run.into())),
+            None => Ok(self.wakeup(id)?.map(RunView::from)),
+        }
+    }
+}
+
+impl Reader<'_> {
+    pub fn run(&mut self, id: RunId) -> Result<RunView> {
+        self.visible(|db| db.run_view(id))
+    }
+
+    /// Queued runs, then those that have started, each newest first.
+    pub fn runs(&mut self, company: CompanyId, agent: Option<AgentId>, page: Page) -> Result<Vec<RunView>> {
+        self.visible_company(company)?;
+        let queued = self.db.wakeups(company, agent, page.offset + page.limit)?;
+        let ahead = i64::try_from(queued.len()).unwrap_or(i64::MAX);
+        let rest =
+            Page { limit: page.limit - (ahead - page.offset).max(0), offset: (page.offset - ahead).max(0) };
+        let started = self.db.runs(company, agent, rest)?.into_iter().map(RunView::from);
+        Ok(queued
+            .into_iter()
+            .map(RunView::from)
+            .skip(page.offset.try_into().unwrap_or(0))
+            .chain(started)
+            .collect())
+    }
+
+    /// Runs that have a process, newest first, then queued ones.
+    pub fn live_runs(&mut self, company: CompanyId, page: Page) -> Result<Vec<RunView>> {
+        self.visible_company(company)?;
+        let mut live = self.db.live_runs(company)?;
+        live.sort_by_key(|run| std::cmp::Reverse((run.started_at, run.id)));
+        let queued = self.db.wakeups(company, None, page.offset + page.limit)?.into_iter().map(RunView::from);
+        let all = live.into_iter().map(RunView::from).chain(queued);
+        Ok(all.skip(page.offset.try_into().unwrap_or(0)).take(page.limit.try_into().unwrap_or(0)).collect())
+    }
+
+    /// Whole lines from `offset`: as many as fit in `limit_bytes`, and at least one.
+    pub fn run_log(&mut self, id: RunId, offset: u32, limit_bytes: u32) -> Result<RunLog> {
+        self.run(id)?;
+        let mut log = RunLog { run_id: id, content: String::new(), next_offset: offset };
+        for (chunk, end) in self.db.log_chunks(id, 0, offset, Page::MAX.into())? {
+            if !log.content.is_empty() && end - offset > limit_bytes {
+                break;
+            }
+            log.content.push_str(&chunk.line());
+            log.next_offset = end;
+        }
+        Ok(log)
+    }
+
+    pub fn run_events(&mut self, id: RunId, after_seq: u32, page: Page) -> Result<Vec<RunEvent>> {
+        self.run(id)?;
+        Ok(self
+            .db
+            .log_chunks(id, after_seq, 0, page.limit)?
+            .into_iter()
+            .map(|(chunk, _)| RunEvent::new(id, chunk))
+            .collect())
+    }
+}
