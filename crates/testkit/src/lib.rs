@@ -1,1 +1,48 @@
+//! Real databases, servers and processes for this workspace's tests.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod api;
+mod company;
+mod database;
+mod postgres;
+mod process;
+mod server;
+
+pub use api::{Api, Reply, id};
+pub use company::Company;
+pub use database::{Engine, TestDatabase};
+pub use postgres::Cluster;
+pub use process::{Process, is_alive, until};
+pub use serde_json::{Value, json};
+pub use server::{TestRun, TestServer};
+
+pub const BOARD_TOKEN: &str = "the-board-token-of-the-tests";
+
+/// Makes two tests of each function, one for each engine. A function takes a [`TestDatabase`], or anything
+/// that can be made from one.
+#[macro_export]
+macro_rules! on_both_engines {
+    ($($test:ident),+ $(,)?) => {
+        $crate::on_both_engines!(@on sqlite Sqlite $($test)+);
+        $crate::on_both_engines!(@on postgres Postgres $($test)+);
+    };
+    (@on $module:ident $engine:ident $($test:ident)+) => {
+        mod $module {$(
+            #[test]
+            fn $test() {
+                if let Some(database) = $crate::TestDatabase::new($crate::Engine::$engine) {
+                    super::$test(database.into());
+                }
+            }
+        )+}
+    };
+}
+
+/// Makes the calls at the same moment.
+pub fn together<T: Send>(first: impl FnOnce() -> T + Send, second: impl FnOnce() -> T + Send) -> [T; 2] {
+    let gate = std::sync::Barrier::new(2);
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| (gate.wait(), second()).1);
+        [(gate.wait(), first()).1, other.join().unwrap()]
+    })
+}

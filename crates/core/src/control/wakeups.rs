@@ -61,6 +61,10 @@ pub fn enqueue(turn: &mut Turn, agent: &Agent, waiting: Option<Wakeup>, request:
         return turn.insert(wakeup);
     };
 
+    if wakeup.due_at.is_some() && wakeup.failures == 0 {
+        // It only marked its task's `wakeAt`, which is marked again when this run ends.
+        wakeup.causes.clear();
+    }
     for cause in request.causes {
         let key = |cause: &Cause| (cause.reason, cause.approval_id, cause.issue_id);
         match wakeup.causes.iter().position(|old| key(old) == key(&cause)) {

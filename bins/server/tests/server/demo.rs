@@ -1,0 +1,72 @@
+use std::io::Write;
+use std::process::Stdio;
+
+use tempfile::TempDir;
+
+use crate::server;
+
+fn tree() -> TempDir {
+    let tree = tempfile::tempdir().unwrap();
+    for (path, content) in [
+        ("README", "TODO TODO\r\nno line feed at the end"),
+        (".gitignore", "target\n"),
+        ("src/deep/main.rs", "1\n2\n3\n4\n// TODO\n"),
+        ("odd \u{1b}[2J name/é", "\0\n\n"),
+        ("target/ignored", "\n"),
+        (".git/HEAD", "\n"),
+    ] {
+        let path = tree.path().join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    std::os::unix::fs::symlink(tree.path(), tree.path().join("src/loop")).unwrap();
+    tree
+}
+
+/// The exit code, and everything that it printed.
+fn demo(tree: &TempDir, flags: &[&str], typed: &str) -> (Option<i32>, String) {
+    let mut command = server();
+    command.arg("demo").args(flags).arg(tree.path());
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+const REPORT: &str =
+    "Files: 4\nLines: 9\nTODO marks: 3\nLargest files, by lines:\n       5  src/deep/main.rs\n";
+
+#[test]
+fn the_demo_audits_a_tree() {
+    let (code, printed) = demo(&tree(), &["--yes"], "");
+    assert!(code == Some(0) && printed.contains(REPORT), "{printed}");
+    assert!(
+        printed.contains("scripts, not models")
+            && printed.contains("Analyst 3 is hired")
+            && !printed.contains('\u{1b}')
+    );
+}
+
+#[test]
+fn what_the_board_sends_back_is_revised() {
+    let (code, printed) = demo(&tree(), &[], "Use 1 analyst\r\nY\r\nBe quick\n\n\n");
+    assert!(code == Some(0) && printed.contains(REPORT), "{printed}");
+    assert!(
+        printed.contains("(revision 2)")
+            && printed.contains("The board noted: \"Be quick\"")
+            && !printed.contains("Analyst 2")
+    );
+}
+
+#[test]
+fn an_empty_tree_has_nothing_in_it() {
+    let (code, printed) = demo(&tempfile::tempdir().unwrap(), &["--yes"], "");
+    assert!(code == Some(0) && printed.contains("Files: 0\nLines: 0\n"), "{printed}");
+}
+
+#[test]
+fn no_answer_is_not_an_approval() {
+    let (code, printed) = demo(&tree(), &[], "");
+    assert!(code == Some(1) && printed.contains("--yes") && !printed.contains("is hired"), "{printed}");
+}

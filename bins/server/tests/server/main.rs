@@ -1,0 +1,13 @@
+//! `paperclip-server` as a real process.
+#![allow(clippy::unwrap_used)]
+
+mod demo;
+mod serving;
+
+use std::process::Command;
+
+fn server() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_paperclip-server"));
+    command.env_remove("DATABASE_URL").env_remove("PAPERCLIP_BOARD_TOKEN");
+    command
+}

@@ -1,0 +1,113 @@
+use crate::prelude::*;
+
+fn a_hire_becomes_exactly_what_the_board_was_shown(co: TestServer) {
+    let config = json!({"command": "agent", "approver_type": "human"});
+    let ceo = co.agent_with("CEO", None, json!({"adapterConfig": config, "budgetMonthlyCents": 500}));
+    let as_ceo = co.acting_as(&ceo);
+    as_ceo.post(&co.at("agents"), json!({"name": "CTO"})).refused(409, "hire_needs_approval");
+    let hire = as_ceo.post(&co.at("agent-hires"), json!({"name": "CTO"})).ok();
+    let (agent, request) = (&hire["agent"], &hire["approval"]);
+    let shown = &request["payload"];
+    assert_eq!(
+        [&shown["adapterConfig"], &shown["budgetMonthlyCents"], &shown["reportsTo"]],
+        [&json!({"command": "agent"}), &json!(500), &ceo["id"]]
+    );
+    co.assign(&co.board, agent, None).refused(409, "assignee_pending_approval");
+    co.board.edit("agents", agent, json!({"role": "cfo"})).refused(409, "agent_pending_approval");
+
+    co.board.act("approvals", request, "request-revision", json!({})).ok();
+    as_ceo
+        .act(
+            "approvals",
+            request,
+            "resubmit",
+            json!({"payload": {"name": "CTO", "adapterConfig": {"args": 7}}}),
+        )
+        .refused(400, "invalid_field");
+    let shown = as_ceo
+        .act("approvals", request, "resubmit", json!({"payload": {"name": "CTO", "budgetMonthlyCents": 90}}))
+        .ok();
+    for reply in together(
+        || co.board.act("approvals", request, "approve", json!({})),
+        || co.board.act("agents", agent, "approve", json!({})),
+    ) {
+        reply.ok();
+    }
+    let hired = co.board.reload("agents", agent);
+    for (field, value) in shown["payload"].as_object().unwrap() {
+        assert_eq!(&hired[if field == "agentId" { "id" } else { field }], value);
+    }
+    assert_eq!((&hired["name"], &hired["budgetMonthlyCents"]), (&json!("CTO"), &json!(90)));
+    assert_eq!(co.idle_through(), ["CEO", "CTO"]);
+}
+
+fn a_hire_is_beneath_its_requester_and_ends_when_rejected(co: TestServer) {
+    let [ceo, manager, worker] = co.line();
+    let as_manager = co.acting_as(&manager);
+    as_manager
+        .post(&co.at("agent-hires"), json!({"name": "X", "reportsTo": id(&ceo)}))
+        .refused(403, "forbidden");
+    let hire = as_manager.post(&co.at("agent-hires"), json!({"name": "X", "reportsTo": id(&worker)})).ok();
+    co.acting_as(&ceo).act("approvals", &hire["approval"], "approve", json!({})).refused(403, "forbidden");
+    co.board.act("approvals", &hire["approval"], "reject", json!({})).ok();
+    assert_eq!(co.status("agents", &hire["agent"]), "terminated");
+    co.expect_run(&manager, "approval_rejected");
+
+    co.set(json!({"requireBoardApprovalForNewAgents": false}));
+    let hire = as_manager.post(&co.at("agent-hires"), json!({"name": "Y"})).ok();
+    assert!(hire["approval"].is_null());
+    co.expect_run(&hire["agent"], "hired");
+    co.board.patch(&format!("/agents/{}/permissions", id(&manager)), json!({"canCreateAgents": false})).ok();
+    as_manager.post(&co.at("agent-hires"), json!({"name": "Z"})).refused(403, "forbidden");
+}
+
+fn of_two_racing_verdicts_one_takes_effect(co: TestServer) {
+    let ceo = co.agent("CEO", None);
+    let as_ceo = co.acting_as(&ceo);
+    for _ in 0..10 {
+        let request =
+            as_ceo.post(&co.at("approvals"), json!({"type": "request_board_approval", "payload": {}})).ok();
+        let decide = |verdict| co.board.act("approvals", &request, verdict, json!({})).status;
+        let mut statuses = together(|| decide("approve"), || decide("reject"));
+        statuses.sort();
+        assert_eq!(statuses, [200, 422]);
+        co.expect_run(&ceo, &format!("approval_{}", co.status("approvals", &request))).succeed();
+        co.expect_no_run();
+    }
+}
+
+fn a_task_waits_for_its_request_and_is_woken_with_the_answer(co: TestServer) {
+    let [_, manager, worker] = co.line();
+    let task = co.task(&worker);
+    let run = co.expect_run(&worker, "issue_assigned");
+    let request = run.api.post(&co.at("approvals"), json!({"type": "spend", "payload": {}})).ok();
+    run.succeed();
+
+    let review = co.expect_run(&manager, "approval_requested");
+    assert!(review.launch.issue.is_none());
+    co.expect_no_run();
+    co.board.act("issues", &task, "comments", json!({"body": "Any news?"})).ok();
+    review.api.act("approvals", &request, "approve", json!({"decisionNote": "Go"})).ok();
+    let run = co.expect_run(&worker, "approval_approved");
+    assert!(run.is_about(&task));
+    assert_eq!(run.launch.digest()["reasons"], json!(["issue_commented", "approval_approved"]));
+    assert_eq!(run.launch.digest()["approval"]["decisionNote"], "Go");
+}
+
+fn a_decision_arrives_even_if_its_task_has_closed(co: TestServer) {
+    let ceo = co.agent("CEO", None);
+    co.task(&ceo);
+    let run = co.expect_run(&ceo, "issue_assigned");
+    let request = run.api.post(&co.at("approvals"), json!({"type": "spend", "payload": {}})).ok();
+    co.board.act("approvals", &request, "approve", json!({})).ok();
+    run.finish_task();
+    assert!(co.expect_run(&ceo, "approval_approved").launch.issue.is_none());
+}
+
+on_both_engines!(
+    a_hire_becomes_exactly_what_the_board_was_shown,
+    a_hire_is_beneath_its_requester_and_ends_when_rejected,
+    of_two_racing_verdicts_one_takes_effect,
+    a_task_waits_for_its_request_and_is_woken_with_the_answer,
+    a_decision_arrives_even_if_its_task_has_closed,
+);

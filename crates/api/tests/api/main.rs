@@ -1,0 +1,34 @@
+//! The API over real HTTP, on both engines.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod access;
+mod approvals;
+mod delegation;
+mod goals;
+mod input;
+mod liveness;
+mod org;
+mod reading;
+mod runs;
+mod wakeups;
+
+mod prelude {
+    pub use std::time::Duration;
+
+    pub use paperclip_core::control::runs::Ending;
+    pub use paperclip_testkit::*;
+
+    pub const fn seconds(count: u64) -> Duration {
+        Duration::from_secs(count)
+    }
+
+    /// One field of each record.
+    pub fn column(records: &Value, field: &str) -> Value {
+        records.as_array().unwrap().iter().map(|record| record[field].clone()).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_says(text: &Value, part: &str) {
+        assert!(text.as_str().is_some_and(|text| text.contains(part)), "{text} does not say {part:?}");
+    }
+}

@@ -1,0 +1,98 @@
+//! An empty database of a test's own.
+
+use std::path::Path;
+
+use diesel::connection::SimpleConnection;
+use diesel::{Connection, RunQueryDsl, SqliteConnection};
+use paperclip_store::Database;
+use tempfile::TempDir;
+use tokio_postgres::{NoTls, SimpleQueryMessage};
+
+use crate::Cluster;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Engine {
+    Sqlite,
+    Postgres,
+}
+
+pub struct TestDatabase {
+    pub database: Database,
+    folder: TempDir,
+    /// The address of the server that holds it, and its name there.
+    on_server: Option<(String, String)>,
+}
+
+impl TestDatabase {
+    /// None if the engine is PostgreSQL and there is none.
+    pub fn new(engine: Engine) -> Option<Self> {
+        let folder = tempfile::tempdir().unwrap();
+        if engine == Engine::Sqlite {
+            return Some(Self {
+                database: Database::Sqlite(folder.path().join("paperclip.db")),
+                folder,
+                on_server: None,
+            });
+        }
+        let server =
+            std::env::var("TEST_DATABASE_URL").ok().or_else(|| Cluster::shared().map(Cluster::url))?;
+        let name = format!("paperclip_test_{}", uuid::Uuid::now_v7().simple());
+        query_postgres(&server, &format!("CREATE DATABASE {name}")).unwrap();
+        let mut url = url::Url::parse(&server).unwrap();
+        url.set_path(&name);
+        Some(Self { database: Database::Postgres(url.into()), folder, on_server: Some((server, name)) })
+    }
+
+    pub fn engine(&self) -> Engine {
+        if self.on_server.is_some() { Engine::Postgres } else { Engine::Sqlite }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The flags that point a binary at it.
+    pub fn flags(&self) -> Vec<String> {
+        let mut flags = vec!["--data-dir".to_owned(), self.folder().to_str().unwrap().to_owned()];
+        if let Database::Postgres(url) = &self.database {
+            flags.extend(["--database-url".to_owned(), url.clone()]);
+        }
+        flags
+    }
+
+    /// Runs a statement as a person with an SQL shell would, and returns the first column of its rows.
+    pub fn sql(&self, statement: &str) -> Result<Vec<String>, String> {
+        match &self.database {
+            Database::Postgres(url) => query_postgres(url, statement),
+            Database::Sqlite(path) => {
+                let mut connection = SqliteConnection::establish(path.to_str().unwrap()).unwrap();
+                connection.batch_execute("PRAGMA busy_timeout = 10000; PRAGMA foreign_keys = ON").unwrap();
+                diesel::dsl::sql::<diesel::sql_types::Text>(statement)
+                    .load(&mut connection)
+                    .map_err(|error| error.to_string())
+            }
+        }
+    }
+}
+
+impl Drop for TestDatabase {
+    fn drop(&mut self) {
+        if let Some((server, name)) = &self.on_server {
+            query_postgres(server, &format!("DROP DATABASE {name} WITH (FORCE)")).ok();
+        }
+    }
+}
+
+fn query_postgres(url: &str, statement: &str) -> Result<Vec<String>, String> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let (client, connection) =
+            tokio_postgres::connect(url, NoTls).await.map_err(|error| format!("{error:?}"))?;
+        tokio::spawn(connection);
+        let messages = client.simple_query(statement).await.map_err(|error| format!("{error:?}"))?;
+        let first_column = |message| match message {
+            SimpleQueryMessage::Row(row) => Some(row.get(0).unwrap_or_default().to_owned()),
+            _ => None,
+        };
+        Ok(messages.into_iter().filter_map(first_column).collect())
+    })
+}

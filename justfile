@@ -1,0 +1,19 @@
+# Start the server, on SQLite unless DATABASE_URL is set.
+run *flags:
+    cargo run --release -- {{flags}}
+
+# Watch scripted agents audit a source tree.
+demo *flags:
+    cargo run --release -- demo {{flags}}
+
+# Run every test, on both engines.
+test *filter:
+    cargo test --workspace {{filter}}
+
+# Check formatting, lints and docs.
+lint:
+    .ci/lint
+
+# Time the real server. Words pick engines and workloads, as in `just bench sqlite wake`.
+bench *words:
+    cargo bench --bench server -- {{words}}
