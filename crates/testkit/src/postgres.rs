@@ -50,7 +50,7 @@ impl Cluster {
             let message = format!("SKIPPED {test}: install PostgreSQL, or set TEST_DATABASE_URL");
             assert!(std::env::var_os("CI").is_none(), "{message}");
             // Not `eprintln!`, whose output the harness hides when a test passes.
-            writeln!(std::io::stderr(), "{message}").unwrap();
+            std::io::stderr().write_all(format!("{message}\n").as_bytes()).unwrap();
         }
         SHARED.as_ref()
     }
