@@ -22,6 +22,8 @@ pub(crate) async fn listen(address: &str) -> Result<TcpListener> {
 pub(crate) struct Instance {
     /// Where a process on this machine reaches the API.
     pub(crate) url: String,
+    /// Where people reach it. By default, the same.
+    pub(crate) public_url: String,
     listener: TcpListener,
     store: Store,
     worker: Arc<Worker>,
@@ -43,13 +45,24 @@ impl Instance {
             });
         }
         let url = format!("http://{address}");
-        Ok(Self { worker: Worker::new(store.clone(), pools, capacity, &url), url, listener, store })
+        Ok(Self {
+            worker: Worker::new(store.clone(), pools, capacity, &url),
+            public_url: url.clone(),
+            url,
+            listener,
+            store,
+        })
     }
 
     /// The API outlasts the worker, so that an agent can still report during its grace.
     pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<()> {
         let worker_done = CancellationToken::new();
-        let api = tokio::spawn(paperclip_api::serve(self.listener, self.store, worker_done.clone()));
+        let api = tokio::spawn(paperclip_api::serve(
+            self.listener,
+            self.store,
+            self.public_url,
+            worker_done.clone(),
+        ));
         let worked = tokio::spawn(self.worker.run(shutdown)).await;
         worker_done.cancel();
         api.await??;

@@ -21,6 +21,10 @@ struct Args {
     #[arg(long, env = "PAPERCLIP_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:3100")]
     listen: String,
 
+    /// Where people reach this server, for the links in webhooks [default: the address that it listens on]
+    #[arg(long, env = "PAPERCLIP_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
+
     /// Run no agents here; leave them to paperclip-worker
     #[arg(long, env = "PAPERCLIP_NO_WORKER", value_parser = clap::builder::BoolishValueParser::new())]
     no_worker: bool,
@@ -50,7 +54,10 @@ async fn serve(args: Args) -> Result<()> {
     let token = board_token::find_or_make(&args.location)?;
     let store = Store::open(args.location.database()?).await?.with_board_token(&token.secret);
     let pools = if args.no_worker { Vec::new() } else { vec![DEFAULT_POOL.to_owned()] };
-    let instance = Instance::new(listener, store, pools, args.capacity)?;
+    let mut instance = Instance::new(listener, store, pools, args.capacity)?;
+    if let Some(url) = args.public_url {
+        url.trim_end_matches('/').clone_into(&mut instance.public_url);
+    }
     let shutdown = shutdown_signal()?;
     eprintln!("Paperclip is listening on {}", instance.url);
     if let Some(file) = token.file {

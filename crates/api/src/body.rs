@@ -49,12 +49,31 @@ impl Shape for wakeups::Demand {
     const LACKING: &[(&str, &str)] = &[("forceFreshSession", "false")];
 }
 
+impl Shape for budgets::BudgetPolicy {
+    const LACKING: &[(&str, &str)] = &[
+        ("hardStopEnabled", "true"),
+        ("isActive", "true"),
+        ("notifyEnabled", "true"),
+        ("warnPercent", "80"),
+        ("windowKind", r#""calendar_month_utc""#),
+    ];
+}
+
+impl Shape for budgets::NewCost {
+    const LACKING: &[(&str, &str)] = &[("projectId", "null")];
+}
+
 impl Shape for agents::PermissionFields {}
 impl Shape for agents::Succession {}
 impl Shape for approvals::Decision {}
 impl Shape for approvals::EscalationInput {}
 impl Shape for approvals::NewApproval {}
 impl Shape for approvals::Resubmission {}
+impl Shape for budgets::BudgetFields {}
+impl Shape for budgets::Resolution {}
+impl Shape for diagnosis::OrgChanges {}
+impl Shape for policies::PolicyFields {}
+impl Shape for webhooks::NewWebhook {}
 impl Shape for companies::CompanyFields {}
 impl Shape for goals::GoalFields {}
 impl Shape for issues::Checkout {}

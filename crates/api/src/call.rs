@@ -49,6 +49,13 @@ impl Call {
         Ok(Json(self.store.write(self.caller, command).await?))
     }
 
+    pub(crate) async fn rehearse<T: Send + 'static>(
+        self,
+        command: impl FnOnce(&mut Writer) -> paperclip_store::Result<T> + Send + 'static,
+    ) -> Reply<T> {
+        Ok(Json(self.store.rehearse(self.caller, command).await?))
+    }
+
     /// A write that honours the request's idempotency key.
     pub(crate) async fn create<Input: Shape + Send + 'static, T: Send + 'static>(
         self,

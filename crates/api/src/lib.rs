@@ -5,6 +5,7 @@
 
 mod body;
 mod call;
+mod deliverer;
 mod failure;
 mod openapi;
 mod params;
@@ -31,9 +32,14 @@ struct App {
     shutdown: CancellationToken,
 }
 
-/// Serves the API until `shutdown` is cancelled.
-pub async fn serve(listener: TcpListener, store: Store, shutdown: CancellationToken) -> std::io::Result<()> {
-    let app = App { store, shutdown: shutdown.clone() };
+/// Serves the API and delivers webhooks until `shutdown` is cancelled. `public_url` starts the links in them.
+pub async fn serve(
+    listener: TcpListener,
+    store: Store,
+    public_url: String,
+    shutdown: CancellationToken,
+) -> std::io::Result<()> {
+    let app = App { store: store.clone(), shutdown: shutdown.clone() };
     let router = Router::from(routes::all())
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::no_such_method)
@@ -45,6 +51,7 @@ pub async fn serve(listener: TcpListener, store: Store, shutdown: CancellationTo
     let server = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());
     tokio::select! {
         served = server.into_future() => served,
+        never = deliverer::deliver_forever(store, public_url) => match never {},
         () = async { shutdown.cancelled().await; tokio::time::sleep(DRAIN).await } => Ok(()),
     }
 }

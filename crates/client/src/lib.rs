@@ -28,6 +28,17 @@ pub enum Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Speaks HTTP and HTTPS, and takes any status for an answer.
+pub fn http_agent(timeout: Duration) -> ureq::Agent {
+    // Its successor, aws-lc, is a far larger C build, and a fresh machine should need little.
+    #[allow(deprecated)]
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    // No proxy and no redirect, so that a secret goes only where it was meant to.
+    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
+    config.timeout_global(Some(timeout)).tls_config(tls.build()).build().into()
+}
+
 /// One caller's connection to a server. Paths are relative to `/api`.
 #[derive(Clone)]
 pub struct Client {
@@ -38,14 +49,11 @@ pub struct Client {
 
 impl Client {
     pub fn new(url: &str, token: Option<&str>) -> Self {
-        // Its successor, aws-lc, is a far larger C build, and a fresh machine should need little.
-        #[allow(deprecated)]
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        // No proxy and no redirect, so that the token goes only where it was meant to.
-        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-        let http = config.timeout_global(Some(TIMEOUT)).tls_config(tls.build()).build().into();
-        Self { http, url: url.trim_end_matches('/').to_owned(), token: token.map(str::to_owned) }
+        Self {
+            http: http_agent(TIMEOUT),
+            url: url.trim_end_matches('/').to_owned(),
+            token: token.map(str::to_owned),
+        }
     }
 
     pub fn url(&self) -> &str {

@@ -11,6 +11,8 @@
 //! | [`issue`] | Who may change a task, and to which status? |
 //! | [`approval`] | What does this decision do? |
 //! | [`escalation`] | Who has to decide this request? |
+//! | [`policy`], [`condition`] | Who has the authority to, and does a policy apply? |
+//! | [`budget`] | Is this cap nearly spent, or spent? |
 //! | [`wake`] | May this run start, and what does it tell the agent? |
 //! | [`liveness`] | Is this work continued, retried or escalated? |
 //!
@@ -27,6 +29,8 @@
 mod words;
 
 pub mod approval;
+pub mod budget;
+pub mod condition;
 #[cfg(feature = "control")]
 #[doc(hidden)]
 pub mod control;
@@ -35,6 +39,7 @@ pub mod escalation;
 pub mod issue;
 pub mod liveness;
 pub mod org;
+pub mod policy;
 pub mod waits;
 pub mod wake;
 

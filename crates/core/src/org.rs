@@ -112,6 +112,16 @@ pub struct ChainHealth<Id> {
     pub paused_ancestors: Vec<Id>,
 }
 
+/// The short form of a [`ChainHealth`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChainSummary<Id> {
+    /// The nearest fault. All the agents on one loop, and beneath it, name the same member of it.
+    pub fault: Option<ChainFault<Id>>,
+    /// The nearest paused ancestor, if the chain is valid.
+    pub nearest_paused: Option<Id>,
+}
+
 /// What an agent's termination or deletion moves.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -299,6 +309,43 @@ impl<Id: Clone + Eq + Hash> OrgGraph<Id> {
             fault: broken.or_else(|| repeated.map(|node| ChainFault::Cycle(self.graph[node].id.clone()))),
             paused_ancestors: paused.map(|node| node.id.clone()).collect(),
         }
+    }
+
+    /// The state of every agent's chain, in time that grows with the org however deep it is.
+    pub fn chain_summaries(&self) -> HashMap<Id, ChainSummary<Id>> {
+        let mut summaries: Vec<Option<ChainSummary<Id>>> = vec![None; self.graph.node_count()];
+        let mut climbed = vec![false; self.graph.node_count()];
+        for start in self.graph.node_indices() {
+            let upwards = std::iter::successors(Some(start), |&node| self.manager_of(node));
+            let fresh: Vec<_> =
+                upwards.take_while(|node| !std::mem::replace(&mut climbed[node.index()], true)).collect();
+            for &node in fresh.iter().rev() {
+                let faulty = |fault| ChainSummary { fault: Some(fault), nearest_paused: None };
+                summaries[node.index()] = Some(
+                    match self
+                        .manager_of(node)
+                        .map(|manager| (&self.graph[manager], &summaries[manager.index()]))
+                    {
+                        None => ChainSummary { fault: None, nearest_paused: None },
+                        Some((Node { id, status: None }, _)) => {
+                            faulty(ChainFault::MissingManager(id.clone()))
+                        }
+                        Some((Node { id, status: Some(AgentStatus::Terminated) }, _)) => {
+                            faulty(ChainFault::TerminatedAncestor(id.clone()))
+                        }
+                        // The manager has no summary yet only if it lies further down this very climb.
+                        Some((Node { id, .. }, None)) => faulty(ChainFault::Cycle(id.clone())),
+                        Some((
+                            Node { id, status: Some(AgentStatus::Paused) },
+                            Some(ChainSummary { fault: None, .. }),
+                        )) => ChainSummary { fault: None, nearest_paused: Some(id.clone()) },
+                        Some((_, Some(above))) => above.clone(),
+                    },
+                );
+            }
+        }
+        let known = self.graph.node_weights().zip(summaries).filter(|(node, _)| node.status.is_some());
+        known.filter_map(|(node, summary)| Some((node.id.clone(), summary?))).collect()
     }
 
     /// Whether an agent is known, is not paused, terminated or pending approval, and has a valid chain.

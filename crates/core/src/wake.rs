@@ -104,6 +104,8 @@ pub struct Gate {
     pub issue_locked: bool,
     /// The wake-up is only an assignment, and the task has open blockers.
     pub issue_blocked: bool,
+    /// A policy wants an approval before work starts on the task.
+    pub issue_unapproved: bool,
     /// The task has used its allowance of runs without progress.
     pub issue_exhausted: bool,
     /// The act that this wake-up descends from has used its allowance of unattended runs.
@@ -140,7 +142,9 @@ impl Gate {
             _ if self.not_due => Hold::Time,
             _ if self.agent_stopped || self.agent_full => Hold::Agent,
             _ if self.awaits_timer => Hold::Timer,
-            _ if self.issue_locked || self.issue_blocked || self.issue_exhausted => Hold::Issue,
+            _ if self.issue_locked || self.issue_blocked || self.issue_unapproved || self.issue_exhausted => {
+                Hold::Issue
+            }
             _ if self.company_stopped || self.company_full => Hold::Company,
             _ if self.origin_exhausted => Hold::RunLimit,
             _ => return Admission::Start,

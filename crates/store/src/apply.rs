@@ -40,6 +40,10 @@ impl Db {
                 self.notices.add(Notice::Activity);
                 activity.insert(self)?;
             }
+            Effect::Charge(more) => match self.spend(Scope(more.scope_type, more.scope_id), more.month)? {
+                Some(total) => total.plus(&more)?.update(self)?,
+                None => more.insert(self)?,
+            },
             Effect::Remove(removal) => self.remove(removal)?,
             Effect::SetBlockers { issue, blockers } => self.set_blockers(issue, &blockers)?,
             Effect::LinkIssues { approval, issues } => self.link_issues(approval, &issues)?,
@@ -61,6 +65,7 @@ impl Db {
             Record::Wakeup(Wakeup { due_at: Some(_), .. })
             | Record::Agent(Agent { next_tick_at: Some(_), .. })
             | Record::Approval(Approval { review_due_at: Some(_), .. }) => Notice::Timer,
+            Record::Delivery(_) => Notice::Delivery,
             _ => return,
         };
         self.notices.add(notice);
@@ -76,6 +81,8 @@ impl Db {
             }
             Removal::Goal(id) => self.delete_goal(id),
             Removal::Issue(id) => self.delete_issue(id),
+            Removal::Policy(id) => self.delete_policy(id),
+            Removal::Webhook(id) => self.delete_webhook(id),
             Removal::Wakeup(id) => self.delete_wakeup(id),
             Removal::WakeupsOf(agent) => self.delete_wakeups_of(agent),
         }
@@ -89,7 +96,12 @@ fn row(record: &Record) -> &dyn Saved {
         Record::ApprovalRevision(row) => row,
         Record::Comment(row) => row,
         Record::Company(row) => row,
+        Record::CostEvent(row) => row,
+        Record::Delivery(row) => row,
         Record::Goal(row) => row,
+        Record::Incident(row) => row,
+        Record::Policy(row) => row,
+        Record::Webhook(row) => row,
         Record::Issue(row) => row,
         Record::Origin(row) => row,
         Record::Run(row) => row,

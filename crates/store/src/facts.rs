@@ -1,8 +1,9 @@
 //! Bundles of facts that more than one decision needs.
 
 use paperclip_core::control::approvals::{Case, Chain};
+use paperclip_core::control::budgets::Budget;
 use paperclip_core::control::goals::{GoalStanding, Strategy};
-use paperclip_core::control::issues::Standing;
+use paperclip_core::control::issues::{SettleFacts, Standing};
 use paperclip_core::control::*;
 
 use crate::Result;
@@ -67,6 +68,32 @@ impl Db {
         })
     }
 
+    /// The company's policies, unless the task is past the point where they could keep it from starting.
+    pub(crate) fn start_policies(&mut self, issue: &Issue) -> Result<Vec<Policy>> {
+        if issue.cleared_to_start || !issue.status.is_open() {
+            Ok(Vec::new())
+        } else {
+            self.policies(issue.company_id)
+        }
+    }
+
+    pub(crate) fn settle_facts(&mut self, issue: &Issue) -> Result<SettleFacts> {
+        let assignee = issue.assignee_agent_id.map(|agent| self.agent_brief(agent)).transpose()?.flatten();
+        let troubled = assignee.as_ref().is_some_and(|agent| agent.status != AgentStatus::Idle);
+        let parent =
+            issue.parent_id.filter(|_| troubled).map(|parent| self.issue(parent)).transpose()?.flatten();
+        Ok(SettleFacts {
+            assignee,
+            parent: parent.as_ref().map(Issue::brief),
+            policies: self.start_policies(issue)?,
+        })
+    }
+
+    pub(crate) fn budget(&mut self, company: &Company, scope: Scope, now: Timestamp) -> Result<Budget> {
+        let agent = if scope.0 == ScopeType::Company { None } else { self.agent(AgentId(scope.1))? };
+        Ok(Budget::new(scope, company, agent.as_ref(), self.spend(scope, now.start_of_month())?.as_ref()))
+    }
+
     pub(crate) fn strategy(&mut self, goal: GoalId) -> Result<Strategy> {
         Ok(Strategy::of(&self.strategy_statuses(goal)?))
     }
@@ -89,7 +116,8 @@ impl Db {
         issues.retain(|issue| issue.status.is_open());
         let climbs = approval.status.is_undecided() && !approval.board_only;
         let chain = self.chain(approval.company_id, approval.requesting_agent_id.filter(|_| climbs))?;
-        Ok(Case { approval, issues, chain })
+        let incident = approval.incident_id.map(|id| self.incident(id)).transpose()?.flatten();
+        Ok(Case { approval, issues, chain, incident })
     }
 
     /// The undecided requests in a scope.

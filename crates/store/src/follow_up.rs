@@ -26,11 +26,13 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             return Ok(settle(db.active_issue_ids(company)?, IssueEvent::Touched));
         }
         FollowUp::SettleActiveGoals => {
-            return Ok(settle_goals(db.active_goals(company)?, GoalEvent::Touched));
+            return Ok(settle_goals(db.goals_that_are(company, GoalStatus::Active)?, GoalEvent::Touched));
         }
         FollowUp::RefreshGoalsOf(agent) => {
-            let goals =
-                db.active_goals(company)?.into_iter().filter(|goal| goal.briefed_agent_id == Some(agent));
+            let goals = db
+                .goals_that_are(company, GoalStatus::Active)?
+                .into_iter()
+                .filter(|goal| goal.briefed_agent_id == Some(agent));
             return Ok(settle_goals(goals.collect(), GoalEvent::Progress));
         }
         FollowUp::Wake(request) => {
@@ -49,24 +51,42 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         }
         FollowUp::SettleIssue(id, event) => {
             if let Some(issue) = db.issue(id)? {
-                let assignee =
-                    issue.assignee_agent_id.map(|agent| db.agent_brief(agent)).transpose()?.flatten();
-                let troubled = assignee.as_ref().is_some_and(|agent| agent.status != AgentStatus::Idle);
-                let parent = issue
-                    .parent_id
-                    .filter(|_| troubled)
-                    .map(|parent| db.issue(parent))
-                    .transpose()?
-                    .flatten();
-                issues::settle(
-                    turn,
-                    db.standing(issue)?,
-                    assignee.as_ref(),
-                    parent.map(|parent| parent.brief()).as_ref(),
-                    event,
-                );
+                let facts = db.settle_facts(&issue)?;
+                issues::settle(turn, db.standing(issue)?, &facts, event);
             }
         }
+        FollowUp::Hold { issue, requester, ruling } => {
+            if let Some(issue) = db.issue(issue)? {
+                approvals::hold(
+                    turn,
+                    &db.standing(issue)?,
+                    requester,
+                    &db.chain(company, Some(requester))?,
+                    ruling,
+                )?;
+            }
+        }
+        FollowUp::SettleBudget(scope) => {
+            let budget = db.budget(&turn.company, scope, turn.now)?;
+            budgets::settle(turn, &budget, db.incidents(company)?)?;
+        }
+        FollowUp::SetCap(policy) => {
+            budgets::set_cap(turn, db.agent(AgentId(policy.scope_id))?.as_ref(), policy)?
+        }
+        FollowUp::SettlePause(id) => {
+            if let Some(agent) = db.agent(id)? {
+                agents::settle_pause(turn, agent, &db.staff(company, [Some(id)])?, &db.incidents(company)?);
+            }
+        }
+        FollowUp::SettleTeamPauses(top) => {
+            return Ok(db.team(top)?.into_iter().map(FollowUp::SettlePause).collect());
+        }
+        FollowUp::SettleMovedTeam(top) => {
+            let at_stake =
+                db.incidents(company)?.iter().any(|incident| incident.scope_type == ScopeType::Team);
+            return Ok(Vec::from_iter(at_stake.then_some(FollowUp::SettleTeamPauses(top))));
+        }
+        FollowUp::Notify(event) => webhooks::fan_out(turn, &db.webhooks(company)?, &event),
         FollowUp::CancelDescendants(issue) => issues::cancel_all(turn, db.descendants(issue)?),
         FollowUp::Regoal { issue, from, to } => issues::regoal(turn, db.descendants(issue)?, from, to),
         FollowUp::HandOver { from, to } => issues::hand_over(turn, db.open_issues_of(from)?, to),

@@ -8,6 +8,7 @@
 
 mod apply;
 mod commands;
+mod deliveries;
 mod engine;
 mod error;
 mod facts;
@@ -18,6 +19,7 @@ mod queries;
 mod queue;
 mod schema;
 mod session;
+mod snapshot;
 mod sweep;
 mod tokens;
 mod views;

@@ -11,6 +11,8 @@ pub enum Notice {
     /// Something has been set for a later time.
     Timer,
     Activity,
+    /// A webhook has something to deliver.
+    Delivery,
 }
 
 /// A set of notices.
@@ -36,7 +38,7 @@ impl Notices {
 
 /// One bell for each kind of notice.
 #[derive(Default)]
-pub(crate) struct Bells([watch::Sender<()>; 4]);
+pub(crate) struct Bells([watch::Sender<()>; 5]);
 
 impl Bells {
     pub(crate) fn ring(&self, notices: Notices) {

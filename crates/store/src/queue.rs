@@ -154,7 +154,13 @@ impl Db {
             }
             Subject::Approval(_) | Subject::Agent => Some(SubjectFacts::Other),
         };
+        let policies = match &subject {
+            Some(SubjectFacts::Issue(standing, _)) => self.start_policies(&standing.issue)?,
+            _ => Vec::new(),
+        };
         Ok(GateFacts {
+            incidents: self.incidents(company.id)?,
+            policies,
             staff: self.staff(company.id, [Some(agent.id)])?,
             agent_live_runs: self.count_live_runs_of(agent.id)?,
             company_live_runs: if company.max_concurrent_runs > 0 {

@@ -1,5 +1,6 @@
 //! The tables, and how the core's records map onto them. A column has the name of its field.
 
+use paperclip_core::control::diagnosis::{AgentState, IssueState, RunState, WakeupState};
 use paperclip_core::control::*;
 
 use crate::engine::{projection, record};
@@ -10,9 +11,11 @@ record! {
         name -> Text,
         description -> Nullable<Text>,
         status -> Text,
+        pause_reason -> Nullable<Text>,
         issue_prefix -> Text,
         issue_counter -> BigInt,
         budget_monthly_cents -> BigInt,
+        budget_monthly_tokens -> BigInt,
         require_board_approval_for_new_agents -> Bool,
         require_strategy_approval -> Bool,
         max_concurrent_runs -> BigInt,
@@ -43,6 +46,8 @@ record! {
         runtime_config -> Json,
         pool -> Text,
         budget_monthly_cents -> BigInt,
+        budget_monthly_tokens -> BigInt,
+        team_budget_monthly_cents -> BigInt,
         permissions -> Json,
         metadata -> Nullable<Json>,
         pause_reason -> Nullable<Text>,
@@ -96,6 +101,8 @@ record! {
         created_by_run_id -> Nullable<Id>,
         idle_runs -> BigInt,
         stall_reported -> Bool,
+        cleared_to_start -> Bool,
+        times_sent_back -> BigInt,
         started_at -> Nullable<Moment>,
         completed_at -> Nullable<Moment>,
         cancelled_at -> Nullable<Moment>,
@@ -135,6 +142,8 @@ record! {
         issue_id -> Nullable<Id>,
         hired_agent_id -> Nullable<Id>,
         origin_id -> Nullable<Id>,
+        incident_id -> Nullable<Id>,
+        terms -> Nullable<Json>,
         board_only -> Bool,
         excused -> Json,
         idle_runs -> BigInt,
@@ -291,6 +300,99 @@ record! {
     }
 }
 
+record! {
+    Policy in approval_policies (id) {
+        id -> Id,
+        company_id -> Id,
+        trigger -> Text,
+        condition -> Text,
+        required_approver -> Text,
+        approval_type -> Text,
+        approver_condition -> Nullable<Text>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    CostEvent in cost_events (id) {
+        id -> Id,
+        company_id -> Id,
+        agent_id -> Id,
+        issue_id -> Nullable<Id>,
+        goal_id -> Nullable<Id>,
+        heartbeat_run_id -> Nullable<Id>,
+        provider -> Text,
+        model -> Text,
+        biller -> Text,
+        billing_type -> Text,
+        billing_code -> Nullable<Text>,
+        microcents -> BigInt,
+        input_tokens -> BigInt,
+        cached_input_tokens -> BigInt,
+        output_tokens -> BigInt,
+        occurred_at -> Moment,
+        created_at -> Moment,
+    }
+}
+
+record! {
+    Spend in spend (scope_id, scope_type, month) {
+        scope_id -> Id,
+        scope_type -> Text,
+        month -> Moment,
+        company_id -> Id,
+        microcents -> BigInt,
+        tokens -> BigInt,
+    }
+}
+
+record! {
+    Incident in budget_incidents (id) {
+        id -> Id,
+        company_id -> Id,
+        scope_type -> Text,
+        scope_id -> Id,
+        scope_name -> Text,
+        metric -> Text,
+        threshold_type -> Text,
+        amount_limit -> BigInt,
+        amount_observed -> BigInt,
+        status -> Text,
+        approval_id -> Nullable<Id>,
+        expires_at -> Nullable<Moment>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    Webhook in webhooks (id) {
+        id -> Id,
+        company_id -> Id,
+        url -> Text,
+        events -> Json,
+        format -> Text,
+        secret -> Text,
+        created_at -> Moment,
+    }
+}
+
+record! {
+    Delivery in webhook_deliveries (id) {
+        id -> Id,
+        webhook_id -> Id,
+        event -> Json,
+        status -> Text,
+        attempts -> BigInt,
+        next_attempt_at -> Nullable<Moment>,
+        last_status_code -> Nullable<BigInt>,
+        last_error -> Nullable<Text>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
 diesel::table! {
     use crate::engine::sql_types::*;
 
@@ -302,6 +404,12 @@ diesel::table! {
     }
 }
 
+projection!(AgentState from agents { id, name, status, reports_to, pool, runtime_config, error_reason });
+projection!(IssueState from issues {
+    id, identifier, status, assignee_agent_id, parent_id, wake_at, checkout_run_id, idle_runs
+});
+projection!(RunState from runs { id, agent_id, subject });
+projection!(WakeupState from wakeups { subject, agent_id, origin_id, hold, due_at });
 projection!(AgentBrief from agents { id, company_id, name, role, title, status, reports_to });
 projection!(LogChunk from run_logs { ts, stream, chunk, seq });
 projection!(IssueBrief from issues {

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use paperclip_core::control::*;
 
-use crate::engine::Db;
+use crate::engine::{Db, Fate};
 use crate::{Clock, Idempotency, Result, Store, tokens};
 
 /// The name under which the board's token acts.
@@ -95,12 +95,30 @@ impl Store {
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.transact(Fate::Keep, caller, work).await
+    }
+
+    /// Like [`Self::write`], but nothing is kept.
+    pub async fn rehearse<T: Send + 'static>(
+        &self,
+        caller: Caller,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.transact(Fate::Undo, caller, work).await
+    }
+
+    async fn transact<T: Send + 'static>(
+        &self,
+        fate: Fate,
+        caller: Caller,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let clock = self.clock.clone();
         let transaction = move |db: &mut Db| {
             let reader = Reader { actor: caller.authenticate(db)?, db, clock };
             work(&mut Writer { reader, caller, idempotency: None })
         };
-        self.engine.write(transaction).await
+        self.engine.write(fate, transaction).await
     }
 
     /// Checks that the database answers.
@@ -128,7 +146,7 @@ macro_rules! owned {
     )+};
 }
 
-owned!(Agent => "agent", Approval => "approval", Comment => "comment", Goal => "goal", Issue => "task", view::RunView => "run");
+owned!(Agent => "agent", Approval => "approval", Comment => "comment", Goal => "goal", Incident => "incident", Policy => "policy", Webhook => "webhook", Issue => "task", view::RunView => "run");
 
 impl Reader<'_> {
     pub fn actor(&self) -> &Actor {

@@ -16,6 +16,7 @@ enum Chore {
     ReleaseDue(CompanyId),
     Tick(AgentId),
     TimeOut(ApprovalId),
+    NewMonth(CompanyId),
 }
 
 fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
@@ -25,6 +26,8 @@ fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
     agenda.extend(db.next_ticks()?.into_iter().map(|(agent, at)| (at, Chore::Tick(agent))));
     agenda
         .extend(db.next_review_deadlines()?.into_iter().map(|(approval, at)| (at, Chore::TimeOut(approval))));
+    agenda
+        .extend(db.next_incident_expiries()?.into_iter().map(|(company, at)| (at, Chore::NewMonth(company))));
     Ok(agenda)
 }
 
@@ -42,6 +45,9 @@ impl Store {
                 Chore::Reclaim(worker) => self.reclaim(worker).await,
                 Chore::ReleaseDue(company) => {
                     self.write(Caller::SYSTEM, move |writer| writer.release_due(company)).await
+                }
+                Chore::NewMonth(company) => {
+                    self.write(Caller::SYSTEM, move |writer| writer.new_month(company)).await
                 }
                 Chore::Tick(agent) => self.write(Caller::SYSTEM, move |writer| writer.tick(agent)).await,
                 Chore::TimeOut(approval) => {
@@ -88,6 +94,12 @@ impl Writer<'_> {
     fn release_due(&mut self, company: CompanyId) -> Result<()> {
         let now = self.turn(company)?.now;
         self.db.release_due(company, now)
+    }
+
+    fn new_month(&mut self, company: CompanyId) -> Result<()> {
+        let mut turn = self.turn(company)?;
+        budgets::expire(&mut turn, &self.db.incidents(company)?);
+        self.db.apply(&mut turn)
     }
 
     fn tick(&mut self, id: AgentId) -> Result<()> {

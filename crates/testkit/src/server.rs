@@ -63,7 +63,7 @@ impl TestServer {
         }
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        runtime.spawn(paperclip_api::serve(listener, store.clone(), CancellationToken::new()));
+        runtime.spawn(paperclip_api::serve(listener, store.clone(), url.clone(), CancellationToken::new()));
         let lease = Lease::new(vec!["default".to_owned()], Duration::from_secs(30));
         Self { company: Company::found(&url), url, store, lease, runtime, database, clock }
     }

@@ -3,9 +3,11 @@ CREATE TABLE companies (
     name TEXT NOT NULL,
     description TEXT,
     status TEXT NOT NULL,
+    pause_reason TEXT,
     issue_prefix TEXT NOT NULL UNIQUE,
     issue_counter BIGINT NOT NULL,
     budget_monthly_cents BIGINT NOT NULL,
+    budget_monthly_tokens BIGINT NOT NULL,
     require_board_approval_for_new_agents BOOLEAN NOT NULL,
     require_strategy_approval BOOLEAN NOT NULL,
     max_concurrent_runs BIGINT NOT NULL,
@@ -35,6 +37,8 @@ CREATE TABLE agents (
     runtime_config JSONB NOT NULL,
     pool TEXT NOT NULL,
     budget_monthly_cents BIGINT NOT NULL,
+    budget_monthly_tokens BIGINT NOT NULL,
+    team_budget_monthly_cents BIGINT NOT NULL,
     permissions JSONB NOT NULL,
     metadata JSONB,
     pause_reason TEXT,
@@ -94,6 +98,8 @@ CREATE TABLE issues (
     created_by_run_id UUID,
     idle_runs BIGINT NOT NULL,
     stall_reported BOOLEAN NOT NULL,
+    cleared_to_start BOOLEAN NOT NULL,
+    times_sent_back BIGINT NOT NULL,
     started_at TIMESTAMPTZ,
     completed_at TIMESTAMPTZ,
     cancelled_at TIMESTAMPTZ,
@@ -136,6 +142,8 @@ CREATE TABLE approvals (
     issue_id UUID,
     hired_agent_id UUID,
     origin_id UUID,
+    incident_id UUID,
+    terms JSONB,
     board_only BOOLEAN NOT NULL,
     excused JSONB NOT NULL,
     idle_runs BIGINT NOT NULL,
@@ -299,6 +307,97 @@ CREATE TABLE activity (
 );
 CREATE INDEX activity_by_company ON activity (company_id, seq);
 CREATE INDEX activity_by_entity ON activity (entity_id, seq);
+
+CREATE TABLE approval_policies (
+    id UUID PRIMARY KEY,
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    "trigger" TEXT NOT NULL,
+    condition TEXT NOT NULL,
+    required_approver TEXT NOT NULL,
+    approval_type TEXT NOT NULL,
+    approver_condition TEXT,
+    created_at TIMESTAMPTZ NOT NULL,
+    updated_at TIMESTAMPTZ NOT NULL
+);
+CREATE INDEX approval_policies_by_company ON approval_policies (company_id, id);
+
+CREATE TABLE cost_events (
+    id UUID PRIMARY KEY,
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    agent_id UUID NOT NULL,
+    issue_id UUID,
+    goal_id UUID,
+    heartbeat_run_id UUID,
+    provider TEXT NOT NULL,
+    model TEXT NOT NULL,
+    biller TEXT NOT NULL,
+    billing_type TEXT NOT NULL,
+    billing_code TEXT,
+    microcents BIGINT NOT NULL,
+    input_tokens BIGINT NOT NULL,
+    cached_input_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    occurred_at TIMESTAMPTZ NOT NULL,
+    created_at TIMESTAMPTZ NOT NULL
+);
+CREATE INDEX cost_events_by_company ON cost_events (company_id, created_at);
+
+-- Running totals of cost_events, so that no check of a budget reads history.
+CREATE TABLE spend (
+    scope_id UUID NOT NULL,
+    scope_type TEXT NOT NULL,
+    month TIMESTAMPTZ NOT NULL,
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    microcents BIGINT NOT NULL,
+    tokens BIGINT NOT NULL,
+    PRIMARY KEY (scope_id, scope_type, month)
+);
+
+CREATE TABLE budget_incidents (
+    id UUID PRIMARY KEY,
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    scope_type TEXT NOT NULL,
+    scope_id UUID NOT NULL,
+    scope_name TEXT NOT NULL,
+    metric TEXT NOT NULL,
+    threshold_type TEXT NOT NULL,
+    amount_limit BIGINT NOT NULL,
+    amount_observed BIGINT NOT NULL,
+    status TEXT NOT NULL,
+    approval_id UUID,
+    expires_at TIMESTAMPTZ,
+    created_at TIMESTAMPTZ NOT NULL,
+    updated_at TIMESTAMPTZ NOT NULL
+);
+CREATE UNIQUE INDEX one_incident_in_force ON budget_incidents (company_id, scope_id, scope_type, threshold_type)
+    WHERE expires_at IS NOT NULL;
+CREATE INDEX budget_incidents_by_expiry ON budget_incidents (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE webhooks (
+    id UUID PRIMARY KEY,
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    url TEXT NOT NULL,
+    events JSONB NOT NULL,
+    format TEXT NOT NULL,
+    secret TEXT NOT NULL,
+    created_at TIMESTAMPTZ NOT NULL
+);
+CREATE INDEX webhooks_by_company ON webhooks (company_id, id);
+
+CREATE TABLE webhook_deliveries (
+    id UUID PRIMARY KEY,
+    webhook_id UUID NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    event JSONB NOT NULL,
+    status TEXT NOT NULL,
+    attempts BIGINT NOT NULL,
+    next_attempt_at TIMESTAMPTZ,
+    last_status_code BIGINT,
+    last_error TEXT,
+    created_at TIMESTAMPTZ NOT NULL,
+    updated_at TIMESTAMPTZ NOT NULL
+);
+CREATE INDEX webhook_deliveries_by_webhook ON webhook_deliveries (webhook_id, id);
+CREATE INDEX webhook_deliveries_due ON webhook_deliveries (webhook_id, next_attempt_at) WHERE next_attempt_at IS NOT NULL;
 
 CREATE TABLE idempotency_keys (
     key_hash TEXT PRIMARY KEY,

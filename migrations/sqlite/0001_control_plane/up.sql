@@ -5,9 +5,11 @@ CREATE TABLE companies (
     name TEXT NOT NULL,
     description TEXT,
     status TEXT NOT NULL,
+    pause_reason TEXT,
     issue_prefix TEXT NOT NULL UNIQUE,
     issue_counter BIGINT NOT NULL,
     budget_monthly_cents BIGINT NOT NULL,
+    budget_monthly_tokens BIGINT NOT NULL,
     require_board_approval_for_new_agents BOOLEAN NOT NULL,
     require_strategy_approval BOOLEAN NOT NULL,
     max_concurrent_runs BIGINT NOT NULL,
@@ -37,6 +39,8 @@ CREATE TABLE agents (
     runtime_config TEXT NOT NULL,
     pool TEXT NOT NULL,
     budget_monthly_cents BIGINT NOT NULL,
+    budget_monthly_tokens BIGINT NOT NULL,
+    team_budget_monthly_cents BIGINT NOT NULL,
     permissions TEXT NOT NULL,
     metadata TEXT,
     pause_reason TEXT,
@@ -96,6 +100,8 @@ CREATE TABLE issues (
     created_by_run_id TEXT,
     idle_runs BIGINT NOT NULL,
     stall_reported BOOLEAN NOT NULL,
+    cleared_to_start BOOLEAN NOT NULL,
+    times_sent_back BIGINT NOT NULL,
     started_at BIGINT,
     completed_at BIGINT,
     cancelled_at BIGINT,
@@ -138,6 +144,8 @@ CREATE TABLE approvals (
     issue_id TEXT,
     hired_agent_id TEXT,
     origin_id TEXT,
+    incident_id TEXT,
+    terms TEXT,
     board_only BOOLEAN NOT NULL,
     excused TEXT NOT NULL,
     idle_runs BIGINT NOT NULL,
@@ -301,6 +309,97 @@ CREATE TABLE activity (
 );
 CREATE INDEX activity_by_company ON activity (company_id, seq);
 CREATE INDEX activity_by_entity ON activity (entity_id, seq);
+
+CREATE TABLE approval_policies (
+    id TEXT NOT NULL PRIMARY KEY,
+    company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
+    "trigger" TEXT NOT NULL,
+    condition TEXT NOT NULL,
+    required_approver TEXT NOT NULL,
+    approval_type TEXT NOT NULL,
+    approver_condition TEXT,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL
+);
+CREATE INDEX approval_policies_by_company ON approval_policies (company_id, id);
+
+CREATE TABLE cost_events (
+    id TEXT NOT NULL PRIMARY KEY,
+    company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
+    agent_id TEXT NOT NULL,
+    issue_id TEXT,
+    goal_id TEXT,
+    heartbeat_run_id TEXT,
+    provider TEXT NOT NULL,
+    model TEXT NOT NULL,
+    biller TEXT NOT NULL,
+    billing_type TEXT NOT NULL,
+    billing_code TEXT,
+    microcents BIGINT NOT NULL,
+    input_tokens BIGINT NOT NULL,
+    cached_input_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    occurred_at BIGINT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX cost_events_by_company ON cost_events (company_id, created_at);
+
+-- Running totals of cost_events, so that no check of a budget reads history.
+CREATE TABLE spend (
+    scope_id TEXT NOT NULL,
+    scope_type TEXT NOT NULL,
+    month BIGINT NOT NULL,
+    company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
+    microcents BIGINT NOT NULL,
+    tokens BIGINT NOT NULL,
+    PRIMARY KEY (scope_id, scope_type, month)
+);
+
+CREATE TABLE budget_incidents (
+    id TEXT NOT NULL PRIMARY KEY,
+    company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
+    scope_type TEXT NOT NULL,
+    scope_id TEXT NOT NULL,
+    scope_name TEXT NOT NULL,
+    metric TEXT NOT NULL,
+    threshold_type TEXT NOT NULL,
+    amount_limit BIGINT NOT NULL,
+    amount_observed BIGINT NOT NULL,
+    status TEXT NOT NULL,
+    approval_id TEXT,
+    expires_at BIGINT,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX one_incident_in_force ON budget_incidents (company_id, scope_id, scope_type, threshold_type)
+    WHERE expires_at IS NOT NULL;
+CREATE INDEX budget_incidents_by_expiry ON budget_incidents (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE webhooks (
+    id TEXT NOT NULL PRIMARY KEY,
+    company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
+    url TEXT NOT NULL,
+    events TEXT NOT NULL,
+    format TEXT NOT NULL,
+    secret TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX webhooks_by_company ON webhooks (company_id, id);
+
+CREATE TABLE webhook_deliveries (
+    id TEXT NOT NULL PRIMARY KEY,
+    webhook_id TEXT NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    event TEXT NOT NULL,
+    status TEXT NOT NULL,
+    attempts BIGINT NOT NULL,
+    next_attempt_at BIGINT,
+    last_status_code BIGINT,
+    last_error TEXT,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL
+);
+CREATE INDEX webhook_deliveries_by_webhook ON webhook_deliveries (webhook_id, id);
+CREATE INDEX webhook_deliveries_due ON webhook_deliveries (webhook_id, next_attempt_at) WHERE next_attempt_at IS NOT NULL;
 
 CREATE TABLE idempotency_keys (
     key_hash TEXT NOT NULL PRIMARY KEY,

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::audit::{Figures, Part, survey};
 
 pub(super) const SCRIPTED: &str = "A script, not a model.";
-const LEAD: &str = "lead";
+pub(super) const LEAD: &str = "lead";
 const ANALYST: &str = "analyst";
 const USUAL_ANALYSTS: usize = 3;
 
@@ -40,7 +40,7 @@ pub(crate) fn act(tree: &Path) -> Result<()> {
     let briefing: Briefing = api.get("/agents/me/briefing")?;
     println!("{SCRIPTED} Woken for: {}", variable("PAPERCLIP_WAKE_REASON")?);
     let script = Script { company: format!("/companies/{}", briefing.agent.company_id), api, briefing, tree };
-    if script.revise_hires()? {
+    if script.revise_hires()? || script.review()? {
         return Ok(());
     }
     let task = script.briefing.issue.as_ref().map(|view| &view.row.issue);
@@ -127,7 +127,39 @@ impl Script<'_> {
         let checkout = json!({"agentId": self.briefing.agent.id, "expectedStatuses": ["todo"]});
         self.post(&format!("/issues/{}/checkout", task.id), checkout)?;
         let part: Part = serde_json::from_str(task.description.as_deref().unwrap_or_default())?;
+        let answered = self.briefing.approvals.iter().any(|request| request.kind == ApprovalType::Escalation);
+        if matches!(part, Part::AllBut(_)) && !answered {
+            return self.update(task, json!({"status": "blocked", "comment": "Do hidden files count?"}));
+        }
         self.finish(task, &json!(Figures::measure(self.tree, &part)).to_string())
+    }
+
+    /// Decides what has climbed up to this agent, and says whether anything had.
+    fn review(&self) -> Result<bool> {
+        let Some(request) = self
+            .briefing
+            .approvals
+            .iter()
+            .find(|request| request.awaited_agent() == Some(self.briefing.agent.id))
+        else {
+            return Ok(false);
+        };
+        let (verdict, note) = match request.issue_id.filter(|_| request.trigger == Trigger::IssueResolved) {
+            None => ("approve", "Yes: all but .git and what .gitignore excludes."),
+            // The review is real work: the reviewer counts the files for itself.
+            Some(_) => {
+                let result = request.payload.get("result").and_then(Value::as_str).unwrap_or_default();
+                let complete = serde_json::from_str::<Figures>(result)
+                    .is_ok_and(|figures| figures.seen() == survey(self.tree).1);
+                if complete {
+                    ("approve", "I count the same number of files.")
+                } else {
+                    ("reject", "I count another number of files.")
+                }
+            }
+        };
+        self.post(&format!("/approvals/{}/{verdict}", request.id), json!({"decisionNote": note}))?;
+        Ok(true)
     }
 
     /// The reports with this role, once all of them are approved. Asks for those that are missing.
@@ -180,10 +212,11 @@ impl Script<'_> {
     }
 
     fn finish(&self, task: &Issue, result: &str) -> Result<()> {
-        Ok(self
-            .api
-            .patch::<Value>(&format!("/issues/{}", task.id), json!({"status": "done", "result": result}))
-            .map(drop)?)
+        self.update(task, json!({"status": "done", "result": result}))
+    }
+
+    fn update(&self, task: &Issue, fields: Value) -> Result<()> {
+        Ok(self.api.patch::<Value>(&format!("/issues/{}", task.id), fields).map(drop)?)
     }
 
     fn post(&self, path: &str, body: Value) -> Result<()> {

@@ -55,9 +55,9 @@ impl fmt::Display for Part {
 }
 
 /// Cuts a tree into its largest top folders and the rest. Also returns how many files it has.
-pub(super) fn survey(tree: &Path) -> (Vec<Part>, usize) {
-    let mut sizes = BTreeMap::<Option<String>, usize>::new();
-    files(tree).flatten().for_each(|file| *sizes.entry(top_folder(&file)).or_default() += 1);
+pub(super) fn survey(tree: &Path) -> (Vec<Part>, u64) {
+    let mut sizes = BTreeMap::<Option<String>, u64>::new();
+    files(tree).for_each(|file| *sizes.entry(file.ok().and_then(|file| top_folder(&file))).or_default() += 1);
     let mut folders: Vec<_> =
         sizes.iter().filter_map(|(folder, &size)| Some((folder.clone()?, size))).collect();
     folders.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
@@ -114,6 +114,11 @@ impl Figures {
             unreadable: 0,
             largest: vec![(lines, file.to_string_lossy().into_owned())],
         })
+    }
+
+    /// The files that were found, whether or not they could be read.
+    pub(super) fn seen(&self) -> u64 {
+        self.files + self.unreadable
     }
 
     pub(super) fn add(&mut self, other: Self) {

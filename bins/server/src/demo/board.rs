@@ -10,7 +10,7 @@ use paperclip_core::control::*;
 use serde_json::{Value, json};
 use termtree::Tree;
 
-use super::agents::SCRIPTED;
+use super::agents::{LEAD, SCRIPTED};
 
 struct Board<'a> {
     api: &'a Client,
@@ -38,6 +38,8 @@ pub(super) fn preside(api: &Client, tree: &Path, approve_all: bool) -> Result<()
     let adapter = json!({"command": program.to_string_lossy(), "args": ["demo-agent", tree]});
     let ceo = json!({"name": "CEO", "role": "ceo", "capabilities": SCRIPTED, "adapterConfig": adapter});
     let _: AgentView = api.post(&format!("{}/agents", board.company), ceo)?;
+    let review = json!({"trigger": "issue_resolved", "condition": format!("agent_role == '{LEAD}'"), "approvalType": "audit_review"});
+    let _: Policy = api.post(&format!("{}/approval-policies", board.company), review)?;
     let _: Goal = api.post(
         &format!("{}/goals", board.company),
         json!({"title": "Audit the source tree", "description": tree, "level": "company"}),
@@ -73,6 +75,14 @@ impl Board<'_> {
             "approval.created" | "approval.resubmitted" | "approval.rerouted" => {
                 self.review(ApprovalId(activity.entity_id))?
             }
+            "approval.approved" | "approval.rejected" if activity.agent_id.is_some() => {
+                let verdict = activity.action.trim_start_matches("approval.");
+                say(&format!(
+                    "{} has {verdict} it: {}",
+                    self.name(activity.agent_id)?,
+                    detail("decisionNote")
+                ))?;
+            }
             "agent.hired" => say(&format!("{} is hired.", detail("name")))?,
             "issue.created" | "issue.updated" => self.draw()?,
             "agent.error" => bail!("{} failed. {}", detail("name"), printable(detail("errorReason"))),
@@ -96,11 +106,20 @@ impl Board<'_> {
 
     fn review(&mut self, id: ApprovalId) -> Result<()> {
         let request: Approval = self.api.get(&format!("/approvals/{id}"))?;
-        if request.status != ApprovalStatus::Pending || request.reviewer_kind != ReviewerKind::Human {
-            return Ok(());
-        }
         let field = |name: &str| request.payload.get(name).and_then(Value::as_str).unwrap_or_default();
         let who = self.name(request.requesting_agent_id)?;
+        if request.reviewer_kind == ReviewerKind::Agent {
+            let (task, manager) = (field("identifier"), self.name(request.reviewer_agent_id)?);
+            return say(&match request.kind {
+                ApprovalType::Escalation => {
+                    format!("\n{who} is blocked on {task}, and asks {manager}: {}", field("reason"))
+                }
+                _ => format!("\nA policy sends {who}'s result for {task} to {manager} for review."),
+            });
+        }
+        if request.status != ApprovalStatus::Pending {
+            return Ok(());
+        }
         say(&match request.kind {
             ApprovalType::Strategy => {
                 let streams = request
@@ -121,7 +140,7 @@ impl Board<'_> {
             ApprovalType::Hire => {
                 format!("\n{who} asks to hire {}. {}", field("name"), field("capabilities"))
             }
-            _ => format!("\n{who} asks: {}{}", field("reason"), field("summary")),
+            _ => format!("\n{who} asks for a decision on {}", request.headline()),
         })?;
 
         let answer =

@@ -70,3 +70,16 @@ fn no_answer_is_not_an_approval() {
     let (code, printed) = demo(&tree(), &[], "");
     assert!(code == Some(1) && printed.contains("--yes") && !printed.contains("is hired"), "{printed}");
 }
+
+#[test]
+fn a_blocker_is_answered_and_a_result_is_reviewed() {
+    let (_, printed) = demo(&tree(), &["--yes"], "");
+    for line in [
+        "and asks Audit Lead: Do hidden files count?",
+        "Audit Lead has approved it: Yes",
+        "CEO has approved it: I count the same number of files.",
+        "Audit Lead · verified",
+    ] {
+        assert!(printed.contains(line), "{line} is not in {printed}");
+    }
+}

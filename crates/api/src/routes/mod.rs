@@ -2,13 +2,17 @@
 
 mod agents;
 mod approvals;
+mod budgets;
 mod companies;
+mod diagnosis;
 mod events;
 mod goals;
 mod instance;
 mod issues;
 mod org;
+mod policies;
 mod runs;
+mod webhooks;
 
 use utoipa_axum::router::OpenApiRouter;
 
@@ -18,13 +22,17 @@ pub(crate) fn all() -> OpenApiRouter<App> {
     let parts = [
         agents::routes,
         approvals::routes,
+        budgets::routes,
         companies::routes,
+        diagnosis::routes,
         events::routes,
         goals::routes,
         instance::routes,
         issues::routes,
         org::routes,
+        policies::routes,
         runs::routes,
+        webhooks::routes,
     ];
     parts.into_iter().fold(OpenApiRouter::new(), |all, part| all.merge(part()))
 }

@@ -16,6 +16,7 @@ pub struct CompanyFields {
     pub description: Option<Option<String>>,
     pub status: Option<CompanyStatus>,
     pub budget_monthly_cents: Option<Amount>,
+    pub budget_monthly_tokens: Option<Amount>,
     pub require_board_approval_for_new_agents: Option<bool>,
     pub require_strategy_approval: Option<bool>,
     pub max_concurrent_runs: Option<u32>,
@@ -50,7 +51,9 @@ pub fn found(
         status: CompanyStatus::Active,
         issue_prefix: candidates.find(|prefix| !taken.contains(prefix)).unwrap_or_default(),
         issue_counter: 0,
+        pause_reason: None,
         budget_monthly_cents: Amount(0),
+        budget_monthly_tokens: Amount(0),
         require_board_approval_for_new_agents: true,
         require_strategy_approval: true,
         max_concurrent_runs: 0,
@@ -80,7 +83,10 @@ fn letters(mut number: usize) -> String {
 }
 
 fn filled(mut company: Company, fields: CompanyFields) -> Decided<Company> {
-    overwrite!(company, fields, name, description, status, budget_monthly_cents);
+    if let Some(status) = fields.status {
+        company.pause_reason = (status == CompanyStatus::Paused).then_some(PauseReason::Manual);
+    }
+    overwrite!(company, fields, name, description, status, budget_monthly_cents, budget_monthly_tokens);
     overwrite!(company, fields, require_board_approval_for_new_agents, require_strategy_approval);
     overwrite!(company, fields, max_concurrent_runs, max_runs_without_progress, max_runs_unattended);
     overwrite!(company, fields, long_run_sec, retry_backoff_ms, approval_timeout_sec);
@@ -96,8 +102,42 @@ fn filled(mut company: Company, fields: CompanyFields) -> Decided<Company> {
     }
 }
 
-pub fn update(turn: &mut Turn, fields: CompanyFields) -> Decided<()> {
+/// Of a company's incidents in force, the stop on its own budget.
+pub fn budget_stop(incidents: &[Incident]) -> Option<&Incident> {
+    incidents.iter().find(|incident| {
+        incident.scope_type == ScopeType::Company && incident.threshold_type == Threshold::Hard
+    })
+}
+
+/// A budget pauses only an active company, and lifts only its own pause.
+pub(super) fn settle_budget_pause(turn: &mut Turn, spent: bool) {
+    let company = &mut turn.company;
+    (company.status, company.pause_reason) = match (spent, company.status, company.pause_reason) {
+        (true, CompanyStatus::Active, _) => (CompanyStatus::Paused, Some(PauseReason::Budget)),
+        (false, _, Some(PauseReason::Budget)) => (CompanyStatus::Active, None),
+        _ => return,
+    };
+    company.updated_at = turn.now;
+    let company = company.clone();
+    turn.log(
+        if spent { "company.paused" } else { "company.resumed" },
+        company.id,
+        json!({"pauseReason": PauseReason::Budget}),
+    );
+    turn.update(company);
+    if spent {
+        turn.then(FollowUp::StopRuns(RunScope::Company, StopReason::Paused));
+    } else {
+        turn.push(Effect::Release(Release::NextOfCompany));
+    }
+}
+
+/// `incidents` are those in force.
+pub fn update(turn: &mut Turn, fields: CompanyFields, incidents: &[Incident]) -> Decided<()> {
     turn.actor.check_board("change a company")?;
+    if fields.status == Some(CompanyStatus::Active) {
+        budgets::check_not_stopped(budget_stop(incidents))?;
+    }
     let before = turn.company.clone();
     let company = Company { updated_at: turn.now, ..filled(before.clone(), fields)? };
     turn.company = company.clone();
@@ -116,6 +156,7 @@ pub fn update(turn: &mut Turn, fields: CompanyFields) -> Decided<()> {
         turn.then(FollowUp::SettleActiveIssues);
     }
     turn.push(Effect::Release(Release::NextOfCompany));
+    turn.then(FollowUp::SettleBudget(Scope(ScopeType::Company, company.id.0)));
     turn.then(FollowUp::SettleActiveGoals);
     Ok(())
 }

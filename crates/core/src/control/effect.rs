@@ -1,8 +1,10 @@
 //! What commands decide, as values. The store applies the writes in order, then the follow-ups.
 
 use super::approvals::{Escalation, ReviewTurn};
+use super::budgets::BudgetPolicy;
 use super::goals::GoalEvent;
 use super::issues::IssueEvent;
+use super::policies::Ruling;
 use super::wakeups::WakeRequest;
 use super::*;
 
@@ -33,6 +35,8 @@ pub enum Effect {
         agent: AgentId,
         pool: String,
     },
+    /// Adds to a running total.
+    Charge(Spend),
     RevokeAgentTokens(AgentId),
     RevokeRunToken(RunId),
     Release(Release),
@@ -55,7 +59,24 @@ macro_rules! records {
     };
 }
 
-records!(Agent, Approval, ApprovalRevision, Comment, Company, Goal, Issue, Origin, Run, Token, Wakeup);
+records!(
+    Agent,
+    Approval,
+    ApprovalRevision,
+    Comment,
+    Company,
+    CostEvent,
+    Delivery,
+    Goal,
+    Incident,
+    Issue,
+    Origin,
+    Policy,
+    Run,
+    Token,
+    Wakeup,
+    Webhook
+);
 
 #[derive(Debug, Clone, Copy)]
 pub enum Removal {
@@ -63,6 +84,8 @@ pub enum Removal {
     Company(CompanyId),
     Goal(GoalId),
     Issue(IssueId),
+    Policy(PolicyId),
+    Webhook(WebhookId),
     Wakeup(RunId),
     WakeupsOf(AgentId),
 }
@@ -102,6 +125,8 @@ pub enum ApprovalScope {
     Governing(IssueId),
     StrategyOf(GoalId),
     RunLimits,
+    Only(ApprovalId),
+    All,
 }
 
 /// A further decision, whose facts the store has yet to load.
@@ -146,6 +171,21 @@ pub enum FollowUp {
     /// Lets an agent in `error` try again.
     Revive(AgentId),
     RenewOrigin(OriginId),
+    /// Opens the request by which a policy holds a task back.
+    Hold {
+        issue: IssueId,
+        requester: AgentId,
+        ruling: Ruling,
+    },
+    SettleBudget(Scope),
+    SetCap(BudgetPolicy),
+    /// Pauses an agent that a spent budget covers, or lifts such a pause.
+    SettlePause(AgentId),
+    /// The same for an agent and everyone beneath it.
+    SettleTeamPauses(AgentId),
+    /// The same, after a change to the org, if any team's budget is spent.
+    SettleMovedTeam(AgentId),
+    Notify(Event),
     /// Removes a record, once the follow-ups before this one are done with it.
     Erase(Removal),
 }

@@ -150,6 +150,14 @@ pub fn update(
     let action = if achieved { "goal.achieved" } else { "goal.updated" };
     turn.log(action, goal.id, json!({"title": goal.title, "changes": changes(before, &goal)}));
 
+    if achieved {
+        turn.notify(
+            EventType::GoalAchieved,
+            &goal,
+            format!("/goals/{}", goal.id),
+            &format!("The goal \"{}\" is achieved.", goal.title),
+        );
+    }
     if matches!(goal.status, GoalStatus::Achieved | GoalStatus::Cancelled) {
         turn.then(FollowUp::CancelApprovals(ApprovalScope::StrategyOf(goal.id)));
     }

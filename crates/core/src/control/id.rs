@@ -41,7 +41,10 @@ macro_rules! ids {
     )+};
 }
 
-ids!(AgentId, ApprovalId, CommentId, CompanyId, GoalId, IssueId, KeyId, OriginId, RunId, WorkerId);
+ids!(
+    AgentId, ApprovalId, CommentId, CompanyId, GoalId, IncidentId, IssueId, KeyId, OriginId, PolicyId, RunId,
+    WebhookId, WorkerId
+);
 
 /// A record as a caller names it: by id, or by an agent's `urlKey` or a task's identifier.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]

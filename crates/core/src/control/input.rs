@@ -16,11 +16,15 @@ pub(super) const MAX_TITLE: usize = 500;
 #[serde(try_from = "u64")]
 pub struct Amount(pub u64);
 
+impl Amount {
+    pub const MAX: u64 = 1_000_000_000_000;
+}
+
 impl TryFrom<u64> for Amount {
     type Error = &'static str;
 
     fn try_from(amount: u64) -> Result<Self, Self::Error> {
-        if amount <= 1_000_000_000_000 { Ok(Self(amount)) } else { Err("expected at most 1000000000000") }
+        if amount <= Self::MAX { Ok(Self(amount)) } else { Err("expected at most 1000000000000") }
     }
 }
 

@@ -10,13 +10,17 @@
 
 pub mod agents;
 pub mod approvals;
+pub mod budgets;
 pub mod comments;
 pub mod companies;
+pub mod diagnosis;
 pub mod goals;
 pub mod issues;
+pub mod policies;
 pub mod runs;
 pub mod view;
 pub mod wakeups;
+pub mod webhooks;
 
 mod actor;
 mod effect;
@@ -28,20 +32,26 @@ mod staff;
 mod time;
 mod turn;
 
-pub use actor::{Actor, AgentCaller};
-pub use effect::{ApprovalScope, Effect, FollowUp, Record, Release, Removal, RunScope};
-pub use id::*;
-pub use input::{Amount, Object};
-pub use model::*;
-pub use refusal::{Decided, Refusal, RefusalKind};
-pub use staff::Staff;
-pub use time::Timestamp;
-pub use turn::Turn;
+pub use records::*;
 
-pub use crate::approval::{ApprovalStatus, Verdict};
-pub use crate::issue::{IssueStatus, Priority};
-pub use crate::org::AgentStatus;
-pub use crate::wake::{Hold, WakeReason};
+/// The types, without the modules of commands.
+pub mod records {
+    pub use super::actor::{Actor, AgentCaller};
+    pub use super::effect::{ApprovalScope, Effect, FollowUp, Record, Release, Removal, RunScope};
+    pub use super::id::*;
+    pub use super::input::{Amount, Object};
+    pub use super::model::*;
+    pub use super::refusal::{Decided, Refusal, RefusalKind};
+    pub use super::staff::Staff;
+    pub use super::time::Timestamp;
+    pub use super::turn::Turn;
+
+    pub use crate::approval::{ApprovalStatus, Verdict};
+    pub use crate::issue::{IssueStatus, Priority};
+    pub use crate::org::AgentStatus;
+    pub use crate::policy::RequiredApprover;
+    pub use crate::wake::{Hold, WakeReason};
+}
 
 pub(crate) fn seconds(count: u32) -> std::time::Duration {
     std::time::Duration::from_secs(count.into())

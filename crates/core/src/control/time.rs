@@ -52,6 +52,11 @@ impl Timestamp {
         self.start_of_day().minus(Duration::from_secs(u64::from(self.date().day0()) * 24 * 3600))
     }
 
+    #[must_use]
+    pub fn start_of_next_month(self) -> Self {
+        self.start_of_month().plus(Duration::from_secs(32 * 24 * 3600)).start_of_month()
+    }
+
     fn utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_micros(self.0).unwrap_or_default()
     }

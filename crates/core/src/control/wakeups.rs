@@ -126,10 +126,14 @@ pub fn on_demand(
     turn: &mut Turn,
     agent: &Agent,
     staff: &Staff,
+    incidents: &[Incident],
     issue: Option<&Issue>,
     demand: Demand,
 ) -> Decided<Option<Subject>> {
     turn.actor.check_speaks_for(agent.id)?;
+    budgets::check_not_stopped(
+        budgets::stop_over(incidents, &staff.graph, agent.id).or(companies::budget_stop(incidents)),
+    )?;
     if !staff.graph.is_invokable(&agent.id) {
         let (state, fix) = match agent.status {
             AgentStatus::Paused => ("is paused", "Resume it first"),

@@ -2,6 +2,7 @@ use paperclip_core::control::agents::{
     AgentFacts, AgentFields, HireFacts, Leaving, NewKey, PermissionFields, Succession,
 };
 use paperclip_core::control::approvals::Decision;
+use paperclip_core::control::diagnosis::{Operation, OrgChanges, Preview};
 use paperclip_core::control::view::{AgentView, Hire, KeyView};
 use paperclip_core::control::*;
 
@@ -46,7 +47,7 @@ impl Writer<'_> {
     pub fn resume_agent(&mut self, id: AgentId) -> Result<AgentView> {
         self.change_agent(id, |writer, turn, agent| {
             let staff = writer.db.staff(agent.company_id, [Some(id)])?;
-            Ok(agents::resume(turn, agent, &staff)?)
+            Ok(agents::resume(turn, agent, &staff, &writer.db.incidents(turn.company.id)?)?)
         })
     }
 
@@ -87,6 +88,32 @@ impl Writer<'_> {
         self.db.apply(&mut turn)
     }
 
+    /// Makes the changes for real, so that the answer is exactly what they would do. Call it in a rehearsal.
+    pub fn preview(&mut self, company: CompanyId, input: &OrgChanges) -> Result<Preview> {
+        let turn = self.turn(company)?;
+        input.check(&turn.actor)?;
+        let before = self.db.company_snapshot(turn.company, turn.now)?;
+        for change in &input.changes {
+            let id = change.agent_id;
+            self.db
+                .agent_brief(id)?
+                .filter(|agent| agent.company_id == company)
+                .ok_or_else(|| Refusal::unknown("agentId", "agent"))?;
+            match change.op {
+                Operation::Move => self.update_agent(
+                    id,
+                    AgentFields { reports_to: Some(change.reports_to), ..AgentFields::default() },
+                ),
+                Operation::Pause => self.pause_agent(id),
+                Operation::Terminate => {
+                    self.terminate_agent(id, &Succession { successor_id: change.successor_id })
+                }
+            }?;
+        }
+        let turn = self.turn(company)?;
+        Ok(diagnosis::preview(&before, &self.db.company_snapshot(turn.company, turn.now)?))
+    }
+
     fn change_agent(
         &mut self,
         id: AgentId,
@@ -121,7 +148,9 @@ impl Writer<'_> {
             .as_deref()
             .map(|name| self.db.namesakes(company, agents::url_key(name)))
             .transpose()?;
+        let incidents = fields.status.map(|_| self.db.incidents(company)).transpose()?.unwrap_or_default();
         Ok(AgentFacts {
+            incidents,
             staff: self.db.staff(company, [fields.reports_to.flatten(), about])?,
             namesakes: namesakes.unwrap_or_default(),
         })

@@ -28,7 +28,12 @@ impl Writer<'_> {
                 writer.hire_facts(company, requester, &hire_in(&input.kind, &input.payload)?, issues)?;
             Ok(approvals::create(
                 turn,
-                &RequestFacts { chain: writer.db.chain(company, requester)?, goal, hire },
+                &RequestFacts {
+                    chain: writer.db.chain(company, requester)?,
+                    goal,
+                    hire,
+                    policies: writer.db.policies(company)?,
+                },
                 input,
             )?)
         })?;
@@ -49,7 +54,8 @@ impl Writer<'_> {
             let fields = hire_in(&approval.kind, input.payload.as_ref().unwrap_or(&approval.payload))?;
             let hire =
                 writer.hire_facts(approval.company_id, approval.requesting_agent_id, &fields, Vec::new())?;
-            Ok(approvals::resubmit(turn, case, &hire, input)?)
+            let policies = writer.db.policies(approval.company_id)?;
+            Ok(approvals::resubmit(turn, case, &hire, &policies, input)?)
         })
     }
 

@@ -24,7 +24,7 @@ impl Writer<'_> {
 
     pub fn update_company(&mut self, id: CompanyId, fields: CompanyFields) -> Result<CompanyView> {
         let mut turn = self.turn(id)?;
-        companies::update(&mut turn, fields)?;
+        companies::update(&mut turn, fields, &self.db.incidents(id)?)?;
         self.db.apply(&mut turn)?;
         self.company(id)
     }

@@ -46,7 +46,8 @@ impl Writer<'_> {
     pub fn checkout(&mut self, issue: &Reference<IssueId>, input: &Checkout) -> Result<IssueView> {
         let (mut turn, issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let (id, staff) = (issue.id, self.db.staff(issue.company_id, [Some(input.agent_id)])?);
-        issues::checkout(&mut turn, &self.db.standing(issue)?, &staff, input)?;
+        let policies = self.db.start_policies(&issue)?;
+        issues::checkout(&mut turn, &self.db.standing(issue)?, &staff, &policies, input)?;
         self.db.apply(&mut turn)?;
         self.issue(&Reference::Id(id))
     }
@@ -95,6 +96,13 @@ impl Writer<'_> {
             mentionable: self.mentionable(company, fields.comment.as_deref().unwrap_or_default())?,
             ..EditFacts::default()
         };
+        if agent.is_some() && fields.status == Some(IssueStatus::Done) {
+            facts.policies = self.db.policies(company)?;
+            if let Some(issue) = before {
+                facts.last_review = self.db.last_review(issue.id)?;
+                facts.cost = self.db.cost_of_tree(issue.id)?;
+            }
+        }
         match (before, agent) {
             (None, _) => {
                 facts.created_by_run =

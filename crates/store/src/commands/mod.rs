@@ -2,9 +2,12 @@
 
 mod agents;
 mod approvals;
+mod budgets;
 mod companies;
 mod issues;
+mod policies;
 mod runs;
+mod webhooks;
 
 use paperclip_core::control::{Refusal, Turn, Uuid};
 

@@ -12,7 +12,14 @@ impl Writer<'_> {
             let staff = writer.db.staff(agent.company_id, [Some(id)])?;
             let named = demand.payload.as_ref().and_then(|payload| payload.issue_id);
             let issue = named.map(|issue| writer.db.issue(issue)).transpose()?.flatten();
-            let subject = wakeups::on_demand(&mut turn, &agent, &staff, issue.as_ref(), demand)?;
+            let subject = wakeups::on_demand(
+                &mut turn,
+                &agent,
+                &staff,
+                &writer.db.incidents(agent.company_id)?,
+                issue.as_ref(),
+                demand,
+            )?;
             writer.db.apply(&mut turn)?;
             let queued = subject.map(|subject| writer.db.wakeup_for(id, subject)).transpose()?.flatten();
             Ok(queued.map_or(Uuid::nil(), |wakeup| wakeup.id.0))

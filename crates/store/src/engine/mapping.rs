@@ -80,10 +80,14 @@ columns!(i32 as i32, |number| *number, |raw| Ok(raw));
 columns!(i64 as i64, |number| *number, |raw| Ok(raw));
 columns!(u32 as i64, |count| i64::from(*count), |raw| raw.try_into().map_err(corrupt));
 columns!(Amount as i64, |amount| amount.0.cast_signed(), |raw| raw.try_into().map(Amount).map_err(corrupt));
+columns!(Cents as i64, |cents| cents.0.cast_signed(), |raw| raw.try_into().map(Cents).map_err(corrupt));
 columns!(Timestamp as RawTime, |moment| RawTime(moment.micros()), |raw| Ok(Timestamp::from_micros(raw.0)));
 columns!(ApprovalType as String, |kind| kind.as_str().to_owned(), |raw| Ok(raw.into()));
 columns!(
     Uuid,
+    IncidentId,
+    PolicyId,
+    WebhookId,
     AgentId,
     ApprovalId,
     CommentId,
@@ -98,6 +102,14 @@ columns!(
     |raw| Ok(Into::into(raw.0))
 );
 columns!(
+    BillingType,
+    DeliveryStatus,
+    IncidentStatus,
+    Metric,
+    RequiredApprover,
+    ScopeType,
+    Threshold,
+    WebhookFormat,
     ActorType,
     AdapterType,
     AgentStatus,
@@ -120,7 +132,7 @@ columns!(
     |raw| raw.parse().map_err(corrupt)
 );
 columns!(
-    Object, Permissions, RuntimeConfig, Vec<Cause>, Vec<RouteStep>, Vec<String> as RawJson,
+    Event, Terms, Vec<EventType>, Object, Permissions, RuntimeConfig, Vec<Cause>, Vec<RouteStep>, Vec<String> as RawJson,
     // These types have only string keys, which is all that writing JSON can fail on.
     |value| RawJson(serde_json::to_string(value).unwrap_or_default()),
     |raw| serde_json::from_str(&raw.0).map_err(corrupt)
@@ -185,16 +197,17 @@ macro_rules! projection {
 }
 pub(crate) use projection;
 
-/// Declares a table, and how a record is read from it and written to it. The first column is the key.
+/// Declares a table, and how a record is read from it and written to it. The key comes first.
 macro_rules! record {
     (
-        $record:ident in $table:ident ($($primary:ident),+) { $key:ident -> $key_type:ty, $($field:ident -> $type:ty,)+ }
+        $record:ident in $table:ident ($primary:ident $(, $also:ident)*)
+        { $key:ident -> $key_type:ty, $($field:ident -> $type:ty,)+ }
         $(generated { $($extra:ident -> $extra_type:ty,)+ })?
     ) => {
         diesel::table! {
             use crate::engine::sql_types::*;
 
-            $table ($($primary),+) { $key -> $key_type, $($field -> $type,)+ $($($extra -> $extra_type,)+)? }
+            $table ($primary $(, $also)*) { $key -> $key_type, $($field -> $type,)+ $($($extra -> $extra_type,)+)? }
         }
 
         $crate::engine::projection!($record from $table { $key, $($field),+ });
@@ -209,6 +222,7 @@ macro_rules! record {
             fn update(&self, db: &mut $crate::engine::Db) -> $crate::Result<()> {
                 use {diesel::prelude::ExpressionMethods, $crate::engine::Column};
                 let row = diesel::update($table::table).filter($table::$key.eq(self.$key.raw()));
+                $(let row = row.filter($table::$also.eq(self.$also.raw()));)*
                 db.execute(row.set(($($table::$field.eq(self.$field.raw()),)+))).map(drop)
             }
         }

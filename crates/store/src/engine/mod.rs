@@ -23,7 +23,7 @@ use paperclip_core::control::{Company, CompanyId};
 use self::cached::Cached;
 pub(crate) use self::mapping::{Column, Columns, Loaded, RawOf, Saved, projection, record};
 use self::postgres::PgConnection;
-pub(crate) use self::threads::Engine;
+pub(crate) use self::threads::{Engine, Fate};
 use crate::notices::Notices;
 use crate::{Error, Result};
 

@@ -22,7 +22,15 @@ pub(super) trait Job: Send {
 
 pub(super) type Jobs = Receiver<Box<dyn Job>>;
 
+/// What becomes of the changes of work that succeeds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Keep,
+    Undo,
+}
+
 struct Call<F, T> {
+    fate: Fate,
     work: Option<F>,
     result: Result<T>,
     reply: oneshot::Sender<Result<T>>,
@@ -35,7 +43,7 @@ impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Call<F, T> {
             let panicked = |_| Err(Error::Failed("a command panicked".to_owned()));
             self.result = catch_unwind(AssertUnwindSafe(|| work(db))).unwrap_or_else(panicked);
         }
-        self.result.is_ok()
+        self.result.is_ok() && self.fate == Fate::Keep
     }
 
     fn conclude(self: Box<Self>, commit: Result<()>) {
@@ -67,24 +75,26 @@ impl Engine {
         &self,
         work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        submit(&self.reads, work).await
+        submit(&self.reads, Fate::Keep, work).await
     }
 
     pub(crate) async fn write<T: Send + 'static>(
         &self,
+        fate: Fate,
         work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        submit(&self.writes, work).await
+        submit(&self.writes, fate, work).await
     }
 }
 
 async fn submit<T: Send + 'static>(
     queue: &Sender<Box<dyn Job>>,
+    fate: Fate,
     work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let stopped = || Error::Unavailable("its threads have stopped".to_owned());
     let (reply, answer) = oneshot::channel();
-    match queue.try_send(Box::new(Call { work: Some(work), result: Err(Error::Busy), reply })) {
+    match queue.try_send(Box::new(Call { fate, work: Some(work), result: Err(Error::Busy), reply })) {
         Ok(()) => answer.await.map_err(|_| stopped())?,
         Err(TrySendError::Full(_)) => Err(Error::Busy),
         Err(TrySendError::Disconnected(_)) => Err(stopped()),

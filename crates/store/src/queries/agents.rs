@@ -40,14 +40,13 @@ impl Db {
         company: CompanyId,
         keys: &[String],
     ) -> Result<Vec<(String, AgentId)>> {
-        let mut found = Vec::new();
-        for keys in keys.chunks(BATCH) {
-            let keyed = serving_in(company).filter(agents::url_key.eq_any(keys.to_vec()));
-            found.extend(
-                self.all_uncached::<(String, AgentId), _>(keyed.select((agents::url_key, agents::id)))?,
-            );
-        }
-        Ok(found)
+        in_batches(keys, |keys| {
+            self.all_uncached(
+                serving_in(company)
+                    .filter(agents::url_key.eq_any(keys))
+                    .select((agents::url_key, agents::id)),
+            )
+        })
     }
 
     /// If an agent has this key, all whose key starts with it. A key holds no wildcard.
@@ -99,6 +98,43 @@ impl Db {
 
     pub(crate) fn chain_agents(&mut self, id: AgentId) -> Result<Vec<Agent>> {
         self.all(agents::table.filter(reached("agents.id", id.raw(), MANAGERS)).select(Agent::COLUMNS))
+    }
+
+    /// An agent and everyone beneath it.
+    pub(crate) fn team(&mut self, top: AgentId) -> Result<Vec<AgentId>> {
+        self.all(
+            agents::table
+                .filter(reached("agents.id", top.raw(), REPORTS))
+                .select(agents::id)
+                .order(agents::id),
+        )
+    }
+
+    pub(crate) fn agent_states(&mut self, company: CompanyId) -> Result<Vec<AgentState>> {
+        self.all(
+            agents::table
+                .filter(agents::company_id.eq(company.raw()))
+                .select(AgentState::COLUMNS)
+                .order(agents::id),
+        )
+    }
+
+    pub(crate) fn agent_states_of(&mut self, ids: &[AgentId]) -> Result<Vec<AgentState>> {
+        in_batches(ids, |ids| {
+            self.all_uncached(agents::table.filter(agents::id.eq_any(ids)).select(AgentState::COLUMNS))
+        })
+    }
+
+    pub(crate) fn capped_agents(&mut self, company: CompanyId) -> Result<Vec<AgentId>> {
+        let capped = agents::budget_monthly_cents
+            .gt(0)
+            .or(agents::budget_monthly_tokens.gt(0))
+            .or(agents::team_budget_monthly_cents.gt(0));
+        self.all(serving_in(company).filter(capped).select(agents::id).order(agents::id))
+    }
+
+    pub(crate) fn count_budget_paused(&mut self, company: CompanyId) -> Result<u32> {
+        self.count(serving_in(company).filter(agents::pause_reason.eq(PauseReason::Budget.raw())).count())
     }
 
     /// The agents whose timers tick first, with the time.

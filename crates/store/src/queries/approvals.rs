@@ -59,6 +59,8 @@ impl Db {
             ApprovalScope::StrategyOf(goal) => self.all(open.filter(
                 approvals::goal_id.eq(goal.raw()).and(approvals::kind.eq(ApprovalType::Strategy.raw())),
             )),
+            ApprovalScope::Only(id) => self.all(open.filter(approvals::id.eq(id.raw()))),
+            ApprovalScope::All => self.all(open.filter(approvals::company_id.eq(company.raw()))),
             ApprovalScope::RunLimits => self.all(
                 open.filter(approvals::company_id.eq(company.raw()).and(approvals::origin_id.is_not_null())),
             ),
@@ -84,6 +86,33 @@ impl Db {
         let escalations =
             approvals::issue_id.eq(issue.raw()).and(approvals::kind.eq(ApprovalType::Escalation.raw()));
         self.first(approvals::table.filter(escalations).select(Approval::COLUMNS).order(approvals::id.desc()))
+    }
+
+    pub(crate) fn last_review(&mut self, issue: IssueId) -> Result<Option<Approval>> {
+        let reviews =
+            approvals::issue_id.eq(issue.raw()).and(approvals::trigger.eq(Trigger::IssueResolved.raw()));
+        self.first(approvals::table.filter(reviews).select(Approval::COLUMNS).order(approvals::id.desc()))
+    }
+
+    /// Each of these tasks with an undecided request that it is linked to.
+    pub(crate) fn undecided_for(&mut self, issues: &[IssueId]) -> Result<Vec<(IssueId, Approval)>> {
+        let linked = issue_approvals::table
+            .inner_join(approvals::table.on(approvals::id.eq(issue_approvals::approval_id)));
+        let linked = linked.select((issue_approvals::issue_id, Approval::COLUMNS));
+        in_batches(issues, |ids| {
+            self.all_uncached(linked.filter(issue_approvals::issue_id.eq_any(ids).and(undecided())))
+        })
+    }
+
+    /// Each task with an undecided request that it is linked to.
+    pub(crate) fn undecided_links(&mut self, company: CompanyId) -> Result<Vec<(IssueId, ApprovalId)>> {
+        let linked = approvals::table
+            .inner_join(issue_approvals::table.on(issue_approvals::approval_id.eq(approvals::id)));
+        self.all(
+            linked
+                .filter(approvals::company_id.eq(company.raw()).and(undecided()))
+                .select(issue_approvals::all_columns),
+        )
     }
 
     /// Of the strategies for a goal and for the goals above it.

@@ -12,9 +12,9 @@ impl Db {
         self.all(goals.select(Goal::COLUMNS).order(goals::id).limit(page.limit).offset(page.offset))
     }
 
-    pub(crate) fn active_goals(&mut self, company: CompanyId) -> Result<Vec<Goal>> {
-        let active = goals::company_id.eq(company.raw()).and(goals::status.eq(GoalStatus::Active.raw()));
-        self.all(goals::table.filter(active).select(Goal::COLUMNS).order(goals::id))
+    pub(crate) fn goals_that_are(&mut self, company: CompanyId, status: GoalStatus) -> Result<Vec<Goal>> {
+        let wanted = goals::company_id.eq(company.raw()).and(goals::status.eq(status.raw()));
+        self.all(goals::table.filter(wanted).select(Goal::COLUMNS).order(goals::id))
     }
 
     /// The goal that an input names, or else the company's oldest active one.

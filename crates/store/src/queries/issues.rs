@@ -3,7 +3,7 @@ use diesel::expression::SqlLiteral;
 use super::prelude::*;
 
 const PARENTS: &str = "SELECT i.parent_id FROM walk JOIN issues i ON i.id = walk.id";
-const CHILDREN: &str = "SELECT i.id FROM walk JOIN issues i ON i.parent_id = walk.id";
+pub(super) const CHILDREN: &str = "SELECT i.id FROM walk JOIN issues i ON i.parent_id = walk.id";
 
 /// A task's parent and the tasks that it blocks. PostgreSQL allows one mention of `walk`, so each task is
 /// taken twice, once for each kind.
@@ -66,13 +66,56 @@ impl Db {
     }
 
     pub(crate) fn issue_briefs(&mut self, ids: &[IssueId]) -> Result<Vec<IssueBrief>> {
-        let mut found = Vec::new();
-        for ids in ids.chunks(BATCH) {
-            let named =
-                issues::table.filter(issues::id.eq_any(ids.iter().map(Column::raw).collect::<Vec<_>>()));
-            found.extend(self.all_uncached::<IssueBrief, _>(named.select(IssueBrief::COLUMNS))?);
-        }
-        Ok(found)
+        in_batches(ids, |ids| {
+            self.all_uncached(issues::table.filter(issues::id.eq_any(ids)).select(IssueBrief::COLUMNS))
+        })
+    }
+
+    pub(crate) fn open_issue_states(&mut self, company: CompanyId) -> Result<Vec<IssueState>> {
+        self.all(
+            issues::table
+                .filter(issues::company_id.eq(company.raw()).and(open()))
+                .select(IssueState::COLUMNS),
+        )
+    }
+
+    pub(crate) fn issue_states_of(&mut self, ids: &[IssueId]) -> Result<Vec<IssueState>> {
+        in_batches(ids, |ids| {
+            self.all_uncached(
+                issues::table.filter(issues::id.eq_any(ids).and(open())).select(IssueState::COLUMNS),
+            )
+        })
+    }
+
+    pub(crate) fn open_child_states(&mut self, parents: &[IssueId]) -> Result<Vec<IssueState>> {
+        in_batches(parents, |ids| {
+            self.all_uncached(
+                issues::table.filter(issues::parent_id.eq_any(ids).and(open())).select(IssueState::COLUMNS),
+            )
+        })
+    }
+
+    /// Each `(blocked, blocker)` of these tasks.
+    pub(crate) fn blocks_on(&mut self, ids: &[IssueId]) -> Result<Vec<(IssueId, IssueId)>> {
+        in_batches(ids, |ids| {
+            self.all_uncached(issue_blockers::table.filter(issue_blockers::issue_id.eq_any(ids)))
+        })
+    }
+
+    /// Each `(blocked, blocker)` of a company's open tasks.
+    pub(crate) fn blocks_on_open_issues(&mut self, company: CompanyId) -> Result<Vec<(IssueId, IssueId)>> {
+        let blocked =
+            issues::table.inner_join(issue_blockers::table.on(issue_blockers::issue_id.eq(issues::id)));
+        self.all(
+            blocked
+                .filter(issues::company_id.eq(company.raw()).and(open()))
+                .select(issue_blockers::all_columns),
+        )
+    }
+
+    /// A task and everything beneath it.
+    pub(crate) fn tree(&mut self, id: IssueId) -> Result<Vec<IssueId>> {
+        self.all(issues::table.filter(reached("issues.id", id.raw(), CHILDREN)).select(issues::id))
     }
 
     pub(crate) fn issues(

@@ -6,12 +6,15 @@
 mod activity;
 mod agents;
 mod approvals;
+mod budgets;
 mod comments;
 mod companies;
 mod goals;
 mod issues;
+mod policies;
 mod runs;
 mod wakeups;
+mod webhooks;
 
 use diesel::dsl::sql;
 use diesel::expression::{SqlLiteral, UncheckedBind};
@@ -22,10 +25,24 @@ use paperclip_core::control::{Decided, Refusal};
 pub use self::activity::ActivityFilter;
 pub use self::comments::CommentFilter;
 pub use self::issues::IssueFilter;
+use crate::Result;
+use crate::engine::Column;
 use crate::engine::sql_types::{Id, RawId};
 
 /// Ids per `IN` list, well under either engine's limit on bound values.
 const BATCH: usize = 500;
+
+/// Runs a query with an `IN` list for each batch of keys.
+fn in_batches<Key: Column, T>(
+    keys: &[Key],
+    mut query: impl FnMut(Vec<Key::Raw>) -> Result<Vec<T>>,
+) -> Result<Vec<T>> {
+    let mut found = Vec::new();
+    for batch in keys.chunks(BATCH) {
+        found.extend(query(batch.iter().map(Column::raw).collect())?);
+    }
+    Ok(found)
+}
 
 /// A window on a list.
 #[derive(Debug, Clone, Copy)]
@@ -49,6 +66,14 @@ impl Page {
         Ok(Self { limit: limit.into(), offset: offset.unwrap_or(0).into() })
     }
 
+    /// This window on a list that is already in memory.
+    pub(crate) fn of<T>(self, list: impl IntoIterator<Item = T>) -> Vec<T> {
+        list.into_iter()
+            .skip(self.offset.try_into().unwrap_or(0))
+            .take(self.limit.try_into().unwrap_or(0))
+            .collect()
+    }
+
     pub(crate) fn first(limit: u32) -> Self {
         Self { limit: limit.into(), offset: 0 }
     }
@@ -69,15 +94,11 @@ mod prelude {
     pub(super) use diesel::prelude::*;
     pub(super) use diesel::sql_types::Bool;
     pub(super) use diesel::{delete, insert_into, update};
-    pub(super) use paperclip_core::control::{
-        Activity, Agent, AgentBrief, AgentId, AgentStatus, Approval, ApprovalId, ApprovalRevision,
-        ApprovalScope, ApprovalStatus, ApprovalType, Comment, CommentId, Company, CompanyId, EntityType,
-        Goal, GoalId, GoalStatus, Hold, Issue, IssueBrief, IssueId, IssueStatus, KeyId, LogChunk, Origin,
-        OriginId, Permissions, Release, Run, RunId, RunStatus, Subject, Timestamp, Token, Uuid, Wakeup,
-        WorkerId,
-    };
+    pub(super) use paperclip_core::control::diagnosis::{AgentState, IssueState, RunState, WakeupState};
+    // The tables have the names of the core's modules, which a glob would bring in too.
+    pub(super) use paperclip_core::control::records::*;
 
-    pub(super) use super::{BATCH, Page, reached};
+    pub(super) use super::{Page, in_batches, reached};
     pub(super) use crate::Result;
     pub(super) use crate::engine::{Column, Columns, Db, decode, on_engine};
     pub(super) use crate::schema::*;

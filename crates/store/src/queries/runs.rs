@@ -76,6 +76,23 @@ impl Db {
         self.all(live().filter(runs::company_id.eq(company.raw())).select(Run::COLUMNS))
     }
 
+    pub(crate) fn live_run_states(&mut self, company: CompanyId) -> Result<Vec<RunState>> {
+        self.all(live().filter(runs::company_id.eq(company.raw())).select(RunState::COLUMNS))
+    }
+
+    pub(crate) fn count_runs_about(&mut self, subjects: &[Subject]) -> Result<u32> {
+        let counts: Vec<u32> = in_batches(subjects, |subjects| {
+            self.all_uncached(runs::table.filter(runs::subject.eq_any(subjects)).count())
+        })?;
+        Ok(counts.into_iter().sum())
+    }
+
+    pub(crate) fn served_pools(&mut self, now: Timestamp) -> Result<Vec<String>> {
+        let pools: Vec<Vec<String>> =
+            self.all(workers::table.filter(workers::lease_expires_at.gt(now.raw())).select(workers::pools))?;
+        Ok(pools.concat())
+    }
+
     pub(crate) fn live_runs_of(&mut self, agent: AgentId) -> Result<Vec<Run>> {
         self.all(live().filter(runs::agent_id.eq(agent.raw())).select(Run::COLUMNS))
     }

@@ -30,6 +30,18 @@ impl Db {
         }
     }
 
+    pub(crate) fn wakeup_states(&mut self, company: CompanyId) -> Result<Vec<WakeupState>> {
+        self.all(wakeups::table.filter(wakeups::company_id.eq(company.raw())).select(WakeupState::COLUMNS))
+    }
+
+    pub(crate) fn wakeup_states_about(&mut self, subjects: &[Subject]) -> Result<Vec<WakeupState>> {
+        in_batches(subjects, |subjects| {
+            self.all_uncached(
+                wakeups::table.filter(wakeups::subject.eq_any(subjects)).select(WakeupState::COLUMNS),
+            )
+        })
+    }
+
     pub(crate) fn has_wakeup(&mut self, agent: AgentId) -> Result<bool> {
         let own = wakeups::table.filter(wakeups::agent_id.eq(agent.raw()).and(wakeups::due_at.is_null()));
         Ok(self.first::<RunId, _>(own.select(wakeups::id))?.is_some())

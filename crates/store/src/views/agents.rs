@@ -56,12 +56,13 @@ impl Reader<'_> {
 
     fn agent_view(&mut self, agent: Agent, staff: &Staff, has_live_run: bool) -> Result<AgentView> {
         let last_run_at = self.db.last_run_of(agent.id)?.map(|(began, _)| began);
-        Ok(AgentView::new(
-            &self.actor,
-            agent,
-            staff,
-            Workload { has_live_run, last_run_at, spent_cents: 0.0 },
-        ))
+        let month = self.now().start_of_month();
+        let spent_cents = self
+            .db
+            .spend(Scope(ScopeType::Agent, agent.id.0), month)?
+            .map(|spend| spend.microcents)
+            .unwrap_or_default();
+        Ok(AgentView::new(&self.actor, agent, staff, Workload { has_live_run, last_run_at, spent_cents }))
     }
 
     /// Each agent with its depth, a manager before its reports.

@@ -48,9 +48,7 @@ impl Reader<'_> {
             approvals: self.shown(approvals),
             manager: manager.map(|manager| self.colleague(manager)).transpose()?,
             reports: reports.map(|report| self.colleague(report)).collect::<Result<_>>()?,
-            budget_left_cents: Some(agent.budget_monthly_cents.0)
-                .filter(|&cap| cap > 0)
-                .map(|cap| cap as f64),
+            budget_left_cents: self.cents_left(&agent)?,
             agent: agent.brief(),
         })
     }

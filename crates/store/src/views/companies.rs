@@ -20,7 +20,7 @@ impl Reader<'_> {
     }
 
     fn company_view(&mut self, company: Company) -> Result<CompanyView> {
-        Ok(CompanyView { company, spent_monthly_cents: 0.0 })
+        Ok(CompanyView { spent_monthly_cents: self.company_budget(&company)?.cents, company })
     }
 
     pub fn companies(&mut self, page: Page) -> Result<Vec<CompanyView>> {
@@ -73,7 +73,8 @@ impl Reader<'_> {
     }
 
     pub fn dashboard(&mut self, id: CompanyId) -> Result<Dashboard> {
-        let CompanyView { company, spent_monthly_cents } = self.company(id)?;
+        let company = self.visible_company(id)?;
+        let budget = self.company_budget(&company)?;
         let mut agents = AgentCounts::default();
         for (agent, _) in self.org_chart(id)? {
             match agent.status {
@@ -97,11 +98,12 @@ impl Reader<'_> {
             .map(|ago| self.run_day(id, today.minus(DAY * ago)))
             .collect::<Result<_>>()?;
         let costs = MonthCosts {
-            month_spend_cents: spent_monthly_cents,
+            month_spend_cents: budget.cents,
             month_budget_cents: company.budget_monthly_cents,
-            month_utilization_percent: 0.0,
+            month_utilization_percent: budget.percent_used(Metric::Cents),
         };
         Ok(Dashboard {
+            budgets: self.budget_counts(id)?,
             agents,
             tasks,
             costs,

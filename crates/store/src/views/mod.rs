@@ -3,6 +3,8 @@
 mod agents;
 mod approvals;
 mod briefing;
+mod budgets;
 mod companies;
+mod diagnosis;
 mod issues;
 mod runs;

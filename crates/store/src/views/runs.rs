@@ -26,12 +26,7 @@ impl Reader<'_> {
         let rest =
             Page { limit: page.limit - (ahead - page.offset).max(0), offset: (page.offset - ahead).max(0) };
         let started = self.db.runs(company, agent, rest)?.into_iter().map(RunView::from);
-        Ok(queued
-            .into_iter()
-            .map(RunView::from)
-            .skip(page.offset.try_into().unwrap_or(0))
-            .chain(started)
-            .collect())
+        Ok(page.of(queued).into_iter().map(RunView::from).chain(started).collect())
     }
 
     /// Runs that have a process, newest first, then queued ones.
@@ -40,8 +35,7 @@ impl Reader<'_> {
         let mut live = self.db.live_runs(company)?;
         live.sort_by_key(|run| std::cmp::Reverse((run.started_at, run.id)));
         let queued = self.db.wakeups(company, None, page.offset + page.limit)?.into_iter().map(RunView::from);
-        let all = live.into_iter().map(RunView::from).chain(queued);
-        Ok(all.skip(page.offset.try_into().unwrap_or(0)).take(page.limit.try_into().unwrap_or(0)).collect())
+        Ok(page.of(live.into_iter().map(RunView::from).chain(queued)))
     }
 
     /// Whole lines from `offset`: as many as fit in `limit_bytes`, and at least one.

@@ -22,6 +22,8 @@ const SHOWN: &[&str] = &[
     "runtimeConfig",
     "pool",
     "budgetMonthlyCents",
+    "budgetMonthlyTokens",
+    "teamBudgetMonthlyCents",
     "permissions",
     "metadata",
 ];
@@ -61,6 +63,8 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         runtime_config: RuntimeConfig::default(),
         pool: DEFAULT_POOL.to_owned(),
         budget_monthly_cents: Amount(0),
+        budget_monthly_tokens: Amount(0),
+        team_budget_monthly_cents: Amount(0),
         permissions: Permissions::default(),
         metadata: None,
         pause_reason: None,
@@ -89,6 +93,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         fields.reports_to = Some(Some(manager));
         blank.adapter_type = requester.adapter_type;
         blank.budget_monthly_cents = requester.budget_monthly_cents;
+        blank.budget_monthly_tokens = requester.budget_monthly_tokens;
         blank.permissions = requester.permissions;
         if fields.adapter_config.as_ref().is_none_or(Object::is_empty) {
             blank.adapter_config.clone_from(&requester.adapter_config);
@@ -122,9 +127,11 @@ pub fn create(turn: &mut Turn, facts: &HireFacts, fields: AgentFields) -> Decide
         id,
         json!({"name": agent.name, "role": agent.role, "reportsTo": agent.reports_to}),
     );
-    if agent.reports_to.is_none() {
-        turn.then(FollowUp::SettleActiveGoals);
-    }
+    turn.then(if agent.reports_to.is_none() {
+        FollowUp::SettleActiveGoals
+    } else {
+        FollowUp::SettleMovedTeam(id)
+    });
     Ok(agent)
 }
 

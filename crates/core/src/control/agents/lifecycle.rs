@@ -21,6 +21,7 @@ pub(super) fn check_employed(agent: &Agent) -> Decided<()> {
 
 /// After the chain of `top` and everyone beneath it has changed.
 pub(super) fn org_changed(turn: &mut Turn, top: AgentId, among_roots: bool) {
+    turn.then(FollowUp::SettleMovedTeam(top));
     turn.then(FollowUp::Reroute(ApprovalScope::RequestedInTeam(top)));
     turn.push(Effect::Release(Release::NextOfEveryAgent));
     if among_roots {
@@ -61,13 +62,32 @@ fn suspend(turn: &mut Turn, agent: Agent, reason: PauseReason) {
     set_availability(turn, paused, "agent.paused");
 }
 
-pub fn resume(turn: &mut Turn, agent: Agent, staff: &Staff) -> Decided<()> {
+pub(super) fn settle_budgets(turn: &mut Turn, agent: AgentId) {
+    [ScopeType::Agent, ScopeType::Team]
+        .into_iter()
+        .for_each(|kind| turn.then(FollowUp::SettleBudget(Scope(kind, agent.0))));
+}
+
+/// A budget never takes over a pause that is already there, and lifts only its own.
+pub fn settle_pause(turn: &mut Turn, agent: Agent, staff: &Staff, incidents: &[Incident]) {
+    match budgets::stop_over(incidents, &staff.graph, agent.id) {
+        Some(_) if agent.status.is_invokable() => suspend(turn, agent, PauseReason::Budget),
+        None if agent.status == AgentStatus::Paused && agent.pause_reason == Some(PauseReason::Budget) => {
+            restore(turn, agent)
+        }
+        _ => {}
+    }
+}
+
+/// `incidents` are those in force.
+pub fn resume(turn: &mut Turn, agent: Agent, staff: &Staff, incidents: &[Incident]) -> Decided<()> {
     turn.actor.check_board("resume an agent")?;
     check_employed(&agent)?;
     if staff.graph.chain_health(&agent.id).fault.is_some() {
         let message = format!("{} is on an invalid org chain. Give it a working manager first.", agent.name);
         return Err(Refusal::conflict("invalid_org_chain", message));
     }
+    budgets::check_not_stopped(budgets::stop_over(incidents, &staff.graph, agent.id))?;
     if matches!(agent.status, AgentStatus::Paused | AgentStatus::Error) {
         restore(turn, agent);
     }
@@ -89,11 +109,10 @@ pub fn revive(turn: &mut Turn, agent: Agent) {
 /// After a run's last attempt has failed.
 pub(in crate::control) fn fail(turn: &mut Turn, agent: Agent, reason: String) {
     if agent.status.is_invokable() && agent.status != AgentStatus::Error {
-        set_availability(
-            turn,
-            Agent { status: AgentStatus::Error, error_reason: Some(reason), ..agent },
-            "agent.error",
-        );
+        let summary = format!("{} keeps failing. {reason}", agent.name);
+        let failed = Agent { status: AgentStatus::Error, error_reason: Some(reason), ..agent };
+        turn.notify(EventType::AgentError, &failed, format!("/agents/{}", failed.id), &summary);
+        set_availability(turn, failed, "agent.error");
     }
 }
 
@@ -142,7 +161,11 @@ pub fn depart(
         }
     }
     leave(turn, agent, how, plan.heir);
-    teams.into_iter().for_each(|team| turn.then(FollowUp::Reroute(ApprovalScope::RequestedInTeam(team))));
+    for team in teams {
+        // The leaver's team budget has ended, and the heir's may be spent.
+        turn.then(FollowUp::SettleTeamPauses(team));
+        turn.then(FollowUp::Reroute(ApprovalScope::RequestedInTeam(team)));
+    }
     turn.push(Effect::Release(Release::NextOfEveryAgent));
     turn.then(FollowUp::SettleActiveGoals);
     Ok(())
@@ -168,6 +191,7 @@ pub(super) fn leave(turn: &mut Turn, agent: Agent, how: Leaving, heir: Option<Ag
     turn.then(FollowUp::CancelApprovals(ApprovalScope::RequestedBy(id)));
     turn.then(FollowUp::CancelApprovals(ApprovalScope::Hiring(id)));
     turn.then(FollowUp::Bypass(id));
+    settle_budgets(turn, id);
     if how == Leaving::Delete {
         turn.then(FollowUp::Erase(Removal::Agent(id)));
     }

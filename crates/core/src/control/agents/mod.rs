@@ -8,5 +8,7 @@ mod settings;
 pub use hire::{HireFacts, create, hire, hire_fields, settle_hire};
 pub(super) use hire::{request_hire, rewrite_hire};
 pub(super) use lifecycle::fail;
-pub use lifecycle::{Leaving, NewKey, Succession, add_key, depart, pause, resume, revive, revoke_key};
+pub use lifecycle::{
+    Leaving, NewKey, Succession, add_key, depart, pause, resume, revive, revoke_key, settle_pause,
+};
 pub use settings::{AgentFacts, AgentFields, PermissionFields, set_permissions, update, url_key};

@@ -32,6 +32,8 @@ pub struct AgentFields {
     pub runtime_config: Option<RuntimeFields>,
     pub pool: Option<String>,
     pub budget_monthly_cents: Option<Amount>,
+    pub budget_monthly_tokens: Option<Amount>,
+    pub team_budget_monthly_cents: Option<Amount>,
     pub permissions: Option<PermissionFields>,
     #[serde(default, deserialize_with = "nullable")]
     #[schema(value_type = Option<Object>)]
@@ -79,6 +81,8 @@ pub struct AgentFacts {
     pub staff: Staff,
     /// Agents that are not terminated, whose `urlKey` starts with that of the input's name.
     pub namesakes: Vec<(AgentId, String)>,
+    /// The budget incidents in force, if the input names a status.
+    pub incidents: Vec<Incident>,
 }
 
 impl AgentFacts {
@@ -114,6 +118,7 @@ pub(super) fn configured(
         budget_monthly_cents,
         metadata
     );
+    overwrite!(agent, fields, budget_monthly_tokens, team_budget_monthly_cents);
     agent.name = line("name", &agent.name, MAX_NAME)?;
     agent.role = line("role", &agent.role, MAX_NAME)?;
     agent.pool = line("pool", &agent.pool, MAX_NAME)?;
@@ -193,6 +198,12 @@ pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: Agent
     } else if agent.has_human_approver() != before.has_human_approver() {
         turn.then(FollowUp::Reroute(ApprovalScope::RequestedInTeam(agent.id)));
     }
+    let caps = |agent: &Agent| {
+        (agent.budget_monthly_cents, agent.budget_monthly_tokens, agent.team_budget_monthly_cents)
+    };
+    if caps(&agent) != caps(before) {
+        lifecycle::settle_budgets(turn, agent.id);
+    }
     if agent.pool != before.pool {
         turn.push(Effect::Repool { agent: agent.id, pool: agent.pool.clone() });
         turn.push(Effect::Release(Release::NextOfCompany));
@@ -204,7 +215,9 @@ pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: Agent
     match status {
         None => Ok(()),
         Some(AgentStatus::Paused) => lifecycle::pause(turn, agent),
-        Some(AgentStatus::Idle | AgentStatus::Active) => lifecycle::resume(turn, agent, &facts.staff),
+        Some(AgentStatus::Idle | AgentStatus::Active) => {
+            lifecycle::resume(turn, agent, &facts.staff, &facts.incidents)
+        }
         Some(_) => Err(Refusal::field(
             "status",
             "can be set only to `paused` or `idle`. To terminate, use `/terminate`.",
@@ -226,6 +239,8 @@ fn check_agent_edit(caller: AgentId, agent: &Agent, staff: &Staff, fields: &Agen
         ("runtimeConfig", fields.runtime_config.is_some()),
         ("pool", fields.pool.is_some()),
         ("budgetMonthlyCents", fields.budget_monthly_cents.is_some()),
+        ("budgetMonthlyTokens", fields.budget_monthly_tokens.is_some()),
+        ("teamBudgetMonthlyCents", fields.team_budget_monthly_cents.is_some()),
         ("permissions", fields.permissions.is_some()),
         ("status", fields.status.is_some()),
     ];

@@ -5,10 +5,11 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::escalation::Escalation;
+use super::review;
 use super::routing::{Chain, ask, move_up};
 use crate::approval::DecisionRefusal;
 use crate::control::goals::GoalEvent;
-use crate::control::issues::{self, IssueEvent};
+use crate::control::issues::IssueEvent;
 use crate::control::runs::Toll;
 use crate::control::wakeups::WakeRequest;
 use crate::control::*;
@@ -22,13 +23,14 @@ pub struct Case {
     pub issues: Vec<Issue>,
     /// The requester's.
     pub chain: Chain,
+    /// The spent budget that it would raise.
+    pub incident: Option<Incident>,
 }
 
 impl Case {
-    /// The linked task that its requester holds.
-    fn requesters_issue(&self) -> Option<&Issue> {
-        let requester = self.approval.requesting_agent_id?;
-        self.issues.iter().find(|issue| issue.assignee_agent_id == Some(requester))
+    /// The open linked task that an agent holds.
+    fn issue_of(&self, agent: AgentId) -> Option<&Issue> {
+        self.issues.iter().find(|issue| issue.assignee_agent_id == Some(agent) && issue.status.is_open())
     }
 }
 
@@ -38,6 +40,8 @@ pub struct Decision {
     pub decision_note: Option<String>,
     /// The revision that was read. The decision is refused if there is a later one.
     pub revision: Option<u32>,
+    /// To approve a spent budget: its new cap.
+    pub amount: Option<Amount>,
 }
 
 impl From<DecisionRefusal> for Refusal {
@@ -73,6 +77,29 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
     else {
         return Ok(());
     };
+    let before = &case.approval;
+    if before.issue_id.is_some() && before.status != ApprovalStatus::Pending {
+        // Its task has been let go already.
+        return Err(DecisionRefusal::AlreadyDecided(before.status).into());
+    }
+    if verdict == Verdict::RequestRevision
+        && before.trigger == Trigger::System
+        && before.requesting_agent_id.is_none()
+    {
+        return Err(Refusal::invalid(
+            "approval_state",
+            "Paperclip itself made this request, so nobody can revise it. Approve or reject it.",
+        ));
+    }
+    match &case.incident {
+        Some(incident) => {
+            budgets::decide_override(turn, incident, verdict == Verdict::Approve, input.amount)?
+        }
+        None if input.amount.is_some() => {
+            return Err(Refusal::field("amount", "applies only to a spent budget. Leave it out."));
+        }
+        None => {}
+    }
     case.approval = Approval {
         status,
         decision_note: input.decision_note,
@@ -90,22 +117,19 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
         json!({"type": approval.kind, "revision": approval.revision, "decisionNote": approval.decision_note});
     turn.log(&format!("approval.{status}"), approval.id, details);
 
-    if let Some(before) =
-        case.issues.iter().find(|issue| Some(issue.id) == approval.issue_id && issue.status.is_active())
-    {
-        let mut issue = before.clone();
-        issue.set_status(IssueStatus::Todo, turn.now);
-        issues::save(turn, before, &issue, "issue.updated");
-    }
+    let summary = format!("A request is {status}. {}", approval.headline());
+    turn.notify(EventType::ApprovalDecided, &approval, format!("/approvals/{}", approval.id), &summary);
+
+    let told = review::let_go(turn, &mut case);
     if let Some(origin) = approval.origin_id.filter(|_| status == ApprovalStatus::Approved) {
         turn.then(FollowUp::RenewOrigin(origin));
     }
-    tell_requester(turn, &case);
+    told.into_iter().for_each(|agent| tell(turn, &case, agent));
     follow_answer(turn, &case, IssueEvent::Decided, GoalEvent::Progress);
     Ok(())
 }
 
-fn tell_requester(turn: &mut Turn, case: &Case) {
+fn tell(turn: &mut Turn, case: &Case, agent: AgentId) {
     let approval = &case.approval;
     let reason = match approval.status {
         ApprovalStatus::Approved => WakeReason::ApprovalApproved,
@@ -113,13 +137,12 @@ fn tell_requester(turn: &mut Turn, case: &Case) {
         ApprovalStatus::RevisionRequested => WakeReason::ApprovalRevisionRequested,
         ApprovalStatus::Pending | ApprovalStatus::Cancelled => return,
     };
-    let Some(requester) = approval.requesting_agent_id else { return };
     let cause = Cause { approval_id: Some(approval.id), revision: Some(approval.revision), ..reason.into() };
-    turn.wake(match case.requesters_issue() {
-        Some(issue) => WakeRequest::about(issue, requester, cause),
+    turn.wake(match case.issue_of(agent) {
+        Some(issue) => WakeRequest::about(issue, agent, cause),
         None => WakeRequest {
             goal_id: approval.goal_id,
-            ..WakeRequest::new(requester, Subject::Approval(approval.id), cause)
+            ..WakeRequest::new(agent, Subject::Approval(approval.id), cause)
         },
     });
 }
@@ -177,7 +200,7 @@ pub fn settle(turn: &mut Turn, mut case: Case, review: &ReviewTurn) {
     let revising = told && approval.status == ApprovalStatus::RevisionRequested;
     let Some(toll) = review.toll.filter(|_| reviewing || revising) else {
         if told && review.toll.is_none() {
-            tell_requester(turn, &case);
+            tell(turn, &case, review.agent);
         }
         return;
     };
@@ -185,12 +208,12 @@ pub fn settle(turn: &mut Turn, mut case: Case, review: &ReviewTurn) {
     approval.idle_runs = toll.add_to(approval.idle_runs);
     if !turn.company.is_exhausted(approval.idle_runs) {
         turn.update(approval.clone());
-        return if reviewing { ask(turn, approval, review.agent) } else { tell_requester(turn, &case) };
+        return if reviewing { ask(turn, approval, review.agent) } else { tell(turn, &case, review.agent) };
     }
     if reviewing {
         return move_up(turn, case, Passed::Unanswered);
     }
-    if let Some(issue) = case.requesters_issue() {
+    if let Some(issue) = case.issue_of(review.agent) {
         turn.then(FollowUp::Escalate(issue.id, Escalation::for_no_revision(&case.approval)));
     }
     cancel(turn, case);

@@ -71,7 +71,7 @@ pub fn escalate_on_request(
     if !standing.issue.status.is_open() {
         return Err(ChangeRefusal::Closed.into());
     }
-    if standing.review_pending() {
+    if standing.review_pending() || standing.start_pending() {
         return Err(ChangeRefusal::ReviewPending.into());
     }
     escalate(
@@ -118,13 +118,7 @@ pub fn escalate(
         }
         return Ok(pending.id);
     }
-    for answered in standing
-        .approvals
-        .iter()
-        .filter(|approval| approval.issue_id == Some(before.id) && !approval.is_awaited())
-    {
-        turn.update(Approval { status: ApprovalStatus::Cancelled, updated_at: turn.now, ..answered.clone() });
-    }
+    super::review::supersede(turn, standing);
 
     let asked = last.into_iter().flat_map(|last| {
         let passed = last.route.iter().chain(&last.excused).filter(|step| step.reason != Passed::Requester);

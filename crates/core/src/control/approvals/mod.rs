@@ -3,10 +3,12 @@
 mod decision;
 mod escalation;
 mod request;
+mod review;
 mod routing;
 
 pub use decision::{Case, Decision, ReviewTurn, cancel, decide, settle};
 pub use escalation::{EscalateTo, Escalation, EscalationInput, escalate, escalate_on_request};
 pub use request::{Links, NewApproval, RequestFacts, Resubmission, create, resubmit, strategy_goal};
 pub(super) use request::{blank, open};
-pub use routing::{Chain, bypass, pass_up, reroute, time_out};
+pub use review::hold;
+pub use routing::{Chain, EscalationPath, bypass, pass_up, reroute, time_out};

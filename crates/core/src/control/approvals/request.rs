@@ -8,6 +8,7 @@ use super::decision::Case;
 use super::routing::{Chain, assign_reviewer};
 use crate::control::agents::{self, HireFacts};
 use crate::control::input::{MAX_NAME, line};
+use crate::control::policies::Occasion;
 use crate::control::*;
 
 const MAX_LINKS: usize = 1000;
@@ -62,6 +63,7 @@ pub struct RequestFacts {
     /// For a strategy: the goal that it names, or else the oldest active one.
     pub goal: Option<Goal>,
     pub hire: HireFacts,
+    pub policies: Vec<Policy>,
 }
 
 pub(in crate::control) fn blank(
@@ -92,6 +94,8 @@ pub(in crate::control) fn blank(
         issue_id: None,
         hired_agent_id: None,
         origin_id: None,
+        incident_id: None,
+        terms: None,
         excused: Vec::new(),
         idle_runs: 0,
         review_due_at: None,
@@ -112,7 +116,9 @@ pub(in crate::control) fn open(
     if issues.len() < links.named.len() {
         return Err(Refusal::unknown("issueIds", "task"));
     }
-    if approval.issue_id.is_none() && approval.origin_id.is_none() && approval.kind != ApprovalType::Strategy
+    if approval.issue_id.is_none()
+        && approval.trigger != Trigger::System
+        && approval.kind != ApprovalType::Strategy
     {
         let of_run = turn.actor.run().and_then(|run| run.goal_id);
         approval.goal_id = of_run.or(links.found.first().and_then(|issue| issue.goal_id));
@@ -175,7 +181,24 @@ pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Deci
         }
         _ => {}
     }
+    apply_policies(&mut approval, &facts.chain, &facts.policies)?;
     open(turn, approval, &facts.hire.links, &facts.chain)
+}
+
+/// Each revision is judged anew, or a small request could grow after it was routed.
+fn apply_policies(approval: &mut Approval, chain: &Chain, policies: &[Policy]) -> Decided<()> {
+    let amount = serde_json::from_value::<Option<Cents>>(
+        approval.payload.get("amountCents").cloned().unwrap_or_default(),
+    );
+    let amount = amount
+        .map_err(|error| Refusal::field("payload.amountCents", format_args!("is not valid: {error}.")))?;
+    let requester = approval.requesting_agent_id.and_then(|requester| chain.staff.get(requester));
+    let ruling = requester.and_then(|agent| {
+        Occasion::action(agent, &approval.kind, amount.unwrap_or_default()).ruling(policies)
+    });
+    approval.trigger = ruling.as_ref().map_or(Trigger::Manual, |ruling| ruling.trigger);
+    approval.terms = ruling.map(|ruling| ruling.terms);
+    Ok(())
 }
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -186,7 +209,13 @@ pub struct Resubmission {
     pub payload: Option<Object>,
 }
 
-pub fn resubmit(turn: &mut Turn, case: Case, hire: &HireFacts, input: Resubmission) -> Decided<()> {
+pub fn resubmit(
+    turn: &mut Turn,
+    case: Case,
+    hire: &HireFacts,
+    policies: &[Policy],
+    input: Resubmission,
+) -> Decided<()> {
     let before = case.approval;
     if turn.actor.agent().is_some_and(|agent| before.requesting_agent_id != Some(agent)) {
         return Err(Refusal::forbidden(
@@ -228,6 +257,7 @@ pub fn resubmit(turn: &mut Turn, case: Case, hire: &HireFacts, input: Resubmissi
         decided_at: None,
         ..before
     };
+    apply_policies(&mut approval, &case.chain, policies)?;
     assign_reviewer(turn, &mut approval, &case.chain, &[], true);
     turn.log("approval.resubmitted", approval.id, json!({"type": approval.kind, "revision": revision}));
     turn.update(approval);

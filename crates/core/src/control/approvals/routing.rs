@@ -1,17 +1,20 @@
 //! Choosing a request's reviewer, and moving it up when that one does not answer.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::json;
 
 use super::decision::{Case, Decision, check_reviewer};
+use crate::control::policies::Occasion;
 use crate::control::wakeups::WakeRequest;
 use crate::control::*;
-use crate::escalation::{Passed, Reviewer, Route, Stance, route};
+use crate::escalation::{Passed, Reviewer, Stance, route};
 
 /// A requester and the agents above it.
 #[derive(Debug, Clone, Default)]
 pub struct Chain {
     pub staff: Staff,
-    humans: Vec<AgentId>,
+    humans: HashSet<AgentId>,
 }
 
 impl Chain {
@@ -20,19 +23,65 @@ impl Chain {
         Self { staff: Staff::new(company, agents.iter().map(Agent::brief)), humans }
     }
 
-    pub fn route<'a>(
+    fn route(
         &self,
         requester: AgentId,
-        excused: impl Iterator<Item = &'a RouteStep> + Clone,
-    ) -> Route<AgentId> {
-        route(&self.staff.graph, &requester, |agent| {
-            match excused.clone().find(|step| step.agent_id == *agent) {
-                _ if self.humans.contains(agent) => Stance::HumanDecides,
-                Some(step) => Stance::Excused(step.reason),
-                None => Stance::Decides,
+        terms: &Terms,
+        trigger: Trigger,
+        excused: &HashMap<AgentId, Passed>,
+    ) -> EscalationPath {
+        let mut under_policy = terms.stances(trigger);
+        let way = route(&self.staff.graph, &requester, |&agent| {
+            match (excused.get(&agent), self.staff.get(agent)) {
+                _ if self.humans.contains(&agent) => Stance::HumanDecides,
+                (Some(&reason), _) => Stance::Excused(reason),
+                (None, agent) => agent.map_or(Stance::LacksAuthority, &mut under_policy),
             }
-        })
+        });
+        let (reviewer_kind, reviewer_agent_id) = match way.reviewer {
+            Reviewer::Agent(agent) => (ReviewerKind::Agent, Some(agent)),
+            Reviewer::Human(stand_in) => (ReviewerKind::Human, stand_in),
+        };
+        let route = way.passed.into_iter().map(|(agent_id, reason)| RouteStep { agent_id, reason }).collect();
+        EscalationPath { reviewer_kind, reviewer_agent_id, route }
     }
+
+    /// Where an agent's request of this type and amount would go now.
+    pub fn path(
+        &self,
+        requester: AgentId,
+        kind: &ApprovalType,
+        amount: Cents,
+        policies: &[Policy],
+    ) -> EscalationPath {
+        if kind.goes_straight_to_the_board() {
+            return EscalationPath::BOARD;
+        }
+        let ruling = self
+            .staff
+            .get(requester)
+            .and_then(|agent| Occasion::action(agent, kind, amount).ruling(policies));
+        self.route(
+            requester,
+            &ruling.map(|ruling| ruling.terms).unwrap_or_default(),
+            Trigger::ActionRequested,
+            &HashMap::new(),
+        )
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EscalationPath {
+    pub reviewer_kind: ReviewerKind,
+    pub reviewer_agent_id: Option<AgentId>,
+    /// Each agent passed over, and why.
+    pub route: Vec<RouteStep>,
+}
+
+impl EscalationPath {
+    const BOARD: Self =
+        Self { reviewer_kind: ReviewerKind::Human, reviewer_agent_id: None, route: Vec::new() };
 }
 
 pub(super) fn ask(turn: &mut Turn, approval: &Approval, reviewer: AgentId) {
@@ -57,19 +106,16 @@ pub(super) fn assign_reviewer(
     is_new: bool,
 ) -> bool {
     let before = (approval.reviewer_kind, approval.reviewer_agent_id);
-    let reviewer = match approval.requesting_agent_id.filter(|_| !approval.board_only) {
-        Some(requester) => {
-            let way = chain.route(requester, approval.excused.iter().chain(behind));
-            approval.route =
-                way.passed.into_iter().map(|(agent_id, reason)| RouteStep { agent_id, reason }).collect();
-            way.reviewer
-        }
-        None => Reviewer::Human(None),
-    };
-    (approval.reviewer_kind, approval.reviewer_agent_id) = match reviewer {
-        Reviewer::Agent(agent) => (ReviewerKind::Agent, Some(agent)),
-        Reviewer::Human(stand_in) => (ReviewerKind::Human, stand_in),
-    };
+    let path = approval.requesting_agent_id.filter(|_| !approval.board_only).map_or(
+        EscalationPath::BOARD,
+        |requester| {
+            let excused =
+                behind.iter().chain(&approval.excused).map(|step| (step.agent_id, step.reason)).collect();
+            chain.route(requester, &approval.terms.clone().unwrap_or_default(), approval.trigger, &excused)
+        },
+    );
+    (approval.reviewer_kind, approval.reviewer_agent_id, approval.route) =
+        (path.reviewer_kind, path.reviewer_agent_id, path.route);
     if !is_new && before == (approval.reviewer_kind, approval.reviewer_agent_id) {
         return false;
     }
@@ -77,7 +123,19 @@ pub(super) fn assign_reviewer(
     approval.idle_runs = 0;
     approval.updated_at = turn.now;
     approval.review_due_at = agent.map(|_| turn.now.plus(seconds(turn.company.approval_timeout_sec)));
-    agent.into_iter().for_each(|agent| ask(turn, approval, agent));
+    match agent {
+        Some(agent) => ask(turn, approval, agent),
+        None if is_new || before.0 == ReviewerKind::Agent => {
+            let summary = format!("A decision is needed. {}", approval.headline());
+            turn.notify(
+                EventType::ApprovalPending,
+                approval,
+                format!("/approvals/{}", approval.id),
+                &summary,
+            );
+        }
+        None => {}
+    }
     true
 }
 

@@ -17,7 +17,13 @@ pub struct Checkout {
 }
 
 /// `staff` holds the chain of the agent that the input names.
-pub fn checkout(turn: &mut Turn, standing: &Standing, staff: &Staff, input: &Checkout) -> Decided<()> {
+pub fn checkout(
+    turn: &mut Turn,
+    standing: &Standing,
+    staff: &Staff,
+    policies: &[Policy],
+    input: &Checkout,
+) -> Decided<()> {
     let (before, agent) = (&standing.issue, input.agent_id);
     turn.actor.check_speaks_for(agent)?;
     Placement::default().check_assignee(&turn.actor, before, agent, staff)?;
@@ -60,11 +66,18 @@ pub fn checkout(turn: &mut Turn, standing: &Standing, staff: &Staff, input: &Che
             .with("unresolvedBlockers", &standing.open_blockers));
     }
 
+    let unapproved = standing.start_pending()
+        || staff.get(agent).is_some_and(|agent| standing.start_ruling(agent, policies).is_some());
+    if unapproved && !turn.actor.is_board() {
+        return Err(super::start_not_approved());
+    }
+
     let mut issue = Issue {
         assignee_agent_id: Some(agent),
         checkout_run_id: run.or(before.checkout_run_id),
         ..before.clone()
     };
+    issue.cleared_to_start = true;
     issue.set_status(IssueStatus::InProgress, turn.now);
     if turn.actor.is_board() {
         issue.idle_runs = 0;

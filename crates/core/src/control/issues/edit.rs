@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::consequences::{follow_change, follow_creation};
+use super::transition::Transition;
 use super::{IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Placement, Standing, ties};
-use crate::control::approvals::Escalation;
 use crate::control::comments::{self, Mentionable};
 use crate::control::input::{MAX_TITLE, changes, line, overwrite};
 use crate::control::*;
-use crate::issue::{Circumstances, check_edit, check_status_change};
+use crate::issue::{ChangeRefusal, check_edit};
 
 const MAX_WAKE_AHEAD: Duration = Duration::from_secs(24 * 3600);
 
@@ -28,6 +28,10 @@ pub struct EditFacts {
     /// The caller's last comment on the task.
     pub last_comment: Option<String>,
     pub mentionable: Mentionable,
+    /// These three are needed only when an agent resolves the task.
+    pub policies: Vec<Policy>,
+    pub cost: Cents,
+    pub last_review: Option<Approval>,
 }
 
 #[derive(Debug, Clone)]
@@ -41,7 +45,8 @@ struct Draft {
     issue: Issue,
     blockers: Option<Vec<IssueId>>,
     comment: Option<String>,
-    escalation: Option<Escalation>,
+    /// The request that the new status calls for.
+    request: Option<FollowUp>,
 }
 
 pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> Decided<Issue> {
@@ -75,6 +80,8 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         created_by_run_id: turn.actor.run_id(),
         idle_runs: 0,
         stall_reported: false,
+        cleared_to_start: false,
+        times_sent_back: 0,
         started_at: None,
         completed_at: None,
         cancelled_at: None,
@@ -136,13 +143,11 @@ pub fn update(
 }
 
 fn conclude(turn: &mut Turn, draft: Draft, facts: &EditFacts) -> Decided<Option<Comment>> {
-    let Draft { issue, blockers, comment, escalation } = draft;
+    let Draft { issue, blockers, comment, request } = draft;
     if let Some(blockers) = blockers {
         turn.push(Effect::SetBlockers { issue: issue.id, blockers });
     }
-    if let Some(escalation) = escalation {
-        turn.then(FollowUp::Escalate(issue.id, escalation));
-    }
+    request.into_iter().for_each(|request| turn.then(request));
     comment.map(|body| comments::on_issue(turn, &issue, &facts.mentionable, body)).transpose()
 }
 
@@ -154,7 +159,7 @@ fn draft(
     is_new: bool,
 ) -> Decided<Draft> {
     let before = &standing.issue;
-    let blockers = fields.blockers()?;
+    let (blockers, names_result) = (fields.blockers()?, fields.result.is_some());
     let mut issue = Issue { updated_at: turn.now, ..before.clone() };
     overwrite!(
         issue,
@@ -223,54 +228,27 @@ fn draft(
         _ => {}
     }
 
+    if standing.review_pending() && issue.result != before.result && !turn.actor.is_board() {
+        return Err(ChangeRefusal::ReviewPending.into());
+    }
     let comment = fields.comment.filter(|comment| !comment.trim().is_empty());
-    let mut escalation = None;
-    if let Some(mut status) = fields.status.or(reopen.then_some(IssueStatus::Todo)) {
-        let (open_children, review_pending) = (standing.open_children, standing.review_pending());
+    let mut request = None;
+    if let Some(status) = fields.status.or(reopen.then_some(IssueStatus::Todo)) {
         let ties = ties(&turn.actor, if is_new { &issue } else { before }, &facts.staff);
-        check_status_change(
-            before.status,
+        let (comment, descriptor) = (comment.as_deref(), fields.unblock_descriptor.as_ref());
+        let transition = Transition {
             status,
             ties,
-            Circumstances { reopen, open_children, review_pending },
-        )?;
-
-        let open_blocker = |blocker: &IssueBrief| blocker.status.is_open();
-        let blocked = if blockers.is_some() { &placement.blockers } else { &standing.open_blockers }
-            .iter()
-            .any(open_blocker);
-        let waiting =
-            open_children || blocked || standing.awaits_approval() || issue.wake_at > Some(turn.now);
-        if status == IssueStatus::Blocked && !ties.board && !waiting {
-            // What it meant to wait for may have finished while it was still running.
-            let closed_at = placement
-                .blockers
-                .iter()
-                .map(|blocker| Some(blocker.updated_at))
-                .chain([facts.child_closed_at]);
-            if turn.actor.run().is_some_and(|run| closed_at.max().flatten() >= Some(run.started_at)) {
-                status = IssueStatus::Todo;
-            } else {
-                let descriptor = fields.unblock_descriptor.as_ref();
-                let reason = comment
-                    .clone()
-                    .or(descriptor.map(|descriptor| descriptor.action.clone()))
-                    .or(facts.last_comment.clone());
-                escalation = Some(Escalation::by_agent(
-                    reason,
-                    descriptor.is_some_and(|descriptor| descriptor.is_for_the_board()),
-                ));
-            }
-        }
-        if status == IssueStatus::Done && before.status != status {
-            let given = [issue.result.clone().filter(|_| issue.result != before.result), comment.clone()];
-            let longer = given.into_iter().flatten().max_by_key(|text| text.split_whitespace().count());
-            issue.result = longer.or(facts.last_comment.clone()).or(issue.result);
-        }
-        issue.set_status(status, turn.now);
+            reopen,
+            names_blockers: blockers.is_some(),
+            names_result,
+            comment,
+            descriptor,
+        };
+        request = transition.apply(turn, standing, facts, &mut issue)?;
     }
     if turn.actor.is_board() || !issue.status.is_open() {
         issue.idle_runs = 0;
     }
-    Ok(Draft { issue, blockers, comment, escalation })
+    Ok(Draft { issue, blockers, comment, request })
 }

@@ -6,15 +6,17 @@ mod edit;
 mod fields;
 mod placement;
 mod settle;
+mod transition;
 
 pub use checkout::{Checkout, checkout};
-pub(super) use consequences::save;
 pub use consequences::{cancel_all, delete, hand_over};
+pub(super) use consequences::{follow_closing, save};
 pub use edit::{EditFacts, Edited, create, update};
 pub use fields::IssueFields;
 pub use placement::{MAX_LEVELS, MAX_TASKS_PER_RUN, Placement, height, lineage, regoal};
-pub use settle::{IssueEvent, settle};
+pub use settle::{IssueEvent, SettleFacts, settle};
 
+use super::policies::{Occasion, Ruling};
 use super::*;
 use crate::issue::{ChangeRefusal, Ties};
 
@@ -62,7 +64,23 @@ impl Standing {
     }
 
     pub(super) fn review_pending(&self) -> bool {
-        self.issue.status == IssueStatus::InReview && self.held_by().is_some()
+        self.held_by().is_some_and(|approval| approval.trigger == Trigger::IssueResolved)
+    }
+
+    pub(super) fn start_pending(&self) -> bool {
+        self.held_by().is_some_and(|approval| approval.trigger == Trigger::IssueStarted)
+    }
+
+    pub(super) fn can_ask_to_start(&self) -> bool {
+        self.open_blockers.is_empty() && self.held_by().is_none()
+    }
+
+    /// The policy that keeps `agent` from starting on the task until somebody approves.
+    pub(super) fn start_ruling(&self, agent: &AgentBrief, policies: &[Policy]) -> Option<Ruling> {
+        let cleared = self.issue.cleared_to_start && self.issue.assignee_agent_id == Some(agent.id);
+        (!cleared && !policies.is_empty())
+            .then(|| Occasion::start(agent, &self.issue).ruling(policies))
+            .flatten()
     }
 }
 
@@ -90,4 +108,9 @@ impl From<ChangeRefusal> for Refusal {
             | ChangeRefusal::MayNotVerify => Self::forbidden(refusal),
         }
     }
+}
+
+pub(super) fn start_not_approved() -> Refusal {
+    let message = "A policy requires an approval before work starts on this task. Its assignee is woken when that is given.";
+    Refusal::conflict("start_not_approved", message)
 }

@@ -23,14 +23,16 @@ pub enum IssueEvent {
     Decided,
 }
 
-/// `parent` is needed only when the assignee cannot run.
-pub fn settle(
-    turn: &mut Turn,
-    standing: Standing,
-    assignee: Option<&AgentBrief>,
-    parent: Option<&IssueBrief>,
-    event: IssueEvent,
-) {
+#[derive(Debug, Clone)]
+pub struct SettleFacts {
+    pub assignee: Option<AgentBrief>,
+    /// Needed only when the assignee cannot run.
+    pub parent: Option<IssueBrief>,
+    /// Needed only until the task is cleared to start.
+    pub policies: Vec<Policy>,
+}
+
+pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: IssueEvent) {
     let before = &standing.issue;
     let waiting = standing.is_waiting(turn.now);
     let mut issue = before.clone();
@@ -46,10 +48,10 @@ pub fn settle(
     let exhausted = turn.company.is_exhausted(issue.idle_runs);
     refresh_wakeups(turn, &standing, standing.lock.is_none() && !exhausted);
 
-    if let Some(assignee) = assignee.filter(|_| issue.status.is_active()) {
+    if let Some(assignee) = facts.assignee.as_ref().filter(|_| issue.status.is_active()) {
         let stalled = matches!(assignee.status, AgentStatus::Paused | AgentStatus::Error);
         if stalled && !issue.stall_reported {
-            report_stall(turn, &issue, parent);
+            report_stall(turn, &issue, assignee, facts.parent.as_ref());
         }
         issue.stall_reported = stalled;
 
@@ -69,6 +71,13 @@ pub fn settle(
         };
         let queued = news.is_some() || standing.wakeups.iter().any(|wakeup| wakeup.agent_id == assignee.id);
         news.into_iter().for_each(|cause| turn.wake(WakeRequest::about(&issue, assignee.id, cause)));
+
+        let ruling = standing.start_ruling(assignee, &facts.policies).filter(|_| standing.can_ask_to_start());
+        let waiting = waiting || ruling.is_some();
+        if let Some(ruling) = ruling {
+            issue.set_status(IssueStatus::Blocked, turn.now);
+            turn.then(FollowUp::Hold { issue: issue.id, requester: assignee.id, ruling });
+        }
 
         let running = standing.lock.is_some();
         // Only the board leaves a task blocked on nothing, and it stays so until the board says more.
@@ -112,7 +121,7 @@ fn refresh_wakeups(turn: &mut Turn, standing: &Standing, free: bool) {
 }
 
 /// Tells whoever delegated the task, so that it may reassign it.
-fn report_stall(turn: &mut Turn, issue: &Issue, parent: Option<&IssueBrief>) {
+fn report_stall(turn: &mut Turn, issue: &Issue, assignee: &AgentBrief, parent: Option<&IssueBrief>) {
     let other = |agent: &AgentId| Some(*agent) != issue.assignee_agent_id;
     let parent = parent.filter(|parent| parent.status.is_active());
     let by_parent =
@@ -123,6 +132,11 @@ fn report_stall(turn: &mut Turn, issue: &Issue, parent: Option<&IssueBrief>) {
         let cause = Cause { issue_id: Some(issue.id), ..WakeReason::IssueStalled.into() };
         turn.wake(WakeRequest { priority, ..WakeRequest::new(delegator, Subject::Issue(subject), cause) });
     }
+    let summary = format!(
+        "{} has stalled, because its assignee {} is in status `{}`.",
+        issue.identifier, assignee.name, assignee.status
+    );
+    turn.notify(EventType::IssueStalled, issue, format!("/issues/{}", issue.identifier), &summary);
     turn.log(
         "issue.stalled",
         issue.id,

@@ -19,6 +19,8 @@ words! {
         Issue = "issue",
         Approval = "approval",
         Run = "heartbeat_run",
+        Policy = "approval_policy",
+        Webhook = "webhook",
     }
 }
 
@@ -37,7 +39,7 @@ macro_rules! entities {
     )+};
 }
 
-entities!(CompanyId => Company, GoalId => Goal, AgentId => Agent, IssueId => Issue, ApprovalId => Approval, RunId => Run);
+entities!(CompanyId => Company, GoalId => Goal, AgentId => Agent, IssueId => Issue, ApprovalId => Approval, RunId => Run, PolicyId => Policy, WebhookId => Webhook);
 
 /// Who changed what.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

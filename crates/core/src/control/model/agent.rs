@@ -40,6 +40,9 @@ pub struct Agent {
     pub runtime_config: RuntimeConfig,
     pub pool: String,
     pub budget_monthly_cents: Amount,
+    pub budget_monthly_tokens: Amount,
+    /// For this agent and everyone beneath it.
+    pub team_budget_monthly_cents: Amount,
     pub permissions: Permissions,
     #[schema(value_type = Option<Object>)]
     pub metadata: Option<Object>,

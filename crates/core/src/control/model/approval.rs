@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::control::input::excerpt;
 use crate::control::*;
 use crate::escalation::Passed;
 
@@ -70,6 +71,9 @@ words! {
     pub enum Trigger {
         Manual = "manual",
         System = "system",
+        IssueStarted = "issue_started",
+        IssueResolved = "issue_resolved",
+        ActionRequested = "action_requested",
     }
 }
 
@@ -113,6 +117,11 @@ pub struct Approval {
     /// The act whose allowance of runs it would renew.
     #[serde(skip)]
     pub origin_id: Option<OriginId>,
+    /// The spent budget that it would raise.
+    #[serde(skip)]
+    pub incident_id: Option<IncidentId>,
+    #[serde(skip)]
+    pub terms: Option<Terms>,
     /// Whether no agent may review it.
     #[serde(skip)]
     pub board_only: bool,
@@ -139,6 +148,19 @@ impl Approval {
     /// Whether its tasks wait for it. One that holds a task back lets go of it with any answer.
     pub fn is_awaited(&self) -> bool {
         self.status == ApprovalStatus::Pending || (self.status.is_undecided() && self.issue_id.is_none())
+    }
+
+    /// What it is about, in a line.
+    pub fn headline(&self) -> String {
+        let text = |field: &str| {
+            self.payload.get(field).and_then(|text| text.as_str()).filter(|text| !text.is_empty())
+        };
+        let about = ["reason", "summary", "title", "name"]
+            .into_iter()
+            .find_map(text)
+            .map(|text| format!(": {}", excerpt(text, 300)));
+        let task = self.issue_id.and(text("identifier")).map(|identifier| format!(" on {identifier}"));
+        format!("`{}`{}{}", self.kind.as_str(), task.unwrap_or_default(), about.unwrap_or_default())
     }
 
     pub fn current_round(&self) -> ApprovalRevision {

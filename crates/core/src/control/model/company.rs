@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::{AgentId, Amount, CompanyId, GoalId, Timestamp};
+use crate::control::{AgentId, Amount, CompanyId, GoalId, PauseReason, Timestamp};
 
 words! {
     pub enum CompanyStatus {
@@ -18,9 +18,11 @@ pub struct Company {
     pub name: String,
     pub description: Option<String>,
     pub status: CompanyStatus,
+    pub pause_reason: Option<PauseReason>,
     pub issue_prefix: String,
     pub issue_counter: u32,
     pub budget_monthly_cents: Amount,
+    pub budget_monthly_tokens: Amount,
     pub require_board_approval_for_new_agents: bool,
     pub require_strategy_approval: bool,
     /// 0 means no cap.

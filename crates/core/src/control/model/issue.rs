@@ -34,6 +34,12 @@ pub struct Issue {
     /// Whether its delegator has been told that its assignee cannot run.
     #[serde(skip)]
     pub stall_reported: bool,
+    /// Whether its assignee has run on it, or has been allowed to.
+    #[serde(skip)]
+    pub cleared_to_start: bool,
+    /// How often a review has sent its result back.
+    #[serde(skip)]
+    pub times_sent_back: u32,
     pub started_at: Option<Timestamp>,
     pub completed_at: Option<Timestamp>,
     pub cancelled_at: Option<Timestamp>,
@@ -68,6 +74,7 @@ impl Issue {
         self.assignee_agent_id = assignee;
         self.wake_at = None;
         self.stall_reported = false;
+        self.cleared_to_start = false;
         self.updated_at = now;
     }
 

@@ -4,7 +4,7 @@ use utoipa::ToSchema;
 use crate::control::*;
 
 /// What a wake-up is about. Only wake-ups with the same agent and subject merge.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Subject {
     Issue(IssueId),
     Goal(GoalId),

@@ -33,6 +33,10 @@ pub struct GateFacts {
     pub approvals: Vec<Approval>,
     /// None before the first run that descends from it.
     pub origin: Option<Origin>,
+    /// The budget incidents in force.
+    pub incidents: Vec<Incident>,
+    /// Needed only until the task is cleared to start.
+    pub policies: Vec<Policy>,
 }
 
 /// What a worker needs to start a run.
@@ -127,15 +131,22 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> Ga
     Gate {
         pointless: only(WakeReason::RunRetry) || !agent.status.is_employed(),
         not_due: wakeup.due_at > Some(turn.now),
-        company_stopped: company.status != CompanyStatus::Active,
+        company_stopped: company.status != CompanyStatus::Active
+            || companies::budget_stop(&facts.incidents).is_some(),
         company_full: capped(facts.company_live_runs, company.max_concurrent_runs),
-        agent_stopped: !facts.staff.can_run(agent.id),
+        agent_stopped: !facts.staff.can_run(agent.id)
+            || budgets::stop_over(&facts.incidents, &facts.staff.graph, agent.id).is_some(),
         agent_full: !agent.has_free_slot(facts.agent_live_runs),
         awaits_timer: !agent.runtime_config.heartbeat.wake_on_demand
             && agent.ticked_at < Some(wakeup.created_at),
         issue_locked: standing.is_some_and(|standing| standing.lock.is_some()),
         issue_blocked: standing
             .is_some_and(|standing| !standing.open_blockers.is_empty() && only(WakeReason::IssueAssigned)),
+        issue_unapproved: standing.is_some_and(|standing| {
+            let own = standing.issue.assignee_agent_id == Some(agent.id) && standing.issue.status.is_active();
+            own && (standing.start_pending()
+                || standing.start_ruling(&agent.brief(), &facts.policies).is_some())
+        }),
         issue_exhausted: standing.is_some_and(|standing| company.is_exhausted(standing.issue.idle_runs)),
         origin_exhausted: facts
             .origin
@@ -180,8 +191,11 @@ pub fn admit(
         }
         Admission::Drop => forget(turn, &wakeup),
         Admission::Hold(hold) => {
+            // Settling asks whoever can free the task. It must not be done twice, since it also frees wake-ups.
+            let unasked = gate.issue_unapproved
+                && matches!(&facts.subject, SubjectFacts::Issue(standing, _) if standing.can_ask_to_start());
             if let Some(issue) =
-                wakeup.subject.issue().filter(|_| hold == Hold::Issue && gate.issue_exhausted)
+                wakeup.subject.issue().filter(|_| hold == Hold::Issue && (gate.issue_exhausted || unasked))
             {
                 turn.then(FollowUp::SettleIssue(issue, IssueEvent::Touched));
             }
@@ -254,6 +268,7 @@ fn start(turn: &mut Turn, wakeup: Wakeup, facts: GateFacts, worker_id: WorkerId,
 fn charge(turn: &mut Turn, standing: &Standing, agent: AgentId) -> Issue {
     let before = &standing.issue;
     let mut issue = Issue { idle_runs: before.idle_runs.saturating_add(1), ..before.clone() };
+    issue.cleared_to_start |= issue.assignee_agent_id == Some(agent) && issue.status.is_active();
     let due = issue.assignee_agent_id == Some(agent) && issue.wake_at.take_if(|at| *at <= turn.now).is_some();
     if due && issue.status == IssueStatus::Blocked && !standing.is_waiting(turn.now) {
         issue.set_status(IssueStatus::Todo, turn.now);

@@ -12,7 +12,7 @@ pub const MAX_CHAIN_SHOWN: usize = 100;
 pub struct AgentView {
     #[serde(flatten)]
     pub agent: Agent,
-    pub spent_monthly_cents: f64,
+    pub spent_monthly_cents: Cents,
     pub last_heartbeat_at: Option<Timestamp>,
     /// Nearest first.
     pub chain_of_command: Vec<AgentBrief>,
@@ -39,7 +39,7 @@ pub fn shown_status(stored: AgentStatus, has_live_run: bool) -> AgentStatus {
 pub struct Workload {
     pub has_live_run: bool,
     pub last_run_at: Option<Timestamp>,
-    pub spent_cents: f64,
+    pub spent_cents: Cents,
 }
 
 impl AgentView {

@@ -1,11 +1,13 @@
 //! What the API answers with: records, together with what is derived from them.
 
 mod agent;
+mod budget;
 mod issue;
 mod overview;
 mod run;
 
 pub use agent::*;
+pub use budget::*;
 pub use issue::*;
 pub use overview::*;
 pub use run::*;

@@ -9,7 +9,7 @@ use crate::control::*;
 pub struct CompanyView {
     #[serde(flatten)]
     pub company: Company,
-    pub spent_monthly_cents: f64,
+    pub spent_monthly_cents: Cents,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -37,8 +37,8 @@ pub struct Briefing {
     pub approvals: Vec<Approval>,
     pub manager: Option<Colleague>,
     pub reports: Vec<Colleague>,
-    /// Null if no budget caps this agent.
-    pub budget_left_cents: Option<f64>,
+    /// The least that is left of the budgets that cap this agent; null if none does.
+    pub budget_left_cents: Option<Cents>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -57,6 +57,7 @@ pub struct Dashboard {
     pub tasks: TaskCounts,
     pub costs: MonthCosts,
     pub pending_approvals: u32,
+    pub budgets: super::BudgetCounts,
     /// The last 14 days, oldest first.
     pub run_activity: Vec<RunDay>,
 }
@@ -81,7 +82,7 @@ pub struct TaskCounts {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MonthCosts {
-    pub month_spend_cents: f64,
+    pub month_spend_cents: Cents,
     pub month_budget_cents: Amount,
     pub month_utilization_percent: f64,
 }
@@ -93,4 +94,13 @@ pub struct RunDay {
     pub failed: u32,
     pub other: u32,
     pub total: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct WebhookView {
+    #[serde(flatten)]
+    pub webhook: Webhook,
+    /// Shown once, when the webhook is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
 }

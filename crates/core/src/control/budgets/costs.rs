@@ -1,0 +1,132 @@
+//! Recording a cost.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use crate::control::input::{MAX_NAME, line};
+use crate::control::*;
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewCost {
+    pub agent_id: AgentId,
+    pub provider: String,
+    pub model: String,
+    pub cost_cents: Cents,
+    /// Only kept. A cost counts in the month in which it is reported.
+    pub occurred_at: Option<Timestamp>,
+    pub biller: Option<String>,
+    pub billing_type: Option<BillingType>,
+    pub billing_code: Option<String>,
+    pub input_tokens: Option<Amount>,
+    pub cached_input_tokens: Option<Amount>,
+    pub output_tokens: Option<Amount>,
+    /// By default, the run's task.
+    pub issue_id: Option<IssueId>,
+    /// By default, the task's or the run's goal.
+    pub goal_id: Option<GoalId>,
+    /// By default, the calling run.
+    pub heartbeat_run_id: Option<RunId>,
+}
+
+/// The records that a cost names, or that its run stands for.
+#[derive(Debug, Clone)]
+pub struct CostFacts {
+    /// The agent's chain.
+    pub staff: Staff,
+    pub run: Option<Run>,
+    pub issue: Option<Issue>,
+    pub goal: Option<Goal>,
+}
+
+/// The budgets that an agent's spending counts against: its own, each team's above it, and the company's.
+pub fn scopes_charged(company: CompanyId, staff: &Staff, agent: AgentId) -> Vec<Scope> {
+    let teams = [agent]
+        .into_iter()
+        .chain(staff.graph.chain_of_command(&agent))
+        .map(|manager| Scope(ScopeType::Team, manager.0));
+    [Scope(ScopeType::Agent, agent.0)]
+        .into_iter()
+        .chain(teams)
+        .chain([Scope(ScopeType::Company, company.0)])
+        .collect()
+}
+
+pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uuid> {
+    let company_id = turn.company.id;
+    turn.actor.check_speaks_for(input.agent_id)?;
+    facts.staff.get(input.agent_id).ok_or_else(|| Refusal::unknown("agentId", "agent"))?;
+    let run = facts.run.as_ref().filter(|run| run.agent_id == input.agent_id);
+    let issue = facts.issue.as_ref().filter(|issue| issue.company_id == company_id);
+    let goal = facts.goal.as_ref().filter(|goal| goal.company_id == company_id);
+    let references = [
+        ("heartbeatRunId", "run by this agent", input.heartbeat_run_id.is_some() && run.is_none()),
+        ("issueId", "task", input.issue_id.is_some() && issue.is_none()),
+        ("goalId", "goal", input.goal_id.is_some() && goal.is_none()),
+    ];
+    if let Some((field, what, _)) = references.into_iter().find(|&(_, _, unknown)| unknown) {
+        return Err(Refusal::unknown(field, what));
+    }
+
+    let provider = line("provider", &input.provider, MAX_NAME)?;
+    let event = CostEvent {
+        id: turn.new_id(),
+        company_id,
+        agent_id: input.agent_id,
+        issue_id: issue.map(|issue| issue.id),
+        goal_id: input.goal_id.or(issue.and_then(|issue| issue.goal_id)).or(run.and_then(|run| run.goal_id)),
+        heartbeat_run_id: run.map(|run| run.id),
+        model: line("model", &input.model, MAX_NAME)?,
+        biller: line("biller", input.biller.as_deref().unwrap_or(&provider), MAX_NAME)?,
+        provider,
+        billing_type: input.billing_type.unwrap_or_default(),
+        billing_code: input.billing_code,
+        microcents: input.cost_cents,
+        input_tokens: input.input_tokens.unwrap_or_default(),
+        cached_input_tokens: input.cached_input_tokens.unwrap_or_default(),
+        output_tokens: input.output_tokens.unwrap_or_default(),
+        occurred_at: input.occurred_at.unwrap_or(turn.now),
+        created_at: turn.now,
+    };
+    let tokens = Amount(event.input_tokens.0 + event.cached_input_tokens.0 + event.output_tokens.0);
+    let budgets = scopes_charged(company_id, &facts.staff, event.agent_id);
+    for &Scope(scope_type, scope_id) in
+        budgets.iter().chain(&event.issue_id.map(|issue| Scope(ScopeType::Issue, issue.0)))
+    {
+        let month = turn.now.start_of_month();
+        turn.push(Effect::Charge(Spend {
+            scope_id,
+            scope_type,
+            month,
+            company_id,
+            microcents: event.microcents,
+            tokens,
+        }));
+    }
+    turn.log(
+        "cost.reported",
+        event.agent_id,
+        json!({"costCents": event.microcents, "tokens": tokens, "model": event.model}),
+    );
+    budgets.into_iter().for_each(|scope| turn.then(FollowUp::SettleBudget(scope)));
+    let id = event.id;
+    turn.insert(event);
+    Ok(id)
+}
+
+impl Spend {
+    /// Refuses a total that a column could not hold, so that none ever wraps or stops growing.
+    pub fn plus(self, more: &Self) -> Decided<Self> {
+        let add = |a: u64, b: u64| a.checked_add(b).filter(|&sum| sum <= Cents::whole(Amount(Amount::MAX)).0);
+        match (add(self.microcents.0, more.microcents.0), add(self.tokens.0, more.tokens.0)) {
+            (Some(cents), Some(tokens)) => {
+                Ok(Self { microcents: Cents(cents), tokens: Amount(tokens), ..self })
+            }
+            _ => Err(Refusal::invalid(
+                "limit_exceeded",
+                "This cost would take a month's total past 1000000000000 cents. Check its unit.",
+            )),
+        }
+    }
+}

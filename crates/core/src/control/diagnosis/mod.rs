@@ -1,0 +1,258 @@
+//! Why is nothing happening? One examination of a snapshot answers for a task, for the company, and for
+//! a change that has not been made.
+
+mod examine;
+mod obstacle;
+mod snapshot;
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use self::examine::{Examination, Outlook};
+use self::obstacle::Obstacle;
+pub use self::snapshot::{AgentState, IssueState, RunState, Snapshot, WakeupState};
+use super::*;
+
+words! {
+    #[derive(PartialOrd, Ord)]
+    pub enum Severity {
+        /// Work stands still until the board acts.
+        Stalled = "stalled",
+        Warning = "warning",
+        Info = "info",
+    }
+}
+
+words! {
+    pub enum Code {
+        NoGoal = "no_goal",
+        NoStrategy = "no_strategy",
+        GoalIdle = "goal_idle",
+        RunLimit = "run_limit",
+        Unanswered = "unanswered",
+        StrategyAwaitingApproval = "strategy_awaiting_approval",
+        AwaitingHuman = "awaiting_human",
+        HeartbeatDisabled = "heartbeat_disabled",
+        NoActiveReports = "no_active_reports",
+        Unassigned = "unassigned",
+        AssigneePaused = "assignee_paused",
+        WaitingOnParked = "waiting_on_parked",
+        CompanyPaused = "company_paused",
+        AgentError = "agent_error",
+        InvalidOrgChain = "invalid_org_chain",
+        EscalationPathPaused = "escalation_path_paused",
+        NoWorkerForPool = "no_worker_for_pool",
+        BudgetWarning = "budget_warning",
+        BudgetExhausted = "budget_exhausted",
+        /// Only an edit made with SQL leaves a task so.
+        NotQueued = "not_queued",
+        Closed = "closed",
+        Parked = "parked",
+        Running = "running",
+        Waiting = "waiting",
+        Queued = "queued",
+    }
+}
+
+/// One root cause, however much it holds up.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub severity: Severity,
+    pub code: Code,
+    pub message: String,
+    pub fixes: Vec<String>,
+    /// The task at fault, or else the oldest that is held up.
+    pub issue_id: Option<IssueId>,
+    pub agent_id: Option<AgentId>,
+    pub goal_id: Option<GoalId>,
+    pub approval_id: Option<ApprovalId>,
+}
+
+words! {
+    pub enum TaskState {
+        Closed = "closed",
+        Parked = "parked",
+        Running = "running",
+        Waiting = "waiting",
+        Stalled = "stalled",
+        Queued = "queued",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Wait {
+    Child { id: IssueId, identifier: String },
+    Blocker { id: IssueId, identifier: String },
+    Approval { id: ApprovalId },
+    Time { until: Timestamp },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Why {
+    pub state: TaskState,
+    pub code: Code,
+    pub message: String,
+    pub fixes: Vec<String>,
+    /// What the task itself waits for; the first 100.
+    pub waiting_on: Vec<Wait>,
+}
+
+/// The snapshot holds the task and all that it waits for, however indirectly.
+pub fn why(snapshot: &Snapshot, issue: &Issue) -> Why {
+    let name = &issue.identifier;
+    let exam = Examination::of(snapshot);
+    let waiting_on: Vec<_> = exam.waits_of(issue.id).take(100).collect();
+    let who = issue.assignee_agent_id.map_or("Nobody", |agent| exam.agent_name(agent));
+    let plain = |state, code, message, fixes: &[&str]| Why {
+        state,
+        code,
+        message,
+        fixes: fixes.iter().map(|&fix| fix.to_owned()).collect(),
+        waiting_on: waiting_on.clone(),
+    };
+    let (state, obstacle) = match exam.outlook(issue.id) {
+        None => return plain(TaskState::Closed, Code::Closed, format!("{name} is {}.", issue.status), &[]),
+        Some(Outlook::Parked) => {
+            let message = format!("{name} is in the backlog, where it wakes nobody.");
+            return plain(
+                TaskState::Parked,
+                Code::Parked,
+                message,
+                &["Give it an assignee, and set its status to `todo`."],
+            );
+        }
+        Some(Outlook::Running(agent)) => {
+            return plain(
+                TaskState::Running,
+                Code::Running,
+                format!("{} is working on {name} now.", exam.agent_name(agent)),
+                &[],
+            );
+        }
+        Some(Outlook::Queued(wakeup)) => {
+            let when = match (wakeup.hold, wakeup.due_at) {
+                (_, Some(due)) => format!("at {}", String::from(due)),
+                (Some(Hold::Timer), _) => "at the next tick of its timer".to_owned(),
+                _ => "as soon as there is a free slot".to_owned(),
+            };
+            return plain(TaskState::Queued, Code::Queued, format!("{who} starts on {name} {when}."), &[]);
+        }
+        Some(Outlook::Waiting(None)) => {
+            let things: Vec<_> = waiting_on.iter().take(3).map(|wait| exam.describe_wait(wait)).collect();
+            let more = if waiting_on.len() > things.len() { ", among others" } else { "" };
+            return plain(
+                TaskState::Waiting,
+                Code::Waiting,
+                format!("{name} is waiting for {}{more}. Nothing stands in the way.", things.join(", ")),
+                &[],
+            );
+        }
+        Some(Outlook::Waiting(Some(obstacle))) => (TaskState::Waiting, obstacle),
+        Some(Outlook::Stalled(obstacle)) => (TaskState::Stalled, obstacle),
+    };
+    let Finding { code, message, fixes, .. } = obstacle.finding(&exam, &[]);
+    let through = exam
+        .source(issue.id)
+        .filter(|&source| source != issue.id)
+        .map(|source| format!("{name} is waiting for {}. ", exam.issue_name(source)));
+    Why { state, code, message: through.unwrap_or_default() + &message, fixes, waiting_on }
+}
+
+fn findings(exam: &Examination, obstacles: BTreeMap<Obstacle, Vec<IssueId>>) -> Vec<Finding> {
+    let mut findings: Vec<_> =
+        obstacles.iter().map(|(obstacle, held_up)| obstacle.finding(exam, held_up)).collect();
+    findings.sort_by_key(|finding| finding.severity);
+    findings
+}
+
+/// The gravest first. The snapshot holds the whole company.
+pub fn diagnose(snapshot: &Snapshot) -> Vec<Finding> {
+    let exam = Examination::of(snapshot);
+    findings(&exam, exam.obstacles())
+}
+
+words! {
+    pub enum Operation {
+        Move = "move",
+        Pause = "pause",
+        Terminate = "terminate",
+    }
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct OrgChange {
+    pub op: Operation,
+    pub agent_id: AgentId,
+    /// For a move. Null makes the agent a root.
+    pub reports_to: Option<AgentId>,
+    /// For a termination.
+    pub successor_id: Option<AgentId>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct OrgChanges {
+    /// At most 100, made in order.
+    pub changes: Vec<OrgChange>,
+}
+
+impl OrgChanges {
+    pub fn check(&self, actor: &Actor) -> Decided<()> {
+        actor.check_board("preview a change to the org")?;
+        if self.changes.len() > 100 {
+            return Err(Refusal::invalid(
+                "limit_exceeded",
+                "A preview takes at most 100 changes. Split them.",
+            ));
+        }
+        let stray = |change: &OrgChange| {
+            (change.reports_to.is_some() && change.op != Operation::Move)
+                || (change.successor_id.is_some() && change.op != Operation::Terminate)
+        };
+        let refusal = || {
+            Refusal::field(
+                "changes",
+                "may have `reportsTo` only in a move, and `successorId` only in a termination.",
+            )
+        };
+        (!self.changes.iter().any(stray)).then_some(()).ok_or_else(refusal)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Preview {
+    /// Those that would be new.
+    pub findings: Vec<Finding>,
+    pub reassigned_issue_ids: Vec<IssueId>,
+    pub rerouted_approval_ids: Vec<ApprovalId>,
+}
+
+pub fn preview(before: &Snapshot, after: &Snapshot) -> Preview {
+    let (old, new) = (Examination::of(before), Examination::of(after));
+    let (known, mut obstacles) = (old.obstacles(), new.obstacles());
+    obstacles.retain(|obstacle, _| !known.contains_key(obstacle));
+
+    let assignees: HashMap<_, _> =
+        before.issues.iter().map(|issue| (issue.id, issue.assignee_agent_id)).collect();
+    let reassigned =
+        after.issues.iter().filter(|issue| assignees.get(&issue.id) != Some(&issue.assignee_agent_id));
+    let reviewer = |approval: &Approval| (approval.reviewer_kind, approval.reviewer_agent_id);
+    let reviewers: HashMap<_, _> =
+        before.approvals.iter().map(|approval| (approval.id, reviewer(approval))).collect();
+    let rerouted = after
+        .approvals
+        .iter()
+        .filter(|approval| reviewers.get(&approval.id).is_some_and(|&was| was != reviewer(approval)));
+    Preview {
+        findings: findings(&new, obstacles),
+        reassigned_issue_ids: reassigned.map(|issue| issue.id).collect(),
+        rerouted_approval_ids: rerouted.map(|approval| approval.id).collect(),
+    }
+}

@@ -1,0 +1,68 @@
+//! What an examination looks at: only the few columns that it needs, of only what is open.
+
+use crate::control::goals::GoalStanding;
+use crate::control::*;
+
+/// A company, or the part of it that one task waits for.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub now: Timestamp,
+    pub company: Company,
+    /// Each with its whole chain.
+    pub agents: Vec<AgentState>,
+    /// Open tasks, oldest first.
+    pub issues: Vec<IssueState>,
+    /// Each `(blocked, blocker)`. Those with a closed end are ignored.
+    pub blockers: Vec<(IssueId, IssueId)>,
+    /// Undecided requests, and the tasks that they are linked to.
+    pub approvals: Vec<Approval>,
+    pub links: Vec<(IssueId, ApprovalId)>,
+    pub wakeups: Vec<WakeupState>,
+    pub live_runs: Vec<RunState>,
+    /// The pools that a worker with a live lease serves.
+    pub served_pools: Vec<String>,
+    /// Budget incidents in force.
+    pub incidents: Vec<Incident>,
+    pub ceo: Option<AgentId>,
+    pub active_goals: Vec<GoalStanding>,
+    pub planned_goals: Vec<Goal>,
+}
+
+#[derive(Debug, Clone)]
+pub struct AgentState {
+    pub id: AgentId,
+    pub name: String,
+    pub status: AgentStatus,
+    pub reports_to: Option<AgentId>,
+    pub pool: String,
+    pub runtime_config: RuntimeConfig,
+    pub error_reason: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct IssueState {
+    pub id: IssueId,
+    pub identifier: String,
+    pub status: IssueStatus,
+    pub assignee_agent_id: Option<AgentId>,
+    pub parent_id: Option<IssueId>,
+    pub wake_at: Option<Timestamp>,
+    pub checkout_run_id: Option<RunId>,
+    pub idle_runs: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct WakeupState {
+    pub subject: Subject,
+    pub agent_id: AgentId,
+    pub origin_id: OriginId,
+    pub hold: Option<Hold>,
+    pub due_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct RunState {
+    pub id: RunId,
+    pub agent_id: AgentId,
+    pub subject: Subject,
+}

@@ -1,0 +1,117 @@
+//! A change of status. What an agent asks for is not always what it gets: `blocked` may be an escalation,
+//! and `done` may be a review.
+
+use super::fields::UnblockDescriptor;
+use super::{EditFacts, Standing, start_not_approved};
+use crate::control::approvals::Escalation;
+use crate::control::policies::Occasion;
+use crate::control::*;
+use crate::issue::{Circumstances, Ties, check_status_change};
+
+pub(super) struct Transition<'a> {
+    pub(super) status: IssueStatus,
+    pub(super) ties: Ties,
+    pub(super) reopen: bool,
+    /// Whether the same edit replaces the task's blockers.
+    pub(super) names_blockers: bool,
+    pub(super) names_result: bool,
+    pub(super) comment: Option<&'a str>,
+    pub(super) descriptor: Option<&'a UnblockDescriptor>,
+}
+
+impl Transition<'_> {
+    /// Sets the status of `issue`, which has the rest of the edit. Returns the request that goes with it.
+    pub(super) fn apply(
+        &self,
+        turn: &Turn,
+        standing: &Standing,
+        facts: &EditFacts,
+        issue: &mut Issue,
+    ) -> Decided<Option<FollowUp>> {
+        let before = &standing.issue;
+        let circumstances = Circumstances {
+            reopen: self.reopen,
+            open_children: standing.open_children,
+            review_pending: standing.review_pending(),
+        };
+        check_status_change(before.status, self.status, self.ties, circumstances)?;
+        if standing.start_pending()
+            && !matches!(self.status, IssueStatus::Cancelled | IssueStatus::Backlog | IssueStatus::Blocked)
+        {
+            if !self.ties.board {
+                return Err(start_not_approved());
+            }
+            issue.cleared_to_start = true;
+        }
+        let (status, request) = match self.status {
+            IssueStatus::Blocked if !self.ties.board => self.block(turn, standing, facts, issue),
+            IssueStatus::Done if before.status != IssueStatus::Done => {
+                self.resolve(turn, before, facts, issue)
+            }
+            status => (status, None),
+        };
+        issue.set_status(status, turn.now);
+        Ok(request)
+    }
+
+    fn block(
+        &self,
+        turn: &Turn,
+        standing: &Standing,
+        facts: &EditFacts,
+        issue: &Issue,
+    ) -> (IssueStatus, Option<FollowUp>) {
+        let named = &facts.placement.blockers;
+        let blockers = if self.names_blockers { named } else { &standing.open_blockers };
+        let blocked = blockers.iter().any(|blocker| blocker.status.is_open());
+        if blocked || standing.open_children || standing.awaits_approval() || issue.wake_at > Some(turn.now) {
+            return (IssueStatus::Blocked, None);
+        }
+        // What it meant to wait for may have finished while it was still running.
+        let closed_at = named.iter().map(|blocker| blocker.updated_at).chain(facts.child_closed_at).max();
+        if turn.actor.run().is_some_and(|run| closed_at >= Some(run.started_at)) {
+            return (IssueStatus::Todo, None);
+        }
+        let reason = self
+            .comment
+            .or(self.descriptor.map(|descriptor| descriptor.action.as_str()))
+            .or(facts.last_comment.as_deref());
+        let escalation = Escalation::by_agent(
+            reason.map(str::to_owned),
+            self.descriptor.is_some_and(UnblockDescriptor::is_for_the_board),
+        );
+        (IssueStatus::Blocked, Some(FollowUp::Escalate(issue.id, escalation)))
+    }
+
+    fn resolve(
+        &self,
+        turn: &Turn,
+        before: &Issue,
+        facts: &EditFacts,
+        issue: &mut Issue,
+    ) -> (IssueStatus, Option<FollowUp>) {
+        let words = |text: &&str| text.split_whitespace().count();
+        let given = issue.result.as_deref().filter(|result| self.names_result && words(result) > 0);
+        let longer = [self.comment, given].into_iter().flatten().max_by_key(words);
+        issue.result =
+            longer.or(facts.last_comment.as_deref()).or(before.result.as_deref()).map(str::to_owned);
+
+        let Some(agent) = turn.actor.agent().and_then(|agent| facts.staff.get(agent)) else {
+            return (IssueStatus::Done, None);
+        };
+        let occasion = Occasion::resolution(agent, issue, facts.cost);
+        // A task that was held once is reviewed again, or a shorter result would get around the review.
+        let again = || {
+            facts
+                .last_review
+                .as_ref()
+                .map(|last| occasion.under(last.kind.clone(), last.terms.clone().unwrap_or_default()))
+        };
+        match occasion.ruling(&facts.policies).or_else(again) {
+            Some(ruling) => {
+                (IssueStatus::InReview, Some(FollowUp::Hold { issue: issue.id, requester: agent.id, ruling }))
+            }
+            None => (IssueStatus::Done, None),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Approval policies: saving them, and finding the one that applies.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::input::{MAX_NAME, changes, line, nullable, overwrite};
+use super::*;
+use crate::condition::Type::{Number, Text};
+use crate::condition::{Condition, Type, Value, Values};
+use crate::escalation::Stance;
+use crate::policy::Authority;
+
+const MAX_POLICIES: usize = 200;
+const ANY_TYPE: &str = "*";
+
+/// `trigger` is required for a new policy. Each field may also be written in snake case.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PolicyFields {
+    /// `issue_started`, `issue_resolved` or `action_requested`.
+    pub trigger: Option<Trigger>,
+    /// Empty means always.
+    #[serde(default, deserialize_with = "nullable")]
+    pub condition: Option<Option<String>>,
+    #[serde(alias = "required_approver")]
+    pub required_approver: Option<RequiredApprover>,
+    #[serde(alias = "approval_type")]
+    pub approval_type: Option<String>,
+    #[serde(default, deserialize_with = "nullable", alias = "approver_condition")]
+    pub approver_condition: Option<Option<String>>,
+}
+
+/// What a condition may use. `about_approver` adds what an `approver_condition` may.
+fn variables(trigger: Trigger, about_approver: bool) -> Vec<(&'static str, Type)> {
+    let mut variables = vec![("agent_name", Text), ("agent_role", Text)];
+    if trigger == Trigger::ActionRequested {
+        variables.extend([("action", Text), ("amount_cents", Number)]);
+    } else {
+        variables.extend([("title", Text), ("priority", Text), ("estimate_cents", Number)]);
+    }
+    if trigger == Trigger::IssueResolved {
+        variables.extend([("result_word_count", Number), ("cost_cents", Number)]);
+    }
+    if about_approver {
+        variables.extend([("approver_name", Text), ("approver_role", Text)]);
+    }
+    variables
+}
+
+fn check_condition(field: &str, source: &str, variables: &[(&str, Type)]) -> Decided<()> {
+    Condition::parse(source, variables).map(drop).map_err(|error| {
+        let names: Vec<_> = variables.iter().map(|&(name, _)| name).collect();
+        let message =
+            format!("`{field}` is not valid. {error} The variables on offer are: {}.", names.join(", "));
+        Refusal::invalid("invalid_condition", message)
+            .with("field", field)
+            .with("position", error.position)
+            .with("variables", names)
+    })
+}
+
+fn filled(mut policy: Policy, fields: PolicyFields) -> Decided<Policy> {
+    overwrite!(policy, fields, trigger, required_approver, approval_type, approver_condition);
+    policy.condition = fields.condition.map_or(policy.condition, Option::unwrap_or_default);
+    let usual_type = match policy.trigger {
+        Trigger::IssueStarted => "start_review",
+        Trigger::IssueResolved => "result_review",
+        Trigger::ActionRequested => ANY_TYPE,
+        Trigger::Manual | Trigger::System => {
+            return Err(Refusal::field(
+                "trigger",
+                "must be `issue_started`, `issue_resolved` or `action_requested`.",
+            ));
+        }
+    };
+    let named = Some(policy.approval_type.as_str()).filter(|name| !name.trim().is_empty());
+    let kind = ApprovalType::from(line("approvalType", named.unwrap_or(usual_type), MAX_NAME)?);
+    if policy.trigger != Trigger::ActionRequested
+        && (!matches!(kind, ApprovalType::Other(_)) || kind.as_str() == ANY_TYPE)
+    {
+        return Err(Refusal::field(
+            "approvalType",
+            format_args!("must be a name of your own for this trigger, such as `{usual_type}`."),
+        ));
+    }
+    policy.approval_type = kind.into();
+    check_condition("condition", &policy.condition, &variables(policy.trigger, false))?;
+    policy.approver_condition = policy.approver_condition.filter(|source| !source.trim().is_empty());
+    check_condition(
+        "approverCondition",
+        policy.approver_condition.as_deref().unwrap_or_default(),
+        &variables(policy.trigger, true),
+    )?;
+    Ok(policy)
+}
+
+pub fn create(turn: &mut Turn, existing: &[Policy], fields: PolicyFields) -> Decided<PolicyId> {
+    turn.actor.check_board("change policies")?;
+    if existing.len() >= MAX_POLICIES {
+        return Err(Refusal::invalid(
+            "limit_exceeded",
+            format_args!("A company has at most {MAX_POLICIES} policies. Join some with `or`."),
+        ));
+    }
+    let id = turn.new_id();
+    let blank = Policy {
+        id,
+        company_id: turn.company.id,
+        trigger: Trigger::Manual,
+        condition: String::new(),
+        required_approver: RequiredApprover::Manager,
+        approval_type: String::new(),
+        approver_condition: None,
+        created_at: turn.now,
+        updated_at: turn.now,
+    };
+    let policy = filled(blank, fields)?;
+    turn.log("policy.created", id, json!(policy));
+    turn.insert(policy);
+    Ok(id)
+}
+
+pub fn update(turn: &mut Turn, before: &Policy, fields: PolicyFields) -> Decided<()> {
+    turn.actor.check_board("change policies")?;
+    let policy = Policy { updated_at: turn.now, ..filled(before.clone(), fields)? };
+    turn.log("policy.updated", policy.id, json!({"changes": changes(before, &policy)}));
+    turn.update(policy);
+    Ok(())
+}
+
+/// Requests that it has opened stay as they are.
+pub fn delete(turn: &mut Turn, policy: &Policy) -> Decided<()> {
+    turn.actor.check_board("change policies")?;
+    turn.log("policy.deleted", policy.id, json!(policy));
+    turn.push(Effect::Remove(Removal::Policy(policy.id)));
+    Ok(())
+}
+
+/// Something that an agent does, as policies see it.
+#[derive(Debug, Clone)]
+pub struct Occasion {
+    trigger: Trigger,
+    values: Values,
+}
+
+/// What a policy demands of an occasion.
+#[derive(Debug, Clone)]
+pub struct Ruling {
+    pub trigger: Trigger,
+    pub kind: ApprovalType,
+    pub terms: Terms,
+}
+
+impl Occasion {
+    fn new(trigger: Trigger, agent: &AgentBrief) -> Self {
+        Self { trigger, values: Values::new() }
+            .with("agent_name", agent.name.as_str())
+            .with("agent_role", agent.role.as_str())
+    }
+
+    fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.values.insert(name.to_owned(), value.into());
+        self
+    }
+
+    fn about(self, issue: &Issue) -> Self {
+        let estimate = issue.estimate_cents.unwrap_or_default().0 as f64;
+        self.with("title", issue.title.as_str())
+            .with("priority", issue.priority.as_str())
+            .with("estimate_cents", estimate)
+    }
+
+    pub fn start(agent: &AgentBrief, issue: &Issue) -> Self {
+        Self::new(Trigger::IssueStarted, agent).about(issue)
+    }
+
+    pub fn resolution(agent: &AgentBrief, issue: &Issue, cost: Cents) -> Self {
+        let words = issue.result.as_deref().unwrap_or_default().split_whitespace().count() as f64;
+        Self::new(Trigger::IssueResolved, agent)
+            .about(issue)
+            .with("result_word_count", words)
+            .with("cost_cents", cost.as_f64())
+    }
+
+    pub fn action(agent: &AgentBrief, kind: &ApprovalType, amount: Cents) -> Self {
+        Self::new(Trigger::ActionRequested, agent)
+            .with("action", kind.as_str())
+            .with("amount_cents", amount.as_f64())
+    }
+
+    /// Of the policies that match, the one that demands the most; of equals, the oldest.
+    pub fn ruling(&self, policies: &[Policy]) -> Option<Ruling> {
+        let variables = variables(self.trigger, false);
+        let matches = |policy: &&Policy| {
+            let other_action = matches!(self.values.get("action"), Some(Value::Text(action)) if !action.eq_ignore_ascii_case(&policy.approval_type));
+            // A condition that was spoiled with SQL holds, so that nothing slips past its review.
+            let holds = || {
+                Condition::parse(&policy.condition, &variables)
+                    .map_or(true, |condition| condition.holds(&self.values))
+            };
+            policy.trigger == self.trigger && (policy.approval_type == ANY_TYPE || !other_action) && holds()
+        };
+        let policy = policies
+            .iter()
+            .filter(matches)
+            .rev()
+            .max_by_key(|policy| (policy.required_approver, policy.approver_condition.is_some()))?;
+        let terms = Terms {
+            required_approver: policy.required_approver,
+            approver_condition: policy.approver_condition.clone(),
+            values: Values::new(),
+        };
+        Some(self.under(policy.approval_type.clone().into(), terms))
+    }
+
+    /// The same demands as an earlier request had, for this occasion.
+    pub(super) fn under(&self, kind: ApprovalType, terms: Terms) -> Ruling {
+        Ruling { trigger: self.trigger, kind, terms: Terms { values: self.values.clone(), ..terms } }
+    }
+}
+
+impl Terms {
+    /// What each agent can do about a request with these terms.
+    pub(super) fn stances(&self, trigger: Trigger) -> impl FnMut(&AgentBrief) -> Stance {
+        let condition = self
+            .approver_condition
+            .as_deref()
+            .map(|source| Condition::parse(source, &variables(trigger, true)));
+        let authority = match condition.transpose() {
+            Ok(condition) => Authority::new(self.required_approver, condition),
+            Err(_) => Authority::new(RequiredApprover::Human, None),
+        };
+        let mut values = self.values.clone();
+        move |agent| {
+            values.insert("approver_name".to_owned(), agent.name.as_str().into());
+            values.insert("approver_role".to_owned(), agent.role.as_str().into());
+            authority.stance(&values)
+        }
+    }
+}

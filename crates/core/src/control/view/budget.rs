@@ -1,0 +1,122 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::budget::{BudgetLevel, WARNING_PERCENT};
+use crate::control::budgets::Budget;
+use crate::control::*;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CostSummary {
+    pub company_id: CompanyId,
+    pub spend_cents: Cents,
+    pub budget_cents: Amount,
+    pub utilization_percent: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CostTotals {
+    pub cost_cents: Cents,
+    pub input_tokens: u64,
+    pub cached_input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentCosts {
+    pub agent_id: AgentId,
+    /// Null once the agent is deleted.
+    pub agent_name: Option<String>,
+    #[serde(flatten)]
+    pub totals: CostTotals,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelCosts {
+    pub provider: String,
+    pub model: String,
+    #[serde(flatten)]
+    pub totals: CostTotals,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProjectCosts {
+    /// Always null: there are no projects.
+    pub project_id: Option<String>,
+    #[serde(flatten)]
+    pub totals: CostTotals,
+}
+
+/// Of a task and everything beneath it, over all time.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct IssueCosts {
+    pub issue_id: IssueId,
+    pub issue_count: u32,
+    pub run_count: u32,
+    pub cost_cents: Cents,
+}
+
+/// One cap, and how much of it is spent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetView {
+    pub policy_id: String,
+    pub scope_type: ScopeType,
+    pub scope_id: Uuid,
+    pub scope_name: String,
+    pub metric: Metric,
+    pub amount: Amount,
+    pub observed_amount: f64,
+    pub remaining_amount: f64,
+    pub utilization_percent: f64,
+    pub warn_percent: u8,
+    pub status: BudgetLevel,
+    pub paused: bool,
+}
+
+impl BudgetView {
+    pub fn new(budget: &Budget, metric: Metric) -> Self {
+        let (Scope(scope_type, scope_id), amount, status) =
+            (budget.scope, budget.cap(metric), budget.level(metric));
+        Self {
+            policy_id: format!("{scope_type}:{scope_id}:{metric}"),
+            scope_type,
+            scope_id,
+            scope_name: budget.name.clone(),
+            metric,
+            amount,
+            observed_amount: budget.spent(metric),
+            remaining_amount: (amount.0 as f64 - budget.spent(metric)).max(0.0),
+            utilization_percent: budget.percent_used(metric),
+            warn_percent: WARNING_PERCENT,
+            status,
+            paused: status == BudgetLevel::Exhausted,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetOverview {
+    pub policies: Vec<BudgetView>,
+    pub active_incidents: Vec<Incident>,
+    pub paused_agent_count: u32,
+    /// Always 0.
+    pub paused_project_count: u32,
+    pub pending_approval_count: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetCounts {
+    pub active_incidents: u32,
+    pub pending_approvals: u32,
+    pub paused_agents: u32,
+    /// Always 0.
+    pub paused_projects: u32,
+}

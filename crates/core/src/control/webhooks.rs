@@ -1,0 +1,158 @@
+//! Telling the board's own systems what has happened.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::input::{excerpt, line, object};
+use super::*;
+
+const MAX_WEBHOOKS: usize = 20;
+const MAX_URL: usize = 2000;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
+const KEEP_TRYING: Duration = Duration::from_secs(24 * 3600);
+
+/// How long a receiver has to answer.
+pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// With room for the link, under Discord's 2,000.
+const MAX_MESSAGE: usize = 600;
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewWebhook {
+    pub url: String,
+    /// By default, every type.
+    pub events: Option<Vec<EventType>>,
+    pub format: Option<WebhookFormat>,
+}
+
+pub fn create(
+    turn: &mut Turn,
+    existing: &[Webhook],
+    secret: String,
+    input: NewWebhook,
+) -> Decided<WebhookId> {
+    turn.actor.check_board("manage webhooks")?;
+    if existing.len() >= MAX_WEBHOOKS {
+        return Err(Refusal::invalid(
+            "limit_exceeded",
+            format_args!("A company has at most {MAX_WEBHOOKS} webhooks. Delete one first."),
+        ));
+    }
+    let (id, url) = (turn.new_id(), line("url", &input.url, MAX_URL)?);
+    let (events, format) = (input.events.unwrap_or_default(), input.format.unwrap_or_default());
+    // The address stays out of the log, which agents read: a chat's webhook address is its password.
+    turn.log("webhook.created", id, json!({"events": events, "format": format}));
+    turn.insert(Webhook {
+        id,
+        company_id: turn.company.id,
+        url,
+        events,
+        format,
+        secret,
+        created_at: turn.now,
+    });
+    Ok(id)
+}
+
+pub fn delete(turn: &mut Turn, webhook: WebhookId) -> Decided<()> {
+    turn.actor.check_board("manage webhooks")?;
+    turn.log("webhook.deleted", webhook, json!({}));
+    turn.push(Effect::Remove(Removal::Webhook(webhook)));
+    Ok(())
+}
+
+impl Turn {
+    pub(super) fn notify(
+        &mut self,
+        kind: EventType,
+        record: &impl serde::Serialize,
+        page: String,
+        summary: &str,
+    ) {
+        let mut record = object(record);
+        // An adapter's settings may hold credentials.
+        record.remove("adapterConfig");
+        record
+            .get_mut("payload")
+            .and_then(Value::as_object_mut)
+            .map(|payload| payload.remove("adapterConfig"));
+        let summary = excerpt(&format!("{}: {summary}", self.company.name), MAX_MESSAGE);
+        self.then(FollowUp::Notify(Event { kind, summary, page, record }));
+    }
+}
+
+/// Queues an event for each webhook that wants it.
+pub fn fan_out(turn: &mut Turn, webhooks: &[Webhook], event: &Event) {
+    for webhook in
+        webhooks.iter().filter(|webhook| webhook.events.is_empty() || webhook.events.contains(&event.kind))
+    {
+        let delivery = Delivery {
+            id: turn.new_id(),
+            webhook_id: webhook.id,
+            event: event.clone(),
+            status: DeliveryStatus::Pending,
+            attempts: 0,
+            next_attempt_at: Some(turn.now),
+            last_status_code: None,
+            last_error: None,
+            created_at: turn.now,
+            updated_at: turn.now,
+        };
+        turn.insert(delivery);
+    }
+}
+
+impl Delivery {
+    /// Puts it out of other servers' reach for as long as an attempt can take. If this one dies, it comes back.
+    #[must_use]
+    pub fn attempted(self, now: Timestamp) -> Self {
+        Self {
+            attempts: self.attempts.saturating_add(1),
+            next_attempt_at: Some(now.plus(ATTEMPT_TIMEOUT * 3 / 2)),
+            updated_at: now,
+            ..self
+        }
+    }
+
+    /// `answer` is the receiver's status, or why there was none.
+    #[must_use]
+    pub fn answered(self, answer: Result<u16, String>, now: Timestamp) -> Self {
+        let backoff =
+            Duration::from_secs(2_u64.saturating_pow(self.attempts.saturating_sub(1))).min(LONGEST_BACKOFF);
+        let (status, next_attempt_at) = match answer {
+            Ok(200..=299) => (DeliveryStatus::Delivered, None),
+            Ok(410) => (DeliveryStatus::Failed, None),
+            _ if now.since(self.created_at) >= KEEP_TRYING => (DeliveryStatus::Failed, None),
+            _ => (DeliveryStatus::Pending, Some(now.plus(backoff))),
+        };
+        let last_status_code = answer.as_ref().ok().map(|&code| code.into());
+        Self { status, next_attempt_at, last_status_code, last_error: answer.err(), updated_at: now, ..self }
+    }
+
+    /// What is sent. `public_url` is where people reach the server.
+    pub fn body(&self, format: WebhookFormat, public_url: &str) -> Value {
+        let link = format!("{public_url}{}", self.event.page);
+        // The zero-width space makes a mention plain text in either chat, whatever its settings.
+        let text = || self.event.summary.replace('@', "@\u{200B}");
+        match format {
+            WebhookFormat::Json => {
+                let mut data = self.event.record.clone();
+                data.insert("url".to_owned(), link.into());
+                json!({"type": self.event.kind, "timestamp": self.created_at, "data": data})
+            }
+            WebhookFormat::Slack => {
+                let escaped = text().replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+                json!({"text": format!("{escaped}\n{link}"), "mrkdwn": false, "unfurl_links": false})
+            }
+            WebhookFormat::Discord => {
+                let escape = |c: char| r"\*_~`|>#[]<".contains(c).then_some('\\').into_iter().chain([c]);
+                let escaped: String = text().chars().flat_map(escape).collect();
+                json!({"content": format!("{escaped}\n<{link}>"), "allowed_mentions": {"parse": []}})
+            }
+        }
+    }
+}
