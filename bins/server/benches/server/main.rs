@@ -3,6 +3,7 @@
 
 mod agents;
 mod requests;
+mod scale;
 
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -71,6 +72,7 @@ fn main() {
         ("cascade", agents::cascade),
         ("requests", requests::throughput),
         ("org", requests::org),
+        ("scale", scale::large_company),
     ];
     let engines = [("sqlite", Engine::Sqlite), ("postgres", Engine::Postgres)];
     let named = |name: &str| std::env::args().any(|word| word == name);

@@ -10,7 +10,15 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
     let agent = co.agent("CEO", None);
     let issue = co.task(&agent);
     let request = json!({"type": "spend", "payload": {}});
+    let cost = json!({"agentId": id(&agent), "provider": "p", "model": "m", "costCents": 8});
+    co.set(json!({"budgetMonthlyCents": 10}));
+    co.board.post(&co.at("cost-events"), cost.clone()).ok();
+    // It is never called, since nothing here achieves a goal.
+    let webhook = json!({"url": co.url, "events": ["goal.achieved"]});
     let records = [
+        ("incident", co.board.get(&co.at("budgets/overview"))["activeIncidents"][0].clone()),
+        ("policy", co.board.post(&co.at("approval-policies"), json!({"trigger": "issue_resolved"})).ok()),
+        ("webhook", co.board.post(&co.at("webhooks"), webhook.clone()).ok()),
         ("company", json!({"id": co.id})),
         ("goal", co.board.post(&co.at("goals"), json!({"title": "Goal", "status": "planned"})).ok()),
         ("approval", co.board.post(&co.at("approvals"), request.clone()).ok()),
@@ -27,6 +35,11 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
         assert!(!path.contains('{'), "this test needs a record for {path}");
         let body = match path.rsplit('/').next().unwrap() {
             "approvals" => request.clone(),
+            "cost-events" => cost.clone(),
+            "webhooks" => webhook.clone(),
+            "preview" => json!({"changes": []}),
+            "resolve" => json!({"action": "keep_paused"}),
+            "policies" => json!({"scopeType": "company", "scopeId": co.id, "amount": 1}),
             "comments" => json!({"body": "Hello"}),
             "checkout" => json!({"agentId": id(&agent), "expectedStatuses": ["todo"]}),
             "escalate" if path.starts_with("/issues") => json!({"reason": "Stuck"}),

@@ -3,14 +3,20 @@
 
 mod access;
 mod approvals;
+mod budgets;
 mod delegation;
+mod diagnosis;
+mod escalation;
 mod goals;
 mod input;
 mod liveness;
 mod org;
+mod policies;
 mod reading;
 mod runs;
+mod simulation;
 mod wakeups;
+mod webhooks;
 
 mod prelude {
     pub use std::time::Duration;

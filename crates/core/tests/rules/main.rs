@@ -1,5 +1,6 @@
 //! The graph rules against naive models, and at depths that would break a careless walk.
 
+mod condition;
 mod org;
 mod waits;
 

@@ -68,7 +68,9 @@ proptest! {
             let (above, fault) = model.climb(agent);
             let paused: Vec<_> = above.iter().copied().filter(|&boss| model.0[boss].1 == Paused).collect();
             let beneath: BTreeSet<_> = model.agents().filter(|&other| model.climb(other).0.contains(&agent)).collect();
-            let health = org.chain_health(&agent);
+            let (health, summary) = (org.chain_health(&agent), &org.chain_summaries()[&agent]);
+            prop_assert_eq!(summary.fault.is_some(), fault.is_some());
+            prop_assert_eq!(summary.nearest_paused, paused.first().copied().filter(|_| fault.is_none()));
             prop_assert_eq!(org.chain_of_command(&agent), above);
             prop_assert_eq!((health.fault, health.paused_ancestors), (fault, paused));
             prop_assert_eq!(org.is_invokable(&agent), model.invokable(agent));
@@ -159,4 +161,5 @@ fn a_chain_100_000_deep_is_walked_whole() {
     org.insert(Member::under(0, DEPTH));
     assert_eq!(org.chain_health(&5).fault, Some(ChainFault::Cycle(5)));
     assert_eq!(org.chart().len(), DEPTH + 1);
+    assert!(org.chain_summaries().values().all(|summary| summary.fault.is_some()));
 }
