@@ -188,7 +188,14 @@ fn a_flood_of_output_is_capped_and_can_be_read_in_pages(database: TestDatabase) 
     assert!(kept == &"0123456789\n".repeat(400_000)[..kept.len()] && notice.starts_with("The log is full"));
 }
 
+fn exit_code_75_waits_out_a_rate_limit(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let _worker = worker(&co, &[]);
+    assert_eq!(ended(&co, &wake(&co, &co.shell_agent("exit 75", json!({}))))["errorCode"], "rate_limited");
+}
+
 on_both_engines!(
+    exit_code_75_waits_out_a_rate_limit,
     an_agent_gets_its_run_and_no_host_secret,
     a_worker_serves_only_its_pools,
     a_run_that_cannot_start_says_why,

@@ -182,11 +182,15 @@ fn is_empty(value: &Value) -> bool {
 
 /// Names the field that does not fit its type.
 pub(crate) fn misfit<E: std::fmt::Display>(error: &serde_path_to_error::Error<E>) -> Failure {
+    let cause = error
+        .inner()
+        .to_string()
+        .replace("expected u32", "expected a whole number from 0 to 4294967295")
+        .replace("expected u64", "expected a whole number that is not negative");
     match error.path().to_string().as_str() {
-        "." => Failure::malformed(
-            "invalid_field",
-            format_args!("The request does not fit this route: {}.", error.inner()),
-        ),
-        field => Refusal::field(field, format_args!("is not valid: {}.", error.inner())).into(),
+        "." => {
+            Failure::malformed("invalid_field", format_args!("The request does not fit this route: {cause}."))
+        }
+        field => Refusal::field(field, format_args!("is not valid: {cause}.")).into(),
     }
 }

@@ -1,4 +1,4 @@
-//! Loops among waits. A task waits for its blockers and for its children, and a goal for its sub-goals.
+//! Loops among waits. A task waits for its blockers and for its children.
 
 use std::collections::{HashMap, VecDeque};
 use std::fmt::Display;

@@ -20,6 +20,10 @@ use crate::run::Context;
 /// How long to keep reading once the group is dead. Only a process that left it can hold a pipe open.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 
+/// `EX_TEMPFAIL`, by which a process says that its provider's rate limit has stopped it.
+const TRY_LATER: i32 = 75;
+const RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
+
 pub(crate) async fn run(config: &ProcessConfig, context: &Context) -> Ending {
     let (group, mut child) = match start(config, context) {
         Ok(started) => started,
@@ -71,6 +75,7 @@ async fn supervise(config: &ProcessConfig, group: Group, mut child: Child, conte
         biased;
         status = child.wait() => {
             return match status {
+                Ok(status) if status.code() == Some(TRY_LATER) => Ending::RateLimited(RATE_LIMIT_WAIT),
                 Ok(status) => status.code().map_or_else(|| Ending::Signalled(status.signal().unwrap_or(0)), Ending::Exited),
                 Err(error) => Ending::NotStarted(format!("The process could not be waited for: {error}.")),
             };

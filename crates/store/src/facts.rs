@@ -105,6 +105,7 @@ impl Db {
             strategy: self.strategy(goal.id)?,
             ceo: self.ceo(goal.company_id)?,
             open_work: self.has_open_issues_under(goal.id)? || self.has_active_subgoal(goal.id)?,
+            closed_work: self.has_resolved_issues_under(goal.id)?,
             open_request: self.has_open_request_under(goal.id)?,
             engaged,
             goal,

@@ -45,7 +45,13 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             let live = match scope {
                 RunScope::Company => db.live_runs(company)?,
                 RunScope::Agent(agent) => db.live_runs_of(agent)?,
-                RunScope::Issue(issue) => db.live_run_on(issue)?.into_iter().collect(),
+                RunScope::Issue(issue) => db
+                    .issue(issue)?
+                    .map(|issue| db.lock_on(&issue))
+                    .transpose()?
+                    .flatten()
+                    .into_iter()
+                    .collect(),
             };
             live.into_iter().for_each(|run| runs::stop(turn, run, reason));
         }
@@ -121,8 +127,8 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             db.agent(agent)?.into_iter().for_each(|agent| agents::settle_hire(turn, agent, approved))
         }
         FollowUp::Revive(agent) => db.agent(agent)?.into_iter().for_each(|agent| agents::revive(turn, agent)),
-        FollowUp::RenewOrigin(origin) => {
-            db.origin(origin)?.into_iter().for_each(|origin| runs::renew_origin(turn, origin))
+        FollowUp::SettleOrigin { origin, renew } => {
+            db.origin(origin)?.into_iter().for_each(|origin| runs::settle_origin(turn, origin, renew))
         }
         FollowUp::Erase(removal) => db.remove(removal)?,
     }

@@ -95,6 +95,7 @@ record! {
         billing_code -> Nullable<Text>,
         request_depth -> BigInt,
         wake_at -> Nullable<Moment>,
+        wake_set_at -> Nullable<Moment>,
         checkout_run_id -> Nullable<Id>,
         created_by_agent_id -> Nullable<Id>,
         created_by_user_id -> Nullable<Text>,
@@ -406,7 +407,7 @@ diesel::table! {
 
 projection!(AgentState from agents { id, name, status, reports_to, pool, runtime_config, error_reason });
 projection!(IssueState from issues {
-    id, identifier, status, assignee_agent_id, parent_id, wake_at, checkout_run_id, idle_runs
+    id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs
 });
 projection!(RunState from runs { id, agent_id, subject });
 projection!(WakeupState from wakeups { subject, agent_id, origin_id, hold, due_at });

@@ -92,6 +92,7 @@ CREATE TABLE issues (
     billing_code TEXT,
     request_depth BIGINT NOT NULL,
     wake_at TIMESTAMPTZ,
+    wake_set_at TIMESTAMPTZ,
     checkout_run_id UUID,
     created_by_agent_id UUID,
     created_by_user_id TEXT,

@@ -94,6 +94,7 @@ CREATE TABLE issues (
     billing_code TEXT,
     request_depth BIGINT NOT NULL,
     wake_at BIGINT,
+    wake_set_at BIGINT,
     checkout_run_id TEXT,
     created_by_agent_id TEXT,
     created_by_user_id TEXT,

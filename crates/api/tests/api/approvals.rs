@@ -54,6 +54,10 @@ fn a_hire_is_beneath_its_requester_and_ends_when_rejected(co: TestServer) {
     co.expect_run(&manager, "approval_rejected");
 
     co.set(json!({"requireBoardApprovalForNewAgents": false}));
+    co.board.edit("agents", &manager, json!({"budgetMonthlyCents": 100})).ok();
+    as_manager
+        .post(&co.at("agent-hires"), json!({"name": "Y", "budgetMonthlyCents": 0}))
+        .refused(403, "forbidden");
     let hire = as_manager.post(&co.at("agent-hires"), json!({"name": "Y"})).ok();
     assert!(hire["approval"].is_null());
     co.expect_run(&hire["agent"], "hired");

@@ -149,7 +149,15 @@ fn depth_and_new_tasks_are_limited(co: TestServer) {
     assert_says(&co.create(&run.api, json!({})).refused(422, "limit_exceeded")["error"], "100");
 }
 
+fn an_assignee_cannot_cancel_by_moving_its_task(co: TestServer) {
+    let agent = co.agent("CEO", None);
+    let (task, api) = (co.task(&agent), co.acting_as(&agent));
+    api.edit("issues", &task, json!({"parentId": id(&co.create(&api, json!({})).ok())}))
+        .refused(403, "forbidden");
+}
+
 on_both_engines!(
+    an_assignee_cannot_cancel_by_moving_its_task,
     only_the_board_may_assign_to_a_paused_agent,
     work_cannot_be_delegated_back_up_its_own_chain,
     the_cycle_guard_spares_what_is_no_hand_off,

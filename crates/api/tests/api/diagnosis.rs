@@ -140,6 +140,8 @@ fn the_way_from_no_goal_to_no_tasks_is_explained(co: TestServer) {
     finding(&co, "goal_idle", "\"Ship it\"");
     co.board.act("agents", &ceo, "wakeup", json!({})).ok();
     assert!(findings(&co, "goal_idle").is_empty() && co.idle_through().len() == 4);
+    co.create(&co.acting_as(&ceo), json!({})).ok();
+    finding(&co, "waiting_on_parked", "ACM-1");
 }
 
 fn held_wake_ups_are_reported(co: TestServer) {

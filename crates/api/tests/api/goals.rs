@@ -85,6 +85,7 @@ fn a_sub_goal_inherits_the_approval_and_no_agent_gets_around_it(co: TestServer) 
     as_ceo.edit("issues", &task, json!({"goalId": id(&other)})).refused(409, "strategy_not_approved");
     as_ceo.edit("goals", &other, json!({"parentId": id(&approved)})).refused(403, "forbidden");
     as_ceo.edit("goals", &other, json!({"status": "cancelled"})).refused(403, "forbidden");
+    as_ceo.edit("goals", &other, json!({"status": "achieved"})).refused(409, "strategy_not_approved");
     co.board.edit("goals", &approved, json!({"parentId": id(&sub)})).refused(422, "goal_cycle");
 
     co.set(json!({"requireStrategyApproval": false}));

@@ -107,7 +107,20 @@ fn work_that_breeds_work_is_held_for_the_board(co: TestServer) {
     }
 }
 
+fn a_distant_wake_at_does_not_excuse_other_runs(co: TestServer) {
+    let [a, _] = ["A", "B"].map(|name| co.agent(name, None));
+    let task = co
+        .create(&co.board, json!({"assigneeAgentId": id(&a), "wakeAt": co.in_future(seconds(80_000))}))
+        .ok();
+    for run in std::iter::from_fn(|| co.next_run()).take(20) {
+        run.api.act("issues", &task, "comments", json!({"body": "@A @B over to you"})).ok();
+        run.succeed();
+    }
+    assert_eq!(co.runs().len(), 3);
+}
+
 on_both_engines!(
+    a_distant_wake_at_does_not_excuse_other_runs,
     an_idle_agent_is_stopped_and_a_human_hears,
     agents_that_mention_each_other_run_out_of_allowance,
     long_or_patient_work_is_not_a_loop,

@@ -73,7 +73,7 @@ fn a_costly_start_waits_for_its_approval(co: TestServer) {
         .edit("issues", &later, json!({"status": "done"}))
         .refused(409, "start_not_approved");
 
-    for (task, verdict) in [(&later, "reject"), (&earlier, "approve")] {
+    for (task, verdict) in [(&earlier, "approve"), (&later, "reject")] {
         let review = co.expect_run(&manager, "approval_requested");
         let request = &review.briefing()["approvals"][0];
         assert_eq!((&request["issueId"], co.status("issues", task)), (&task["id"], "blocked".into()));
@@ -138,7 +138,44 @@ fn a_bad_condition_is_refused_with_its_position_and_the_variables(co: TestServer
     assert_eq!(co.board.get(&co.at("approval-policies")), json!([]));
 }
 
+fn a_policy_cannot_be_dodged_before_or_after(co: TestServer) {
+    let [ceo, manager, worker] = co.line();
+    review_long_results(&co);
+    policy(&co, json!({"trigger": "issue_started", "condition": "estimate_cents > 1000"})).ok();
+    let (as_ceo, as_worker) = (co.acting_as(&ceo), co.acting_as(&worker));
+    let done = resolve(&as_worker, &co.task(&worker), 1);
+    as_worker.edit("issues", &done, json!({"result": "word ".repeat(501)})).refused(409, "issue_closed");
+    as_worker.edit("agents", &worker, json!({"name": "Exempt"})).refused(403, "forbidden");
+
+    let task = co
+        .create(&as_ceo, json!({"assigneeAgentId": id(&worker), "estimateCents": 2000, "status": "backlog"}))
+        .ok();
+    as_worker.edit("issues", &task, json!({"status": "done"})).refused(409, "start_not_approved");
+    as_worker.edit("issues", &task, json!({"status": "todo"})).ok();
+    let first = co.pending()[0].clone();
+    as_worker.edit("issues", &task, json!({"estimateCents": 1})).refused(409, "start_not_approved");
+    as_ceo.edit("issues", &task, json!({"assigneeAgentId": id(&manager), "estimateCents": 9000})).ok();
+    assert_eq!(
+        (co.status("approvals", &first), &co.pending()[0]["payload"]["estimateCents"]),
+        ("cancelled".into(), &json!(9000))
+    );
+    assert_with(&co, &co.pending()[0], "agent", "CEO");
+}
+
+fn a_task_under_review_stays_put_and_goes_to_an_heir_as_todo(co: TestServer) {
+    let [_, manager, worker] = co.line();
+    review_long_results(&co);
+    let as_worker = co.acting_as(&worker);
+    let task = resolve(&as_worker, &co.task(&worker), 501);
+    as_worker.edit("issues", &task, json!({"assigneeAgentId": null})).refused(409, "review_pending");
+    co.assign(&as_worker, &worker, Some(&task)).refused(409, "review_pending");
+    co.board.act("agents", &worker, "terminate", json!({})).ok();
+    assert_eq!(co.expect_run(&manager, "issue_assigned").briefing()["issue"]["status"], "todo");
+}
+
 on_both_engines!(
+    a_task_under_review_stays_put_and_goes_to_an_heir_as_todo,
+    a_policy_cannot_be_dodged_before_or_after,
     a_reviewed_result_ends_in_verified,
     a_review_cannot_be_dodged_and_ends_with_a_human,
     a_costly_start_waits_for_its_approval,

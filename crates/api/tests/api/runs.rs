@@ -1,3 +1,5 @@
+use paperclip_core::control::runs::Outcome;
+use paperclip_core::control::{LogChunk, Stream};
 use paperclip_store::Lease;
 
 use crate::prelude::*;
@@ -109,7 +111,56 @@ fn a_failing_run_gets_three_attempts_and_then_waits_for_the_board(co: TestServer
     co.expect_run(&agent, "issue_assigned");
 }
 
+fn cancelling_a_task_stops_the_run_that_checked_it_out(co: TestServer) {
+    let (agent, task) = (co.agent("CEO", None), co.create(&co.board, json!({})).ok());
+    co.board.act("agents", &agent, "wakeup", json!({})).ok();
+    let run = co.expect_run(&agent, "on_demand");
+    run.api
+        .act("issues", &task, "checkout", json!({"agentId": id(&agent), "expectedStatuses": ["backlog"]}))
+        .ok();
+    co.board.edit("issues", &task, json!({"status": "cancelled"})).ok();
+    run.api.try_get("/agents/me").refused(401, "unauthenticated");
+}
+
+fn a_rate_limit_is_waited_out_and_is_no_attempt(co: TestServer) {
+    let agent = co.agent("CEO", None);
+    co.task(&agent);
+    for _ in 0..5 {
+        co.next_run().unwrap().end(Ending::RateLimited(seconds(60)));
+        co.advance(seconds(59));
+        co.expect_no_run();
+        co.advance(seconds(1));
+    }
+    assert_eq!(co.expect_run(&agent, "run_retry").launch.run.failures, 0);
+}
+
+fn a_flush_that_races_the_end_of_its_run_is_stored_once(co: TestServer) {
+    let agent = co.agent("CEO", None);
+    let as_peer = co.acting_as(&co.agent("Peer", None));
+    for _ in 0..10 {
+        co.board.act("agents", &agent, "wakeup", json!({})).ok();
+        let run = co.expect_run(&agent, "on_demand");
+        let (id, ts) = (run.launch.run.id, co.store.now());
+        let chunks: Vec<_> =
+            (1..=20).map(|seq| LogChunk { ts, stream: Stream::Stdout, chunk: "x".to_owned(), seq }).collect();
+        let outcome = Outcome { stdout_excerpt: Some("x".to_owned()), ..Ending::Exited(0).into() };
+        let both = async {
+            tokio::join!(
+                co.store.append_log(id, chunks.clone()),
+                co.store.finish(id, outcome, chunks.clone())
+            )
+        };
+        assert!(matches!(co.runtime.block_on(both), (Ok(()), Ok(()))));
+        assert_eq!(co.output(&run.record()), "x".repeat(20));
+        as_peer.try_get(&format!("/heartbeat-runs/{id}/log")).refused(403, "forbidden");
+        assert!(as_peer.reload("heartbeat-runs", &run.record())["stdoutExcerpt"].is_null());
+    }
+}
+
 on_both_engines!(
+    a_flush_that_races_the_end_of_its_run_is_stored_once,
+    a_rate_limit_is_waited_out_and_is_no_attempt,
+    cancelling_a_task_stops_the_run_that_checked_it_out,
     a_lapsed_lease_fences_its_run_and_retries_the_work,
     a_lapsed_lease_that_nobody_reclaimed_can_be_renewed,
     two_workers_never_start_the_same_wake_up,

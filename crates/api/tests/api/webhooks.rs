@@ -16,11 +16,12 @@ impl Hook {
     /// A receiver on loopback that answers with these statuses, and then with 204.
     fn new(co: &TestServer, mut fields: Value, statuses: &[u16]) -> Self {
         let (called, calls) = channel();
-        let statuses = std::sync::Arc::new(std::sync::Mutex::new(statuses.to_vec().into_iter()));
+        let statuses =
+            std::sync::Arc::new(std::sync::Mutex::new(std::collections::VecDeque::from(statuses.to_vec())));
         let receive = move |headers: HeaderMap, body: String| async move {
             called.send((headers, body)).ok();
             (
-                StatusCode::from_u16(statuses.lock().unwrap().next().unwrap_or(204)).unwrap(),
+                StatusCode::from_u16(statuses.lock().unwrap().pop_front().unwrap_or(204)).unwrap(),
                 [("location", "/elsewhere")],
             )
         };

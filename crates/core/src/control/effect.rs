@@ -170,7 +170,11 @@ pub enum FollowUp {
     },
     /// Lets an agent in `error` try again.
     Revive(AgentId),
-    RenewOrigin(OriginId),
+    /// Lets the board be asked about an origin again, and with `renew` starts its count anew.
+    SettleOrigin {
+        origin: OriginId,
+        renew: bool,
+    },
     /// Opens the request by which a policy holds a task back.
     Hold {
         issue: IssueId,

@@ -8,7 +8,7 @@ use super::input::{MAX_TITLE, changes, line, nullable, overwrite};
 use super::runs::Toll;
 use super::wakeups::WakeRequest;
 use super::*;
-use crate::waits::{WaitCycle, check_waits};
+use crate::waits::check_waits;
 
 /// `title` is required for a new goal.
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -58,6 +58,8 @@ pub struct GoalStanding {
     pub ceo: Option<AgentId>,
     /// It has an open task or an active sub-goal.
     pub open_work: bool,
+    /// It has a task that is done or verified.
+    pub closed_work: bool,
     pub open_request: bool,
     /// The agents with a wake-up or a live run that serves it.
     pub engaged: Vec<AgentId>,
@@ -115,9 +117,13 @@ fn filled(mut goal: Goal, facts: &GoalFacts, fields: GoalFields) -> Decided<Goal
         let above = facts.parents.iter().filter(|above| above.id != goal.id);
         let waits = above.filter_map(|above| Some((above.parent_id?, above.id))).chain([(parent, goal.id)]);
         check_waits(&goal.id, waits).map_err(|cycle| {
+            let titles: Vec<_> = cycle.path.into_iter().filter_map(title).collect();
             Refusal::invalid(
                 "goal_cycle",
-                WaitCycle { path: cycle.path.into_iter().filter_map(title).collect() },
+                format_args!(
+                    "These goals would be each other's parents: {}. Choose another parent.",
+                    crate::words::arrows(&titles)
+                ),
             )
         })?;
     }
@@ -138,7 +144,7 @@ pub fn update(
     let before = &standing.goal;
     let mut goal = Goal { updated_at: turn.now, ..filled(before.clone(), facts, fields)? };
     if let Some(agent) = turn.actor.agent() {
-        check_agent_edit(agent, standing, &goal)?;
+        check_agent_edit(agent, &turn.company, standing, &goal)?;
     } else {
         goal.idle_runs = 0;
     }
@@ -171,7 +177,7 @@ pub fn update(
 }
 
 /// An agent that could move or shelve a goal could also get around the approval of its strategy.
-fn check_agent_edit(agent: AgentId, standing: &GoalStanding, after: &Goal) -> Decided<()> {
+fn check_agent_edit(agent: AgentId, company: &Company, standing: &GoalStanding, after: &Goal) -> Decided<()> {
     let before = &standing.goal;
     if standing.ceo != Some(agent) && before.owner_agent_id != Some(agent) {
         return Err(Refusal::forbidden(
@@ -189,6 +195,12 @@ fn check_agent_edit(agent: AgentId, standing: &GoalStanding, after: &Goal) -> De
     if changed_to == Some(GoalStatus::Achieved) && standing.open_work {
         let message = "This goal has open tasks or sub-goals. You will be woken when the last one closes.";
         return Err(Refusal::conflict("open_children", message));
+    }
+    let unapproved = company.require_strategy_approval && standing.strategy != Strategy::Approved;
+    if changed_to == Some(GoalStatus::Achieved) && unapproved && !standing.closed_work {
+        let message =
+            "No work has been done under this goal, and it has no approved strategy. Propose one first.";
+        return Err(Refusal::conflict("strategy_not_approved", message));
     }
     Ok(())
 }

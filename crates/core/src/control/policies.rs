@@ -95,6 +95,13 @@ fn filled(mut policy: Policy, fields: PolicyFields) -> Decided<Policy> {
     Ok(policy)
 }
 
+/// A policy about starting applies at once to the tasks that have yet to.
+fn follow(turn: &mut Turn, policy: &Policy) {
+    if policy.trigger == Trigger::IssueStarted {
+        turn.then(FollowUp::SettleActiveIssues);
+    }
+}
+
 pub fn create(turn: &mut Turn, existing: &[Policy], fields: PolicyFields) -> Decided<PolicyId> {
     turn.actor.check_board("change policies")?;
     if existing.len() >= MAX_POLICIES {
@@ -117,6 +124,7 @@ pub fn create(turn: &mut Turn, existing: &[Policy], fields: PolicyFields) -> Dec
     };
     let policy = filled(blank, fields)?;
     turn.log("policy.created", id, json!(policy));
+    follow(turn, &policy);
     turn.insert(policy);
     Ok(id)
 }
@@ -125,6 +133,7 @@ pub fn update(turn: &mut Turn, before: &Policy, fields: PolicyFields) -> Decided
     turn.actor.check_board("change policies")?;
     let policy = Policy { updated_at: turn.now, ..filled(before.clone(), fields)? };
     turn.log("policy.updated", policy.id, json!({"changes": changes(before, &policy)}));
+    follow(turn, &policy);
     turn.update(policy);
     Ok(())
 }

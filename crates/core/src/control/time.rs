@@ -72,7 +72,11 @@ impl TryFrom<String> for Timestamp {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let parsed = DateTime::parse_from_rfc3339(&text)
             .map_err(|_| "expected a time such as 2030-01-31T12:00:00Z")?;
-        Ok(Self(parsed.timestamp_micros()))
+        let moment = Self(parsed.timestamp_micros());
+        (1970..=9999)
+            .contains(&moment.date().year())
+            .then_some(moment)
+            .ok_or("expected a year from 1970 to 9999")
     }
 }
 

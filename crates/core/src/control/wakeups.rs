@@ -25,6 +25,12 @@ impl WakeRequest {
         Self { agent_id, subject, goal_id: None, causes, priority, failures: 0, due_at: None }
     }
 
+    pub(super) fn retried_at(mut self, due_at: Timestamp) -> Self {
+        self.causes.retain(|cause| cause.reason != WakeReason::RunRetry);
+        self.causes.insert(0, WakeReason::RunRetry.into());
+        Self { due_at: Some(due_at), ..self }
+    }
+
     pub(super) fn about(issue: &Issue, agent: AgentId, cause: impl Into<Cause>) -> Self {
         Self { priority: issue.priority, ..Self::new(agent, Subject::Issue(issue.id), cause) }
     }
@@ -61,10 +67,11 @@ pub fn enqueue(turn: &mut Turn, agent: &Agent, waiting: Option<Wakeup>, request:
         return turn.insert(wakeup);
     };
 
-    if wakeup.due_at.is_some() && wakeup.failures == 0 {
-        // It only marked its task's `wakeAt`, which is marked again when this run ends.
+    if wakeup.marks_wake_at() {
+        // That time is marked again when this run ends.
         wakeup.causes.clear();
     }
+    let backs_off = is_retry(&request.causes);
     for cause in request.causes {
         let key = |cause: &Cause| (cause.reason, cause.approval_id, cause.issue_id);
         match wakeup.causes.iter().position(|old| key(old) == key(&cause)) {
@@ -76,7 +83,7 @@ pub fn enqueue(turn: &mut Turn, agent: &Agent, waiting: Option<Wakeup>, request:
         }
     }
     // A retry keeps its back-off; anything else runs at the earlier time.
-    wakeup.due_at = if request.failures > 0 { due_at } else { wakeup.due_at.min(due_at) };
+    wakeup.due_at = if backs_off { due_at } else { wakeup.due_at.min(due_at) };
     wakeup.hold = wakeup.due_at.map(|_| Hold::Time);
     wakeup.priority = request.priority;
     wakeup.failures = wakeup.failures.max(request.failures);

@@ -248,6 +248,12 @@ impl Db {
             .is_some())
     }
 
+    pub(crate) fn has_resolved_issues_under(&mut self, goal: GoalId) -> Result<bool> {
+        let resolved =
+            issues::goal_id.eq(goal.raw()).and(status_in([IssueStatus::Done, IssueStatus::Verified]));
+        Ok(self.first::<IssueId, _>(issues::table.filter(resolved).select(issues::id))?.is_some())
+    }
+
     pub(crate) fn last_child_change(&mut self, id: IssueId) -> Result<Option<Timestamp>> {
         self.first(
             issues::table

@@ -169,6 +169,7 @@ impl Db {
         self.first(log.select((run_logs::seq, run_logs::end_offset)).order(run_logs::seq.desc()))
     }
 
+    /// A flush that is still in flight may bring the same chunk as the run's end does.
     pub(crate) fn insert_log_chunk(&mut self, run: RunId, chunk: &LogChunk, end_offset: u32) -> Result<()> {
         let row = (
             run_logs::run_id.eq(run.raw()),
@@ -178,7 +179,7 @@ impl Db {
             run_logs::stream.eq(chunk.stream.raw()),
             run_logs::chunk.eq(&chunk.chunk),
         );
-        self.execute(insert_into(run_logs::table).values(row)).map(drop)
+        self.execute(insert_into(run_logs::table).values(row).on_conflict_do_nothing()).map(drop)
     }
 
     /// Chunks after both a number and an offset, each with the offset of its end.

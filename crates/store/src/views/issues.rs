@@ -121,6 +121,11 @@ impl Reader<'_> {
 
     pub fn issue_runs(&mut self, issue: &Reference<IssueId>, page: Page) -> Result<Vec<RunView>> {
         let id = self.issue_record(issue)?.id;
-        Ok(self.db.runs_on(id, page)?.into_iter().map(RunView::from).collect())
+        Ok(self
+            .db
+            .runs_on(id, page)?
+            .into_iter()
+            .map(|run| RunView::from(run).shown_to(&self.actor))
+            .collect())
     }
 }

@@ -15,7 +15,7 @@ impl Db {
 
 impl Reader<'_> {
     pub fn run(&mut self, id: RunId) -> Result<RunView> {
-        self.visible(|db| db.run_view(id))
+        Ok(self.visible(|db| db.run_view(id))?.shown_to(&self.actor))
     }
 
     /// Queued runs, then those that have started, each newest first.
@@ -25,7 +25,11 @@ impl Reader<'_> {
         let ahead = i64::try_from(queued.len()).unwrap_or(i64::MAX);
         let rest =
             Page { limit: page.limit - (ahead - page.offset).max(0), offset: (page.offset - ahead).max(0) };
-        let started = self.db.runs(company, agent, rest)?.into_iter().map(RunView::from);
+        let started = self
+            .db
+            .runs(company, agent, rest)?
+            .into_iter()
+            .map(|run| RunView::from(run).shown_to(&self.actor));
         Ok(page.of(queued).into_iter().map(RunView::from).chain(started).collect())
     }
 
@@ -40,7 +44,7 @@ impl Reader<'_> {
 
     /// Whole lines from `offset`: as many as fit in `limit_bytes`, and at least one.
     pub fn run_log(&mut self, id: RunId, offset: u32, limit_bytes: u32) -> Result<RunLog> {
-        self.run(id)?;
+        self.run(id)?.check_may_read_output(&self.actor)?;
         let mut log = RunLog { run_id: id, content: String::new(), next_offset: offset };
         for (chunk, end) in self.db.log_chunks(id, 0, offset, Page::MAX.into())? {
             if !log.content.is_empty() && end - offset > limit_bytes {
@@ -53,7 +57,7 @@ impl Reader<'_> {
     }
 
     pub fn run_events(&mut self, id: RunId, after_seq: u32, page: Page) -> Result<Vec<RunEvent>> {
-        self.run(id)?;
+        self.run(id)?.check_may_read_output(&self.actor)?;
         Ok(self
             .db
             .log_chunks(id, after_seq, 0, page.limit)?

@@ -112,6 +112,13 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
     Ok(agent)
 }
 
+fn outranks(hire: &Agent, requester: &Agent) -> bool {
+    let wider = |given: Amount, own: Amount| own.0 > 0 && (given.0 == 0 || given > own);
+    wider(hire.budget_monthly_cents, requester.budget_monthly_cents)
+        || wider(hire.budget_monthly_tokens, requester.budget_monthly_tokens)
+        || (hire.permissions.can_assign_tasks && !requester.permissions.can_assign_tasks)
+}
+
 /// `POST /agents`: an agent at once, with no request and no wake-up.
 pub fn create(turn: &mut Turn, facts: &HireFacts, fields: AgentFields) -> Decided<Agent> {
     if facts.requester.is_some() && turn.company.require_board_approval_for_new_agents {
@@ -121,6 +128,11 @@ pub fn create(turn: &mut Turn, facts: &HireFacts, fields: AgentFields) -> Decide
     }
     let id = turn.new_id();
     let agent = draft(turn, id, facts, fields)?;
+    if facts.requester.as_ref().is_some_and(|requester| outranks(&agent, requester)) {
+        return Err(Refusal::forbidden(
+            "A hire that nobody approves may have no higher budget and no more permissions than you. Leave those fields out.",
+        ));
+    }
     turn.insert(agent.clone());
     turn.log(
         "agent.created",

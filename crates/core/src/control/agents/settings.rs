@@ -232,6 +232,7 @@ fn check_agent_edit(caller: AgentId, agent: &Agent, staff: &Staff, fields: &Agen
         ));
     }
     let reserved = [
+        ("name", fields.name.as_ref().is_some_and(|name| *name != agent.name)),
         ("role", fields.role.is_some()),
         ("reportsTo", fields.reports_to.is_some()),
         ("adapterType", fields.adapter_type.is_some()),

@@ -122,7 +122,7 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
 
     let told = review::let_go(turn, &mut case);
     if let Some(origin) = approval.origin_id.filter(|_| status == ApprovalStatus::Approved) {
-        turn.then(FollowUp::RenewOrigin(origin));
+        turn.then(FollowUp::SettleOrigin { origin, renew: true });
     }
     told.into_iter().for_each(|agent| tell(turn, &case, agent));
     follow_answer(turn, &case, IssueEvent::Decided, GoalEvent::Progress);
@@ -174,7 +174,12 @@ pub fn cancel(turn: &mut Turn, mut case: Case) {
     };
     turn.update(case.approval.clone());
     turn.log("approval.cancelled", case.approval.id, json!({"type": case.approval.kind}));
+    case.approval
+        .origin_id
+        .into_iter()
+        .for_each(|origin| turn.then(FollowUp::SettleOrigin { origin, renew: false }));
     if was_awaited {
+        review::abandon(turn, &case);
         follow_answer(turn, &case, IssueEvent::WaitEnded, GoalEvent::Touched);
     }
 }

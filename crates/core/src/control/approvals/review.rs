@@ -80,3 +80,16 @@ pub(super) fn let_go(turn: &mut Turn, case: &mut Case) -> Option<AgentId> {
     case.issues = vec![issue];
     told
 }
+
+/// A result that nobody will review goes back to its assignee.
+pub(super) fn abandon(turn: &mut Turn, case: &Case) {
+    let reviewed =
+        |issue: &&Issue| Some(issue.id) == case.approval.issue_id && issue.status == IssueStatus::InReview;
+    if let Some(before) =
+        case.issues.iter().find(reviewed).filter(|_| case.approval.trigger == Trigger::IssueResolved)
+    {
+        let mut issue = before.clone();
+        issue.set_status(IssueStatus::Todo, turn.now);
+        issues::save(turn, before, &issue, "issue.updated");
+    }
+}

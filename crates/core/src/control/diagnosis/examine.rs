@@ -1,6 +1,6 @@
 //! Works out each task's outlook, from what it waits for upwards, in time that grows with the snapshot.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::obstacle::Obstacle;
 use super::{AgentState, IssueState, RunState, Snapshot, Wait, WakeupState};
@@ -227,6 +227,22 @@ impl<'a> Examination<'a> {
                 found.entry(Obstacle::WaitingOnParked(parked.id)).or_default();
             }
         }
+        // A goal waits for its tasks as a parent does.
+        let moving: HashSet<_> = snapshot
+            .issues
+            .iter()
+            .filter(|issue| issue.status.is_active())
+            .map(|issue| issue.goal_id)
+            .collect();
+        let mut still: HashSet<_> = snapshot
+            .active_goals
+            .iter()
+            .map(|standing| Some(standing.goal.id))
+            .filter(|goal| !moving.contains(goal))
+            .collect();
+        for parked in snapshot.issues.iter().filter(|issue| still.remove(&issue.goal_id)) {
+            found.entry(Obstacle::WaitingOnParked(parked.id)).or_default();
+        }
         for wakeup in &snapshot.wakeups {
             let issue = wakeup
                 .subject
@@ -323,7 +339,7 @@ impl<'a> Examination<'a> {
     pub(super) fn waits_of(&self, id: IssueId) -> impl Iterator<Item = Wait> {
         let issues = &self.snapshot.issues;
         self.places.get(&id).into_iter().flat_map(move |&place| {
-            let mut seen = std::collections::HashSet::new();
+            let mut seen = HashSet::new();
             let tasks = self.waits[place].issues.iter().filter(move |&&awaited| seen.insert(awaited)).map(
                 move |&awaited| {
                     let IssueState { id: other, identifier, parent_id, .. } = issues[awaited].clone();

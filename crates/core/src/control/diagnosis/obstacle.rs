@@ -108,7 +108,7 @@ impl Obstacle<'_> {
             ),
             Self::WaitingOnParked(_) => {
                 let message = format!(
-                    "{task} is in the backlog, where nobody works on it, and another task is waiting for it."
+                    "{task} is in the backlog, where nobody works on it, and another task or its goal is waiting for it."
                 );
                 stalled(
                     Code::WaitingOnParked,

@@ -46,6 +46,7 @@ pub struct IssueState {
     pub status: IssueStatus,
     pub assignee_agent_id: Option<AgentId>,
     pub parent_id: Option<IssueId>,
+    pub goal_id: Option<GoalId>,
     pub wake_at: Option<Timestamp>,
     pub checkout_run_id: Option<RunId>,
     pub idle_runs: u32,

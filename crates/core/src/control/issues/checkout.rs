@@ -48,12 +48,15 @@ pub fn checkout(
         _ => None,
     };
     if let Some(problem) = problem {
-        return Err(Refusal::conflict("checkout_conflict", format_args!("{problem}."))
-            .with("issueId", before.id)
-            .with("status", before.status)
-            .with("assigneeAgentId", before.assignee_agent_id)
-            .with("checkoutRunId", before.checkout_run_id)
-            .with("executionRunId", standing.lock.as_ref().map(|lock| lock.id)));
+        return Err(Refusal::conflict(
+            "checkout_conflict",
+            format_args!("{problem}. Its status is `{}`.", before.status),
+        )
+        .with("issueId", before.id)
+        .with("status", before.status)
+        .with("assigneeAgentId", before.assignee_agent_id)
+        .with("checkoutRunId", before.checkout_run_id)
+        .with("executionRunId", standing.lock.as_ref().map(|lock| lock.id)));
     }
     if !standing.open_blockers.is_empty() {
         let ids: Vec<_> = standing.open_blockers.iter().map(|blocker| blocker.id).collect();
@@ -67,7 +70,9 @@ pub fn checkout(
     }
 
     let unapproved = standing.start_pending()
-        || staff.get(agent).is_some_and(|agent| standing.start_ruling(agent, policies).is_some());
+        || staff
+            .get(agent)
+            .is_some_and(|agent| super::start_ruling(&standing.issue, agent, policies).is_some());
     if unapproved && !turn.actor.is_board() {
         return Err(super::start_not_approved());
     }

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::consequences::{follow_change, follow_creation};
 use super::transition::Transition;
-use super::{IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Placement, Standing, ties};
+use super::{IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Placement, Standing, start_not_approved, ties};
 use crate::control::comments::{self, Mentionable};
 use crate::control::input::{MAX_TITLE, changes, line, overwrite};
 use crate::control::*;
-use crate::issue::{ChangeRefusal, check_edit};
+use crate::issue::{ChangeRefusal, Ties, check_edit};
 
 const MAX_WAKE_AHEAD: Duration = Duration::from_secs(24 * 3600);
 
@@ -74,6 +74,7 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         billing_code: None,
         request_depth: 0,
         wake_at: None,
+        wake_set_at: None,
         checkout_run_id: None,
         created_by_agent_id: turn.actor.agent(),
         created_by_user_id: turn.actor.user(),
@@ -129,6 +130,12 @@ pub fn update(
     let draft = draft(turn, standing, facts, fields, false)?;
     let issue = draft.issue.clone();
 
+    check_no_dodge(ties(&turn.actor, before, &facts.staff), standing, &issue)?;
+    if standing.start_pending() && start_terms(&issue) != start_terms(before) {
+        // The policies are asked again when the task is settled.
+        turn.then(FollowUp::CancelApprovals(ApprovalScope::Governing(issue.id)));
+    }
+
     let mut changes = changes(before, &issue);
     changes.extend(draft.blockers.as_ref().map(|to| ("blockedByIssueIds".to_owned(), json!({"to": to}))));
     turn.update(issue.clone());
@@ -140,6 +147,34 @@ pub fn update(
     let event = if wait_dropped && !status_given { IssueEvent::WaitEnded } else { IssueEvent::Touched };
     turn.then(FollowUp::SettleIssue(issue.id, event));
     Ok(Edited { changes, comment })
+}
+
+/// What an approval to start is an approval of.
+fn start_terms(issue: &Issue) -> impl PartialEq {
+    (issue.assignee_agent_id, &issue.title, issue.priority, issue.estimate_cents)
+}
+
+/// Refuses an edit that is harmless in itself, and would get around another rule.
+fn check_no_dodge(ties: Ties, standing: &Standing, after: &Issue) -> Decided<()> {
+    let before = &standing.issue;
+    let only_holds = !(ties.board || ties.creator || ties.above_assignee);
+    let stays_closed = !before.status.is_open() && !after.status.is_open();
+    let new_result = !ties.board && after.result != before.result;
+    let kept = after.assignee_agent_id == before.assignee_agent_id;
+    Err(match () {
+        () if (new_result || (only_holds && !kept)) && standing.review_pending() => {
+            ChangeRefusal::ReviewPending.into()
+        }
+        () if new_result && stays_closed => ChangeRefusal::Closed.into(),
+        () if only_holds && kept && standing.start_pending() && start_terms(after) != start_terms(before) => {
+            start_not_approved()
+        }
+        // It could put the task beneath one of its own, and cancel that.
+        () if only_holds && after.parent_id != before.parent_id => Refusal::forbidden(
+            "Only a task's creator, an agent above its assignee or the board may move it. Ask one of them.",
+        ),
+        () => return Ok(()),
+    })
 }
 
 fn conclude(turn: &mut Turn, draft: Draft, facts: &EditFacts) -> Decided<Option<Comment>> {
@@ -186,13 +221,17 @@ fn draft(
         ));
     }
 
+    if fields.wake_at.is_some() {
+        issue.wake_set_at = Some(turn.now);
+    }
+
     let placement = &facts.placement;
     let moved = is_new || issue.parent_id != before.parent_id;
     if moved || blockers.is_some() {
         placement.check_waits(&issue, blockers.as_deref())?;
     }
     if moved {
-        placement.check_parent(&issue)?;
+        placement.check_parent(&turn.actor, &issue)?;
         issue.request_depth =
             placement.parent(&issue).map_or(0, |parent| parent.request_depth.saturating_add(1));
     }
@@ -228,9 +267,6 @@ fn draft(
         _ => {}
     }
 
-    if standing.review_pending() && issue.result != before.result && !turn.actor.is_board() {
-        return Err(ChangeRefusal::ReviewPending.into());
-    }
     let comment = fields.comment.filter(|comment| !comment.trim().is_empty());
     let mut request = None;
     if let Some(status) = fields.status.or(reopen.then_some(IssueStatus::Todo)) {

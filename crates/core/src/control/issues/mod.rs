@@ -74,14 +74,6 @@ impl Standing {
     pub(super) fn can_ask_to_start(&self) -> bool {
         self.open_blockers.is_empty() && self.held_by().is_none()
     }
-
-    /// The policy that keeps `agent` from starting on the task until somebody approves.
-    pub(super) fn start_ruling(&self, agent: &AgentBrief, policies: &[Policy]) -> Option<Ruling> {
-        let cleared = self.issue.cleared_to_start && self.issue.assignee_agent_id == Some(agent.id);
-        (!cleared && !policies.is_empty())
-            .then(|| Occasion::start(agent, &self.issue).ruling(policies))
-            .flatten()
-    }
 }
 
 pub(super) fn ties(actor: &Actor, issue: &Issue, staff: &Staff) -> Ties {
@@ -111,6 +103,12 @@ impl From<ChangeRefusal> for Refusal {
 }
 
 pub(super) fn start_not_approved() -> Refusal {
-    let message = "A policy requires an approval before work starts on this task. Its assignee is woken when that is given.";
+    let message = "A policy requires an approval before work starts on this task. It is asked for once the task is assigned and out of `backlog`, and the assignee is woken with the answer.";
     Refusal::conflict("start_not_approved", message)
+}
+
+/// The policy that keeps `agent` from starting on the task until somebody approves.
+pub(super) fn start_ruling(issue: &Issue, agent: &AgentBrief, policies: &[Policy]) -> Option<Ruling> {
+    let cleared = issue.cleared_to_start && issue.assignee_agent_id == Some(agent.id);
+    (!cleared && !policies.is_empty()).then(|| Occasion::start(agent, issue).ruling(policies)).flatten()
 }

@@ -52,9 +52,15 @@ impl Placement {
             .find(|above| Some(above.id) == issue.parent_id && above.company_id == issue.company_id)
     }
 
-    pub(super) fn check_parent(&self, issue: &Issue) -> Decided<()> {
+    pub(super) fn check_parent(&self, actor: &Actor, issue: &Issue) -> Decided<()> {
         if issue.parent_id.is_some() && self.parent(issue).is_none() {
             return Err(Refusal::unknown("parentId", "task"));
+        }
+        if !actor.is_board()
+            && self.parent(issue).is_some_and(|parent| parent.status == IssueStatus::InReview)
+        {
+            let message = "The parent is `in_review`, and would be verified with work still open. Wait until it leaves that status.";
+            return Err(Refusal::conflict("review_pending", message));
         }
         if self.ancestors.len() + 1 + self.height > MAX_LEVELS {
             let message = format!("Tasks nest at most {MAX_LEVELS} levels deep. Choose a parent higher up.");

@@ -72,7 +72,8 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
         let queued = news.is_some() || standing.wakeups.iter().any(|wakeup| wakeup.agent_id == assignee.id);
         news.into_iter().for_each(|cause| turn.wake(WakeRequest::about(&issue, assignee.id, cause)));
 
-        let ruling = standing.start_ruling(assignee, &facts.policies).filter(|_| standing.can_ask_to_start());
+        let ruling = super::start_ruling(&standing.issue, assignee, &facts.policies)
+            .filter(|_| standing.can_ask_to_start());
         let waiting = waiting || ruling.is_some();
         if let Some(ruling) = ruling {
             issue.set_status(IssueStatus::Blocked, turn.now);
@@ -108,7 +109,7 @@ fn refresh_wakeups(turn: &mut Turn, standing: &Standing, free: bool) {
     let issue = &standing.issue;
     for before in &standing.wakeups {
         let mut wakeup = Wakeup { priority: issue.priority, ..before.clone() };
-        if wakeup.hold == Some(Hold::Time) && wakeup.failures == 0 && wakeup.due_at != issue.wake_at {
+        if wakeup.marks_wake_at() && wakeup.due_at != issue.wake_at {
             (wakeup.hold, wakeup.due_at) = (None, issue.wake_at);
         }
         if !issue.status.is_open() || (wakeup.hold == Some(Hold::Issue) && free) {

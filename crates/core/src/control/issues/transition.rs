@@ -2,7 +2,7 @@
 //! and `done` may be a review.
 
 use super::fields::UnblockDescriptor;
-use super::{EditFacts, Standing, start_not_approved};
+use super::{EditFacts, Standing, start_not_approved, start_ruling};
 use crate::control::approvals::Escalation;
 use crate::control::policies::Occasion;
 use crate::control::*;
@@ -42,6 +42,16 @@ impl Transition<'_> {
                 return Err(start_not_approved());
             }
             issue.cleared_to_start = true;
+        }
+        let resolver = turn
+            .actor
+            .agent()
+            .filter(|_| self.ties.assignee && self.status == IssueStatus::Done && before.status.is_open());
+        if resolver
+            .and_then(|agent| facts.staff.get(agent))
+            .is_some_and(|agent| start_ruling(issue, agent, &facts.policies).is_some())
+        {
+            return Err(start_not_approved());
         }
         let (status, request) = match self.status {
             IssueStatus::Blocked if !self.ties.board => self.block(turn, standing, facts, issue),

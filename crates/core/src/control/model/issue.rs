@@ -24,6 +24,8 @@ pub struct Issue {
     pub request_depth: u32,
     /// When the assignee asked to be woken again.
     pub wake_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub wake_set_at: Option<Timestamp>,
     pub checkout_run_id: Option<RunId>,
     pub created_by_agent_id: Option<AgentId>,
     pub created_by_user_id: Option<String>,

@@ -82,7 +82,16 @@ pub struct Wakeup {
     pub created_at: Timestamp,
 }
 
+pub(in crate::control) fn is_retry(causes: &[Cause]) -> bool {
+    causes.iter().any(|cause| cause.reason == WakeReason::RunRetry)
+}
+
 impl Wakeup {
+    /// Whether it is set for later only because of its task's `wakeAt`.
+    pub(in crate::control) fn marks_wake_at(&self) -> bool {
+        self.due_at.is_some() && !is_retry(&self.causes)
+    }
+
     pub fn into_run(self, worker_id: WorkerId, now: Timestamp) -> Run {
         let Wakeup {
             id,
@@ -152,6 +161,7 @@ words! {
         AdapterFailed = "adapter_failed",
         Timeout = "timeout",
         LeaseLapsed = "lease_lapsed",
+        RateLimited = "rate_limited",
         Shutdown = "shutdown",
         Stopped = "cancelled",
         Reassigned = "issue_reassigned",

@@ -23,6 +23,8 @@ pub enum Ending {
     /// The worker was shutting down, or was told to stop the run.
     Interrupted,
     LeaseLapsed,
+    /// Its provider asked it to wait this long.
+    RateLimited(Duration),
 }
 
 #[derive(Debug, Clone)]
@@ -134,6 +136,7 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
         return;
     }
     turn.origin = run.origin_id;
+    let pause = if let Ending::RateLimited(pause) = outcome.ending { Some(pause) } else { None };
     record(&mut run, outcome, turn.now);
     turn.update(run.clone());
     turn.push(Effect::RevokeRunToken(run.id));
@@ -144,7 +147,10 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
     );
 
     let issue = facts.issues.iter().find(|issue| run.subject == Subject::Issue(issue.id));
-    let put_off = issue.and_then(|issue| issue.wake_at).map(|at| at.since(run.started_at));
+    let put_off = issue
+        .filter(|issue| issue.wake_set_at >= Some(run.started_at))
+        .and_then(|issue| issue.wake_at)
+        .map(|at| at.since(run.started_at));
     let counts = uses_allowance(turn.now.since(run.started_at), seconds(turn.company.long_run_sec), put_off);
     let again = WakeRequest {
         agent_id: run.agent_id,
@@ -160,6 +166,10 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
         (RunStatus::Succeeded, _) if counts => Some(Toll::One),
         (RunStatus::Failed | RunStatus::TimedOut, _) => {
             retry(turn, &run, facts.agent, again);
+            None
+        }
+        (RunStatus::Interrupted, _) if pause.is_some() => {
+            turn.wake(again.retried_at(turn.now.plus(pause.unwrap_or_default())));
             None
         }
         (RunStatus::Interrupted, _) | (_, Some(StopReason::Paused)) => {
@@ -228,6 +238,13 @@ fn record(run: &mut Run, outcome: Outcome, now: Timestamp) {
             RunStatus::Interrupted,
             Some((RunError::Shutdown, "Its worker shut down. The work is queued again.".to_owned())),
         ),
+        Ending::RateLimited(_) => (
+            RunStatus::Interrupted,
+            Some((
+                RunError::RateLimited,
+                "Its provider asked it to wait. The work is queued again.".to_owned(),
+            )),
+        ),
         Ending::LeaseLapsed => (
             RunStatus::Failed,
             Some((RunError::LeaseLapsed, "Its worker stopped renewing its lease.".to_owned())),
@@ -243,8 +260,7 @@ fn retry(turn: &mut Turn, run: &Run, agent: Option<Agent>, mut again: WakeReques
     again.causes.retain(|cause| cause.reason != WakeReason::RunRetry);
     let failures = run.failures.saturating_add(1);
     if let Some(delay) = retry_delay(failures, Duration::from_millis(turn.company.retry_backoff_ms.into())) {
-        again.causes.insert(0, WakeReason::RunRetry.into());
-        return turn.wake(WakeRequest { failures, due_at: Some(turn.now.plus(delay)), ..again });
+        return turn.wake(WakeRequest { failures, ..again.retried_at(turn.now.plus(delay)) });
     }
     // The work waits, with fresh attempts, for the board to let the agent try again.
     turn.wake(WakeRequest { failures: 0, ..again });

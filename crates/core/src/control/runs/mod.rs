@@ -4,4 +4,4 @@ mod end;
 mod start;
 
 pub use end::{EndFacts, Ending, Outcome, Toll, cancel_queued, finish, stop, stop_on_request};
-pub use start::{GateFacts, Launch, SubjectFacts, admit, renew_origin};
+pub use start::{GateFacts, Launch, SubjectFacts, admit, settle_origin};

@@ -145,7 +145,7 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> Ga
         issue_unapproved: standing.is_some_and(|standing| {
             let own = standing.issue.assignee_agent_id == Some(agent.id) && standing.issue.status.is_active();
             own && (standing.start_pending()
-                || standing.start_ruling(&agent.brief(), &facts.policies).is_some())
+                || issues::start_ruling(&standing.issue, &agent.brief(), &facts.policies).is_some())
         }),
         issue_exhausted: standing.is_some_and(|standing| company.is_exhausted(standing.issue.idle_runs)),
         origin_exhausted: facts
@@ -296,7 +296,7 @@ fn ask_to_renew(turn: &mut Turn, origin: Origin) -> Decided<()> {
     approvals::open(turn, request, &Links::default(), &Chain::default()).map(drop)
 }
 
-pub fn renew_origin(turn: &mut Turn, origin: Origin) {
+pub fn settle_origin(turn: &mut Turn, origin: Origin, renew: bool) {
     turn.push(Effect::Release(Release::RunLimit(Some(origin.id))));
-    turn.update(Origin { runs: 0, asked_at_cap: 0, ..origin });
+    turn.update(Origin { runs: if renew { 0 } else { origin.runs }, asked_at_cap: 0, ..origin });
 }

@@ -90,9 +90,29 @@ impl From<Run> for RunView {
     }
 }
 
+impl RunView {
+    /// A process may print its settings, so its output is for the board and the agent itself.
+    pub fn shown_to(self, actor: &Actor) -> Self {
+        if actor.speaks_for(self.agent_id) {
+            self
+        } else {
+            Self { stdout_excerpt: None, stderr_excerpt: None, ..self }
+        }
+    }
+
+    pub fn check_may_read_output(&self, actor: &Actor) -> Decided<()> {
+        let refusal = || {
+            Refusal::forbidden(
+                "An agent reads only the output of its own runs. Ask the other agent in a comment.",
+            )
+        };
+        actor.speaks_for(self.agent_id).then_some(()).ok_or_else(refusal)
+    }
+}
+
 impl From<Wakeup> for RunView {
     fn from(wakeup: Wakeup) -> Self {
-        let status = if wakeup.failures > 0 { RunStatus::ScheduledRetry } else { RunStatus::Queued };
+        let status = if is_retry(&wakeup.causes) { RunStatus::ScheduledRetry } else { RunStatus::Queued };
         let (hold, queued_at) = (wakeup.hold, wakeup.created_at);
         Self { status, hold, started_at: None, ..wakeup.into_run(WorkerId(Uuid::nil()), queued_at).into() }
     }
