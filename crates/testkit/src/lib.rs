@@ -38,6 +38,20 @@ macro_rules! on_both_engines {
     };
 }
 
+/// Says that the current test cannot run. In CI that fails it.
+fn skip(remedy: &str) {
+    let message = format!("SKIPPED {}: {remedy}\n", std::thread::current().name().unwrap_or_default());
+    assert!(std::env::var_os("CI").is_none(), "{message}");
+    // Not `eprintln!`, whose output the harness hides when a test passes.
+    std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()).unwrap();
+}
+
+/// Whether these programs are installed. If not, the current test counts as skipped.
+pub fn has_programs(programs: &[&str]) -> bool {
+    let missing = programs.iter().find(|program| which::which(program).is_err());
+    missing.inspect(|program| skip(&format!("install {program}"))).is_none()
+}
+
 /// Makes the calls at the same moment.
 pub fn together<T: Send>(first: impl FnOnce() -> T + Send, second: impl FnOnce() -> T + Send) -> [T; 2] {
     let gate = std::sync::Barrier::new(2);

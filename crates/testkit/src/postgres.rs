@@ -1,6 +1,6 @@
 //! A throw-away PostgreSQL, started from the installed binaries.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -46,11 +46,7 @@ impl Cluster {
     /// fails it in CI.
     pub fn shared() -> Option<&'static Self> {
         if SHARED.is_none() {
-            let test = std::thread::current().name().unwrap_or_default().to_owned();
-            let message = format!("SKIPPED {test}: install PostgreSQL, or set TEST_DATABASE_URL");
-            assert!(std::env::var_os("CI").is_none(), "{message}");
-            // Not `eprintln!`, whose output the harness hides when a test passes.
-            std::io::stderr().write_all(format!("{message}\n").as_bytes()).unwrap();
+            crate::skip("install PostgreSQL, or set TEST_DATABASE_URL");
         }
         SHARED.as_ref()
     }

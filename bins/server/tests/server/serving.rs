@@ -1,3 +1,4 @@
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
@@ -28,6 +29,9 @@ fn documented_agent() -> &'static str {
 }
 
 fn the_agent_in_the_docs_delegates_and_sums_up(database: TestDatabase) {
+    if !has_programs(&["curl", "jq"]) {
+        return;
+    }
     let (_server, url) = start_with_token(&database);
     let co = Company::found(&url);
     let fields = json!({"adapterConfig": {"command": "sh", "args": ["-c", documented_agent()]}});
@@ -46,6 +50,9 @@ fn the_agent_in_the_docs_delegates_and_sums_up(database: TestDatabase) {
 }
 
 fn a_crash_in_mid_run_loses_nothing(database: TestDatabase) {
+    if !has_programs(&["curl", "jq"]) {
+        return;
+    }
     let (server, url) = start_with_token(&database);
     let mut co = Company::found(&url);
     co.set(json!({"retryBackoffMs": 1}));
@@ -64,6 +71,30 @@ fn a_crash_in_mid_run_loses_nothing(database: TestDatabase) {
         tasks.iter().all(|task| co.status("issues", task) == "done").then_some(())
     });
     assert_eq!(co.runs().len(), 6);
+}
+
+fn a_webhook_is_delivered_after_a_crash(database: TestDatabase) {
+    let receiver = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    // Hangs up without answering.
+    let next_attempt = || {
+        let mut lines = BufReader::new(receiver.accept().unwrap().0).lines().map(Result::unwrap);
+        lines.find_map(|line| line.strip_prefix("webhook-id: ").map(str::to_owned)).unwrap()
+    };
+    let (server, url) = start_with_token(&database);
+    let co = Company::found(&url);
+    let hook = co
+        .board
+        .post(&co.at("webhooks"), json!({"url": format!("http://{}/", receiver.local_addr().unwrap())}))
+        .ok();
+    co.board.post(&co.at("approvals"), json!({"type": "spend", "payload": {}})).ok();
+    let first = next_attempt();
+    until("the failure is recorded", || {
+        co.board.get(&format!("/webhooks/{}/deliveries", id(&hook)))[0]["lastError"].as_str().map(drop)
+    });
+    server.stop(Signal::KILL);
+
+    let _server = start_with_token(&database);
+    assert_eq!(next_attempt(), first);
 }
 
 #[test]
@@ -117,4 +148,8 @@ fn a_start_that_cannot_work_names_the_cause() {
     assert_eq!(std::fs::read_to_string(not_a_database).unwrap(), "These are notes, and no database at all.");
 }
 
-on_both_engines!(the_agent_in_the_docs_delegates_and_sums_up, a_crash_in_mid_run_loses_nothing,);
+on_both_engines!(
+    a_webhook_is_delivered_after_a_crash,
+    the_agent_in_the_docs_delegates_and_sums_up,
+    a_crash_in_mid_run_loses_nothing,
+);
