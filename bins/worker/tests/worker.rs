@@ -43,7 +43,11 @@ fn assert_all_die(pids: &[String]) {
 fn an_agent_gets_its_run_and_no_host_secret(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     let script = r#"env; echo "$1"; echo oops >&2"#;
-    let config = json!({"args": ["-c", script, "sh", "$(echo a); b"], "cwd": "/", "env": {"OWN": "yes", "PAPERCLIP_TASK_ID": "forged"}});
+    let config = json!({
+        "args": ["-c", script, "sh", "$(echo a); b"],
+        "cwd": "/",
+        "env": {"OWN": "yes", "PAPERCLIP_TASK_ID": "forged"},
+    });
     let agent = co.shell_agent("", config);
     let _worker = worker(&co, &[]);
     let run = ended(&co, &wake(&co, &agent));

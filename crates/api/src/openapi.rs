@@ -3,7 +3,7 @@
 use utoipa::OpenApi;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, ObjectBuilder, Ref, Required, ResponseBuilder, Type};
+use utoipa::openapi::{Content, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, Type};
 
 use crate::failure::Failure;
 use crate::routes;
@@ -62,6 +62,12 @@ fn complete(path: &str, operation: &mut Operation) {
     }
     operation.parameters.get_or_insert_default().splice(..0, parameters.into_iter().map(Into::into));
 
+    // OpenAPI 3.1 requires a description of every response.
+    for response in operation.responses.responses.values_mut() {
+        if let RefOr::T(response) = response {
+            response.description = "Success.".to_owned();
+        }
+    }
     let failure = Content::new(Some(Ref::from_schema_name("Failure")));
     let refusal =
         ResponseBuilder::new().description("Refused; nothing changed.").content("application/json", failure);

@@ -146,7 +146,17 @@ macro_rules! owned {
     )+};
 }
 
-owned!(Agent => "agent", Approval => "approval", Comment => "comment", Goal => "goal", Incident => "incident", Policy => "policy", Webhook => "webhook", Issue => "task", view::RunView => "run");
+owned!(
+    Agent => "agent",
+    Approval => "approval",
+    Comment => "comment",
+    Goal => "goal",
+    Incident => "incident",
+    Policy => "policy",
+    Webhook => "webhook",
+    Issue => "task",
+    view::RunView => "run"
+);
 
 impl Reader<'_> {
     pub fn actor(&self) -> &Actor {

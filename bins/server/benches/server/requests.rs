@@ -31,7 +31,14 @@ fn rate(url: &str, token: &str, call: impl Fn(&Api) + Sync) -> f64 {
 /// An agent reads a task five levels down, and delegates beneath it.
 pub fn throughput(Bench { co, .. }: &Bench) {
     let (mut agent, mut task) = (co.agent("CEO", None), Value::Null);
-    let child = |to: &Value, parent: &Value| json!({"title": "Part", "status": "backlog", "assigneeAgentId": id(to), "parentId": parent["id"]});
+    let child = |to: &Value, parent: &Value| {
+        json!({
+            "title": "Part",
+            "status": "backlog",
+            "assigneeAgentId": id(to),
+            "parentId": parent["id"],
+        })
+    };
     for _ in 0..5 {
         let report = co.agent("Manager", Some(&agent));
         (task, agent) = (co.create(&co.acting_as(&agent), child(&report, &task)).ok(), report);

@@ -42,7 +42,12 @@ pub fn large_company(Bench { co, server, .. }: &Bench) {
     }
     let fill = |first: usize| {
         for index in (first..CLOSED_TASKS).step_by(THREADS) {
-            let task = json!({"title": "Old", "status": "done", "assigneeAgentId": id(&agents[index % AGENTS]), "parentId": id(&tasks[index % AGENTS])});
+            let task = json!({
+                "title": "Old",
+                "status": "done",
+                "assigneeAgentId": id(&agents[index % AGENTS]),
+                "parentId": id(&tasks[index % AGENTS]),
+            });
             send(&co.board, "POST", &co.at("issues"), &task.to_string());
         }
     };

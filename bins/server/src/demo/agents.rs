@@ -70,7 +70,11 @@ impl Script<'_> {
             }
             Some((strategy, ApprovalStatus::Approved)) if self.briefing.children.is_empty() => {
                 let plan = strategy.payload.get("plan").context("The strategy has no plan")?;
-                let task = json!({"title": "Report on the audit", "description": plan.to_string(), "assigneeAgentId": self.briefing.agent.id});
+                let task = json!({
+                    "title": "Report on the audit",
+                    "description": plan.to_string(),
+                    "assigneeAgentId": self.briefing.agent.id,
+                });
                 self.post(&format!("{}/issues", self.company), task)
             }
             Some((_, ApprovalStatus::Approved))

@@ -38,7 +38,11 @@ pub(super) fn preside(api: &Client, tree: &Path, approve_all: bool) -> Result<()
     let adapter = json!({"command": program.to_string_lossy(), "args": ["demo-agent", tree]});
     let ceo = json!({"name": "CEO", "role": "ceo", "capabilities": SCRIPTED, "adapterConfig": adapter});
     let _: AgentView = api.post(&format!("{}/agents", board.company), ceo)?;
-    let review = json!({"trigger": "issue_resolved", "condition": format!("agent_role == '{LEAD}'"), "approvalType": "audit_review"});
+    let review = json!({
+        "trigger": "issue_resolved",
+        "condition": format!("agent_role == '{LEAD}'"),
+        "approvalType": "audit_review",
+    });
     let _: Policy = api.post(&format!("{}/approval-policies", board.company), review)?;
     let _: Goal = api.post(
         &format!("{}/goals", board.company),

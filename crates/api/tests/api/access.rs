@@ -2,6 +2,14 @@ use crate::prelude::*;
 
 #[test]
 fn the_openapi_document_is_the_snapshot() {
+    let document = json!(paperclip_api::document());
+    let operations =
+        document["paths"].as_object().unwrap().values().flat_map(|item| item.as_object().unwrap().values());
+    assert!(
+        operations
+            .flat_map(|operation| operation["responses"].as_object().unwrap().values())
+            .all(|response| response["description"].is_string())
+    );
     insta::assert_snapshot!("openapi", paperclip_api::document().to_pretty_json().unwrap());
 }
 

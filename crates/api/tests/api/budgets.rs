@@ -1,7 +1,15 @@
 use crate::prelude::*;
 
 pub fn spend(co: &TestServer, by: &Api, agent: &Value, cents: impl Into<Value>) -> Reply {
-    let cost = json!({"agentId": id(agent), "provider": "p", "model": "m", "costCents": cents.into(), "inputTokens": 7, "outputTokens": 3, "occurredAt": "2001-01-01T00:00:00Z"});
+    let cost = json!({
+        "agentId": id(agent),
+        "provider": "p",
+        "model": "m",
+        "costCents": cents.into(),
+        "inputTokens": 7,
+        "outputTokens": 3,
+        "occurredAt": "2001-01-01T00:00:00Z",
+    });
     by.post(&co.at("cost-events"), cost)
 }
 

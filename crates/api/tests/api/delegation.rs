@@ -56,6 +56,8 @@ fn rights_follow_the_org_and_the_creator(co: TestServer) {
 
     let child = co.assign(&as_ceo, &worker, Some(&task)).ok();
     as_ceo.edit("issues", &task, json!({"status": "done"})).refused(409, "open_children");
+    co.board.patch(&format!("/agents/{}/permissions", id(&ceo)), json!({"canAssignTasks": false})).ok();
+    co.assign(&as_ceo, &worker, None).refused(403, "forbidden");
     as_worker.finish(&child);
     as_ceo.finish(&task);
 }

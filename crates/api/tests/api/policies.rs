@@ -6,7 +6,12 @@ fn policy(co: &TestServer, fields: Value) -> Reply {
 }
 
 fn review_long_results(co: &TestServer) -> Value {
-    let fields = json!({"trigger": "issue_resolved", "condition": "result_word_count > 500", "required_approver": "manager", "approval_type": "content_review"});
+    let fields = json!({
+        "trigger": "issue_resolved",
+        "condition": "result_word_count > 500",
+        "required_approver": "manager",
+        "approval_type": "content_review",
+    });
     policy(co, fields).ok()
 }
 

@@ -66,6 +66,17 @@ impl Actor {
         self.agent().is_none_or(|caller| caller == agent)
     }
 
+    pub(super) fn check_may_assign_to(&self, assignee: AgentId) -> Decided<()> {
+        match self {
+            Self::Agent(caller) if caller.id != assignee && !caller.permissions.can_assign_tasks => {
+                Err(Refusal::forbidden(
+                    "This agent lacks the permission `canAssignTasks`. Leave the task unassigned, or keep it.",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn require_agent(&self) -> Decided<&AgentCaller> {
         match self {
             Self::Agent(caller) => Ok(caller),

@@ -75,7 +75,11 @@ fn write(turn: &mut Turn, body: String) -> Decided<Comment> {
 pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, body: String) -> Decided<Comment> {
     let comment = Comment { issue_id: Some(issue.id), ..write(turn, body)? };
     turn.insert(comment.clone());
-    let details = json!({"identifier": issue.identifier, "commentId": comment.id, "excerpt": excerpt(&comment.body, 120)});
+    let details = json!({
+        "identifier": issue.identifier,
+        "commentId": comment.id,
+        "excerpt": excerpt(&comment.body, 120),
+    });
     turn.log("issue.comment_added", issue.id, details);
     if !issue.status.is_open() {
         return Ok(comment);

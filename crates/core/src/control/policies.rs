@@ -202,7 +202,10 @@ impl Occasion {
     pub fn ruling(&self, policies: &[Policy]) -> Option<Ruling> {
         let variables = variables(self.trigger, false);
         let matches = |policy: &&Policy| {
-            let other_action = matches!(self.values.get("action"), Some(Value::Text(action)) if !action.eq_ignore_ascii_case(&policy.approval_type));
+            let other_action = match self.values.get("action") {
+                Some(Value::Text(action)) => !action.eq_ignore_ascii_case(&policy.approval_type),
+                _ => false,
+            };
             // A condition that was spoiled with SQL holds, so that nothing slips past its review.
             let holds = || {
                 Condition::parse(&policy.condition, &variables)

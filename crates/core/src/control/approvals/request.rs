@@ -125,7 +125,11 @@ pub(in crate::control) fn open(
     }
     assign_reviewer(turn, &mut approval, chain, &[], true);
     let id = approval.id;
-    let details = json!({"type": approval.kind, "reviewerKind": approval.reviewer_kind, "reviewerAgentId": approval.reviewer_agent_id});
+    let details = json!({
+        "type": approval.kind,
+        "reviewerKind": approval.reviewer_kind,
+        "reviewerAgentId": approval.reviewer_agent_id,
+    });
     turn.log("approval.created", id, details);
     turn.insert(approval);
     turn.push(Effect::LinkIssues { approval: id, issues });

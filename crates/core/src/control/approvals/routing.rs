@@ -144,7 +144,11 @@ fn move_on(turn: &mut Turn, Case { approval: before, chain, .. }: Case, behind: 
     if approval.status == ApprovalStatus::Pending
         && assign_reviewer(turn, &mut approval, &chain, behind, false)
     {
-        let details = json!({"reviewerKind": approval.reviewer_kind, "reviewerAgentId": approval.reviewer_agent_id, "route": approval.route});
+        let details = json!({
+            "reviewerKind": approval.reviewer_kind,
+            "reviewerAgentId": approval.reviewer_agent_id,
+            "route": approval.route,
+        });
         turn.log("approval.rerouted", approval.id, details);
     }
     if approval != before {

@@ -246,11 +246,8 @@ fn draft(
     let delegated_anew =
         moved && turn.actor.agent().is_some() && turn.actor.agent() == issue.created_by_agent_id;
     if let Some(assignee) = issue.assignee_agent_id.filter(|_| reassigned || reopen || delegated_anew) {
-        if matches!(&turn.actor, Actor::Agent(caller) if reassigned && caller.id != assignee && !caller.permissions.can_assign_tasks)
-        {
-            return Err(Refusal::forbidden(
-                "This agent lacks the permission `canAssignTasks`. Leave the task unassigned, or keep it.",
-            ));
+        if reassigned {
+            turn.actor.check_may_assign_to(assignee)?;
         }
         placement.check_assignee(&turn.actor, &issue, assignee, &facts.staff)?;
     }

@@ -39,7 +39,16 @@ macro_rules! entities {
     )+};
 }
 
-entities!(CompanyId => Company, GoalId => Goal, AgentId => Agent, IssueId => Issue, ApprovalId => Approval, RunId => Run, PolicyId => Policy, WebhookId => Webhook);
+entities!(
+    CompanyId => Company,
+    GoalId => Goal,
+    AgentId => Agent,
+    IssueId => Issue,
+    ApprovalId => Approval,
+    RunId => Run,
+    PolicyId => Policy,
+    WebhookId => Webhook
+);
 
 /// Who changed what.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

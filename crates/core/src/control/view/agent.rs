@@ -116,7 +116,8 @@ impl OrgChainHealth {
         let paused =
             health.paused_ancestors.iter().take(MAX_CHAIN_SHOWN).filter_map(|&id| staff.get(id).cloned());
         let paused_ancestors: Vec<_> = paused.collect();
-        let escalation_warning = paused_ancestors.first().filter(|_| health.fault.is_none() && agent.status.is_invokable()).map(|manager| {
+        let can_work = health.fault.is_none() && agent.status.is_invokable();
+        let escalation_warning = paused_ancestors.first().filter(|_| can_work).map(|manager| {
             let (name, manager) = (&agent.name, &manager.name);
             format!("Escalation path is paused: {name} reports up to {manager}, who is paused. Unpause {manager}, or change who {name} reports to.")
         });
