@@ -129,7 +129,7 @@ fn a_killed_worker_takes_its_agents_with_it_and_loses_no_work(database: TestData
     co.set(json!({"retryBackoffMs": 1}));
     let agent =
         co.shell_agent(&format!(r#"[ "$PAPERCLIP_WAKE_REASON" = run_retry ] && exit; {LINGER}"#), json!({}));
-    let first = worker(&co, &["--lease-seconds", "1"]);
+    let first = worker(&co, &["--lease-seconds", "3"]);
     let run = wake(&co, &agent);
     let pids = lingering(&co, &run);
     first.stop(Signal::KILL);
