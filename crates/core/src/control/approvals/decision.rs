@@ -160,20 +160,21 @@ fn follow_answer(turn: &mut Turn, case: &Case, for_issues: IssueEvent, for_goal:
     }
 }
 
+pub(super) fn mark_cancelled(turn: &mut Turn, approval: Approval) -> Approval {
+    let cancelled =
+        Approval { status: ApprovalStatus::Cancelled, review_due_at: None, updated_at: turn.now, ..approval };
+    turn.update(cancelled.clone());
+    turn.log("approval.cancelled", cancelled.id, json!({"type": cancelled.kind}));
+    cancelled
+}
+
 /// Ends a request that has lost its point.
 pub fn cancel(turn: &mut Turn, mut case: Case) {
     if !case.approval.status.is_undecided() {
         return;
     }
     let was_awaited = case.approval.is_awaited();
-    case.approval = Approval {
-        status: ApprovalStatus::Cancelled,
-        review_due_at: None,
-        updated_at: turn.now,
-        ..case.approval
-    };
-    turn.update(case.approval.clone());
-    turn.log("approval.cancelled", case.approval.id, json!({"type": case.approval.kind}));
+    case.approval = mark_cancelled(turn, case.approval);
     case.approval
         .origin_id
         .into_iter()

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::decision::Case;
+use super::decision::{Case, mark_cancelled};
 use super::request::{Links, blank, open};
 use super::routing::Chain;
 use crate::control::input::object;
@@ -42,13 +42,7 @@ pub fn hold(
 /// Only one request holds a task back, so a new one ends those before it.
 pub(super) fn supersede(turn: &mut Turn, standing: &Standing) {
     for earlier in standing.approvals.iter().filter(|approval| approval.issue_id == Some(standing.issue.id)) {
-        turn.log("approval.cancelled", earlier.id, json!({"type": earlier.kind}));
-        turn.update(Approval {
-            status: ApprovalStatus::Cancelled,
-            review_due_at: None,
-            updated_at: turn.now,
-            ..earlier.clone()
-        });
+        mark_cancelled(turn, earlier.clone());
     }
 }
 

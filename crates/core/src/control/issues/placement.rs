@@ -9,7 +9,7 @@ use crate::control::*;
 use crate::delegation::{Assignee, AssignmentRefusal, check_assignment};
 use crate::waits::{WaitCycle, check_waits};
 
-pub const MAX_LEVELS: usize = 64;
+const MAX_LEVELS: usize = 64;
 pub const MAX_TASKS_PER_RUN: u32 = 100;
 
 /// The surroundings that an edit would give a task. The store loads only what the edit touches.

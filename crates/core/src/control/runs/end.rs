@@ -168,8 +168,8 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
             retry(turn, &run, facts.agent, again);
             None
         }
-        (RunStatus::Interrupted, _) if pause.is_some() => {
-            turn.wake(again.retried_at(turn.now.plus(pause.unwrap_or_default())));
+        (RunStatus::Interrupted, _) if let Some(pause) = pause => {
+            turn.wake(again.retried_at(turn.now.plus(pause)));
             None
         }
         (RunStatus::Interrupted, _) | (_, Some(StopReason::Paused)) => {

@@ -149,7 +149,7 @@ impl OrgChainHealth {
     }
 }
 
-pub(in crate::control) fn describe_fault(fault: &ChainFault<AgentId>, staff: &Staff) -> String {
+fn describe_fault(fault: &ChainFault<AgentId>, staff: &Staff) -> String {
     match *fault {
         ChainFault::TerminatedAncestor(id) => {
             format!("its chain of command meets {}, who is terminated", staff.name(id))
