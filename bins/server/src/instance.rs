@@ -4,8 +4,8 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use paperclip_runner::{Capacity, Worker};
-use paperclip_store::Store;
+use paperclip_runner::{Worker, WorkerOptions};
+use paperclip_store::{Location, Store};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -34,7 +34,8 @@ impl Instance {
         listener: TcpListener,
         store: Store,
         pools: Vec<String>,
-        capacity: Capacity,
+        options: &WorkerOptions,
+        location: &Location,
     ) -> Result<Self> {
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
@@ -46,7 +47,7 @@ impl Instance {
         }
         let url = format!("http://{address}");
         Ok(Self {
-            worker: Worker::new(store.clone(), pools, capacity, &url),
+            worker: Worker::new(store.clone(), pools, options, &url, location)?,
             public_url: url.clone(),
             url,
             listener,
@@ -61,6 +62,7 @@ impl Instance {
             self.listener,
             self.store,
             self.public_url,
+            axum::Router::new(),
             worker_done.clone(),
         ));
         let worked = tokio::spawn(self.worker.run(shutdown)).await;

@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use paperclip_core::control::DEFAULT_POOL;
-use paperclip_runner::{Capacity, log_to_stderr, shutdown_signal};
-use paperclip_store::{Location, Store};
+use paperclip_runner::{WorkerOptions, log_to_stderr, shutdown_signal};
+use paperclip_store::Location;
 
 use crate::instance::Instance;
 
@@ -33,7 +33,7 @@ struct Args {
     location: Location,
 
     #[command(flatten)]
-    capacity: Capacity,
+    worker: WorkerOptions,
 
     #[command(subcommand)]
     command: Option<Command>,
@@ -52,9 +52,9 @@ enum Command {
 async fn serve(args: Args) -> Result<()> {
     let listener = instance::listen(&args.listen).await?;
     let token = board_token::find_or_make(&args.location)?;
-    let store = Store::open(args.location.database()?).await?.with_board_token(&token.secret);
+    let store = args.location.open().await?.with_board_token(&token.secret);
     let pools = if args.no_worker { Vec::new() } else { vec![DEFAULT_POOL.to_owned()] };
-    let mut instance = Instance::new(listener, store, pools, args.capacity)?;
+    let mut instance = Instance::new(listener, store, pools, &args.worker, &args.location)?;
     if let Some(url) = args.public_url {
         url.trim_end_matches('/').clone_into(&mut instance.public_url);
     }
@@ -76,7 +76,7 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let outcome = match &args.command {
         None => serve(args),
-        Some(Command::Demo(demo)) => demo::run(demo, args.capacity),
+        Some(Command::Demo(demo)) => demo::run(demo, &args.worker),
         Some(Command::DemoAgent { tree }) => demo::act(tree),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

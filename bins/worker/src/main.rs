@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use paperclip_runner::{Capacity, Worker, log_to_stderr, shutdown_signal};
-use paperclip_store::{Location, Store};
+use paperclip_runner::{Worker, WorkerOptions, log_to_stderr, shutdown_signal};
+use paperclip_store::Location;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -28,7 +28,7 @@ struct Args {
     location: Location,
 
     #[command(flatten)]
-    capacity: Capacity,
+    options: WorkerOptions,
 }
 
 #[tokio::main]
@@ -38,11 +38,13 @@ async fn run(args: Args) -> Result<()> {
         has_scheme,
         "--api-url must start with http:// or https://, as in http://127.0.0.1:3100."
     );
-    let store = Store::open(args.location.database()?).await?;
+    let store = args.location.open().await?;
     let shutdown = shutdown_signal()?;
     let pools: Vec<_> = args.pool.iter().map(|pool| pool.trim().to_owned()).collect();
+    let api_url = args.api_url.trim_end_matches('/');
+    let worker = Worker::new(store, pools.clone(), &args.options, api_url, &args.location)?;
     eprintln!("Serving the pools: {}", pools.join(", "));
-    Worker::new(store, pools, args.capacity, args.api_url.trim_end_matches('/')).run(shutdown).await;
+    worker.run(shutdown).await;
     Ok(())
 }
 

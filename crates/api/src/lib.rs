@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
+use axum::routing::any;
 use axum::serve::ListenerExt;
 use paperclip_store::Store;
 use tokio::net::TcpListener;
@@ -33,19 +34,22 @@ struct App {
 }
 
 /// Serves the API and delivers webhooks until `shutdown` is cancelled. `public_url` starts the links in them.
+/// `pages` answers whatever lies outside the API.
 pub async fn serve(
     listener: TcpListener,
     store: Store,
     public_url: String,
+    pages: Router,
     shutdown: CancellationToken,
 ) -> std::io::Result<()> {
     let app = App { store: store.clone(), shutdown: shutdown.clone() };
     let router = Router::from(routes::all())
-        .fallback(failure::no_such_route)
+        .route("/api/{*unknown}", any(failure::no_such_route))
         .method_not_allowed_fallback(failure::no_such_method)
         .layer(DefaultBodyLimit::max(body::MAX_BYTES))
         .layer(axum::middleware::from_fn_with_state(app.clone(), call::credential_first))
-        .with_state(app);
+        .with_state(app)
+        .fallback_service(pages);
     // Replies are small, and must not wait for more. If this fails, the client has already gone.
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     let server = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());

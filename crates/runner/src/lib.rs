@@ -7,6 +7,7 @@
 mod environment;
 mod group;
 mod host;
+mod options;
 mod output;
 mod process;
 mod run;
@@ -15,4 +16,5 @@ mod sweeper;
 mod worker;
 
 pub use host::{log_to_stderr, shutdown_signal};
-pub use worker::{Capacity, Worker};
+pub use options::WorkerOptions;
+pub use worker::Worker;

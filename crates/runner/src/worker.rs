@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use paperclip_core::control::RunId;
 use paperclip_core::control::runs::Ending;
-use paperclip_store::{Lease, Notice, Result, Store};
+use paperclip_store::{Lease, Location, Notice, Result, Store};
 use tokio::sync::Notify;
 use tokio::time::{Instant, interval, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
+use crate::WorkerOptions;
 use crate::run::Context;
 use crate::sweeper::sweep_forever;
 
@@ -21,30 +22,6 @@ const LOOK_AGAIN: Duration = Duration::from_secs(1);
 /// How long a shutdown waits for agents to use their grace, and then for their ends to be stored.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 const SHUTDOWN_RECORD: Duration = Duration::from_secs(5);
-
-/// The flags that the server and the worker share.
-#[derive(Debug, Clone, Copy, clap::Args)]
-pub struct Capacity {
-    /// The most runs at once
-    #[arg(
-        long,
-        env = "PAPERCLIP_CONCURRENCY",
-        value_name = "N",
-        default_value_t = 32,
-        value_parser = clap::value_parser!(u16).range(1..)
-    )]
-    pub concurrency: u16,
-
-    /// How long after a worker falls silent its runs are retried
-    #[arg(
-        long,
-        env = "PAPERCLIP_LEASE_SECONDS",
-        value_name = "N",
-        default_value_t = 30,
-        value_parser = clap::value_parser!(u16).range(1..)
-    )]
-    pub lease_seconds: u16,
-}
 
 /// With no pools it runs no agent, and still keeps time and reclaims other workers' runs.
 pub struct Worker {
@@ -58,10 +35,16 @@ pub struct Worker {
 
 impl Worker {
     /// `api_url` is where its agents reach the server.
-    pub fn new(store: Store, pools: Vec<String>, capacity: Capacity, api_url: &str) -> Arc<Self> {
+    pub fn new(
+        store: Store,
+        pools: Vec<String>,
+        capacity: &WorkerOptions,
+        api_url: &str,
+        _: &Location,
+    ) -> Result<Arc<Self>> {
         let lease = Lease::new(pools, Duration::from_secs(capacity.lease_seconds.into()));
         let (slots, api_url) = (capacity.concurrency.into(), api_url.into());
-        Arc::new(Self { store, lease, slots, api_url, runs: Mutex::default(), run_ended: Notify::new() })
+        Ok(Arc::new(Self { store, lease, slots, api_url, runs: Mutex::default(), run_ended: Notify::new() }))
     }
 
     /// Works until `shutdown`, then stops its runs and queues them again.

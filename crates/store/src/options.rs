@@ -4,7 +4,7 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Store};
 
 #[derive(Clone)]
 pub enum Database {
@@ -42,6 +42,11 @@ impl Location {
                 folder.display()
             ))
         })
+    }
+
+    /// Connects, and brings the schema up to date.
+    pub async fn open(&self) -> Result<Store> {
+        Store::open(self.database()?).await
     }
 
     pub fn database(&self) -> Result<Database> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
+use axum::Router;
 use paperclip_core::control::runs::{Ending, Launch};
 use paperclip_core::control::{Timestamp, lead_cause};
 use paperclip_store::{Lease, Store};
@@ -40,17 +41,22 @@ impl Deref for TestServer {
 
 impl From<TestDatabase> for TestServer {
     fn from(database: TestDatabase) -> Self {
-        Self::start(database, true)
+        Self::with_pages(database, |_, _| Router::new())
     }
 }
 
 impl TestServer {
     /// For tests with a real worker, which reads the real clock.
     pub fn in_real_time(database: TestDatabase) -> Self {
-        Self::start(database, false)
+        Self::start(database, false, |_, _| Router::new())
     }
 
-    fn start(database: TestDatabase, own_clock: bool) -> Self {
+    /// `pages` is given the store and the server's address.
+    pub fn with_pages(database: TestDatabase, pages: impl FnOnce(Store, &str) -> Router) -> Self {
+        Self::start(database, true, pages)
+    }
+
+    fn start(database: TestDatabase, own_clock: bool, pages: impl FnOnce(Store, &str) -> Router) -> Self {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let mut store =
@@ -63,7 +69,8 @@ impl TestServer {
         }
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        runtime.spawn(paperclip_api::serve(listener, store.clone(), url.clone(), CancellationToken::new()));
+        let (pages, shutdown) = (pages(store.clone(), &url), CancellationToken::new());
+        runtime.spawn(paperclip_api::serve(listener, store.clone(), url.clone(), pages, shutdown));
         let lease = Lease::new(vec!["default".to_owned()], Duration::from_secs(30));
         Self { company: Company::found(&url), url, store, lease, runtime, database, clock }
     }

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use paperclip_client::Client;
 use paperclip_core::control::DEFAULT_POOL;
-use paperclip_runner::{Capacity, shutdown_signal};
-use paperclip_store::{Database, Store, new_token};
+use paperclip_runner::{WorkerOptions, shutdown_signal};
+use paperclip_store::{Location, new_token};
 
 pub(crate) use self::agents::act;
 use crate::instance::{self, Instance};
@@ -27,7 +27,7 @@ pub(crate) struct Args {
 }
 
 #[tokio::main]
-pub(crate) async fn run(args: &Args, capacity: Capacity) -> Result<()> {
+pub(crate) async fn run(args: &Args, options: &WorkerOptions) -> Result<()> {
     let tree =
         args.dir.canonicalize().with_context(|| format!("{} cannot be audited", args.dir.display()))?;
     ensure!(tree.is_dir(), "{} is not a folder. Name the top folder of a source tree.", args.dir.display());
@@ -36,13 +36,14 @@ pub(crate) async fn run(args: &Args, capacity: Capacity) -> Result<()> {
         .tempdir()
         .context("No temporary folder could be made")?;
     let token = new_token()?;
-    let store =
-        Store::open(Database::Sqlite(data.path().join("paperclip.db"))).await?.with_board_token(&token);
+    let location = Location { data_dir: Some(data.path().to_owned()), database_url: None };
+    let store = location.open().await?.with_board_token(&token);
     let instance = Instance::new(
         instance::listen("127.0.0.1:0").await?,
         store,
         vec![DEFAULT_POOL.to_owned()],
-        capacity,
+        options,
+        &location,
     )?;
 
     // A thread of its own, so that a question nobody answers does not hold up Ctrl-C.

@@ -6,6 +6,7 @@
 mod activity;
 mod agents;
 mod approvals;
+mod board;
 mod budgets;
 mod comments;
 mod companies;

@@ -2,6 +2,7 @@
 
 mod agents;
 mod approvals;
+mod board;
 mod briefing;
 mod budgets;
 mod companies;

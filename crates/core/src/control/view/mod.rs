@@ -1,5 +1,7 @@
 //! What the API answers with: records, together with what is derived from them.
 
+pub mod board;
+
 mod agent;
 mod budget;
 mod issue;

@@ -1,0 +1,25 @@
+//! The flags that the server and the worker share.
+
+/// How a worker runs its agents.
+#[derive(Debug, Clone, clap::Args)]
+pub struct WorkerOptions {
+    /// The most runs at once
+    #[arg(
+        long,
+        env = "PAPERCLIP_CONCURRENCY",
+        value_name = "N",
+        default_value_t = 32,
+        value_parser = clap::value_parser!(u16).range(1..)
+    )]
+    pub concurrency: u16,
+
+    /// How long after a worker falls silent its runs are retried
+    #[arg(
+        long,
+        env = "PAPERCLIP_LEASE_SECONDS",
+        value_name = "N",
+        default_value_t = 30,
+        value_parser = clap::value_parser!(u16).range(1..)
+    )]
+    pub lease_seconds: u16,
+}

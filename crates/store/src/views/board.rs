@@ -1,0 +1,1 @@
+//! What the pages read, and the API has no route for.
