@@ -13,9 +13,6 @@ use crate::failure::Failure;
 
 pub(crate) const MAX_BYTES: usize = 2 * 1024 * 1024;
 
-/// Well under the depth at which stored JSON could not be read back inside a larger document.
-const MAX_DEPTH: usize = 64;
-
 /// An input, and the original API's fields in it for features that do not exist here.
 pub(crate) trait Shape: DeserializeOwned {
     /// Each with its default as JSON. It is accepted at that, or when null or empty.
@@ -40,13 +37,8 @@ impl Shape for issues::IssueFields {
         ("assigneeUserId", "null"),
         ("hiddenAt", "null"),
         ("labelIds", "null"),
-        ("projectId", "null"),
         ("workMode", r#""standard""#),
     ];
-}
-
-impl Shape for wakeups::Demand {
-    const LACKING: &[(&str, &str)] = &[("forceFreshSession", "false")];
 }
 
 impl Shape for budgets::BudgetPolicy {
@@ -59,8 +51,9 @@ impl Shape for budgets::BudgetPolicy {
     ];
 }
 
-impl Shape for budgets::NewCost {
-    const LACKING: &[(&str, &str)] = &[("projectId", "null")];
+impl Shape for projects::ProjectFields {
+    const LACKING: &[(&str, &str)] =
+        &[("env", "null"), ("executionWorkspacePolicy", "null"), ("icon", "null")];
 }
 
 impl Shape for agents::PermissionFields {}
@@ -77,6 +70,14 @@ impl Shape for webhooks::NewWebhook {}
 impl Shape for companies::CompanyFields {}
 impl Shape for goals::GoalFields {}
 impl Shape for issues::Checkout {}
+impl Shape for board::NewBoardToken {}
+impl Shape for budgets::NewCost {}
+impl Shape for budgets::NewPrice {}
+impl Shape for runs::Completion {}
+impl Shape for secrets::NewSecret {}
+impl Shape for secrets::Rotation {}
+impl Shape for secrets::SecretFields {}
+impl Shape for wakeups::Demand {}
 impl Shape for Nothing {}
 
 /// The body of an action that takes no fields.
@@ -149,26 +150,8 @@ fn parse(bytes: &[u8]) -> Result<Object, Failure> {
             format_args!("The body is not a JSON object in UTF-8: {error}. Correct it."),
         )
     })?;
-    for (field, value) in &fields {
-        if let Some(problem) = flaw(value, 1) {
-            return Err(Refusal::field(field, problem).into());
-        }
-    }
+    check_storable(&fields)?;
     Ok(fields)
-}
-
-/// What PostgreSQL could not store, or we could not read back.
-fn flaw(value: &Value, depth: usize) -> Option<&'static str> {
-    const NUL: &str = "holds a NUL character. Remove it.";
-    match value {
-        _ if depth > MAX_DEPTH => Some("nests more than 64 levels deep. Flatten it."),
-        Value::String(text) => text.contains('\0').then_some(NUL),
-        Value::Array(items) => items.iter().find_map(|item| flaw(item, depth + 1)),
-        Value::Object(fields) => fields
-            .iter()
-            .find_map(|(key, value)| key.contains('\0').then_some(NUL).or_else(|| flaw(value, depth + 1))),
-        _ => None,
-    }
 }
 
 fn is_empty(value: &Value) -> bool {

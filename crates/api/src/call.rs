@@ -19,7 +19,7 @@ pub(crate) type Created<T> = Result<(StatusCode, Json<T>), Failure>;
 #[derive(Clone)]
 pub(crate) struct Call {
     pub(crate) store: Store,
-    caller: Caller,
+    pub(crate) caller: Caller,
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&HeaderValue> {

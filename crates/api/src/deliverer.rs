@@ -6,30 +6,15 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use hmac::{Hmac, KeyInit, Mac};
 use paperclip_core::control::webhooks::ATTEMPT_TIMEOUT;
-use paperclip_core::control::{Decided, Delivery, Refusal, Timestamp, Webhook, WebhookId};
-use paperclip_store::{Notice, Result, Store};
-use sha2::Sha256;
+use paperclip_core::control::{Delivery, Timestamp, Webhook, WebhookId};
+use paperclip_store::{Notice, Result, Store, signed_headers};
 use tokio::task::JoinSet;
-use ureq::http::Uri;
 
 const SLOTS_PER_WEBHOOK: usize = 4;
 
 /// The backstop for a lost notice, and the pause after a failure.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
-
-/// Refuses an address that nothing could be sent to.
-pub(crate) fn check_address(url: &str) -> Decided<()> {
-    let url = url.trim().parse::<Uri>().ok();
-    let usable = url.is_some_and(|url| {
-        matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|host| !host.is_empty())
-    });
-    usable
-        .then_some(())
-        .ok_or_else(|| Refusal::field("url", "must be an address such as https://example.com/hook."))
-}
 
 struct Deliverer {
     store: Store,
@@ -117,18 +102,8 @@ fn send(
     now: Timestamp,
 ) -> Result<u16, String> {
     let body = delivery.body(webhook.format, public_url).to_string();
-    let (id, seconds) = (delivery.id.to_string(), (now.micros() / 1_000_000).to_string());
-    let key = BASE64_STANDARD
-        .decode(webhook.secret.trim_start_matches("whsec_"))
-        .map_err(|error| format!("its secret is spoiled: {error}"))?;
-    let mac = Hmac::<Sha256>::new_from_slice(&key)
-        .map_err(|error| error.to_string())?
-        .chain_update(format!("{id}.{seconds}.{body}"));
-    let request = http
-        .post(&webhook.url)
-        .content_type("application/json")
-        .header("webhook-id", id)
-        .header("webhook-timestamp", seconds)
-        .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())));
+    let headers = signed_headers(&webhook.secret, delivery.id, now, &body).ok_or("its secret is spoiled")?;
+    let request = http.post(&webhook.url).content_type("application/json");
+    let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
     request.send(body).map(|response| response.status().as_u16()).map_err(|error| error.to_string())
 }

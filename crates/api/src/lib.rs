@@ -1,4 +1,4 @@
-//! Paperclip's HTTP API.
+//! Paperclip's HTTP API and its MCP server.
 //!
 //! A handler decodes a request, calls one command or view of the store, and encodes the answer. It holds
 //! no rule. This crate serves the workspace's binaries, and is not a stable API.
@@ -7,6 +7,7 @@ mod body;
 mod call;
 mod deliverer;
 mod failure;
+mod mcp;
 mod openapi;
 mod params;
 mod routes;
@@ -30,6 +31,7 @@ const DRAIN: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 struct App {
     store: Store,
+    mcp: std::sync::Arc<mcp::Service>,
     shutdown: CancellationToken,
 }
 
@@ -42,8 +44,9 @@ pub async fn serve(
     pages: Router,
     shutdown: CancellationToken,
 ) -> std::io::Result<()> {
-    let app = App { store: store.clone(), shutdown: shutdown.clone() };
+    let app = App { store: store.clone(), mcp: mcp::service().into(), shutdown: shutdown.clone() };
     let router = Router::from(routes::all())
+        .route("/mcp", any(mcp::serve))
         .route("/api/{*unknown}", any(failure::no_such_route))
         .method_not_allowed_fallback(failure::no_such_method)
         .layer(DefaultBodyLimit::max(body::MAX_BYTES))

@@ -39,11 +39,11 @@ fn complete(path: &str, operation: &mut Operation) {
     for name in path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}')) {
         let description = match name {
             "issue" => "An id, or an identifier such as ACM-3.",
-            "agent" => "An id, or a `urlKey` together with `companyId`.",
+            "agent" | "project" => "An id, or a `urlKey` together with `companyId`.",
             _ => "An id.",
         };
         parameters.push(text(name, ParameterIn::Path, Required::True, description));
-        if name == "agent" {
+        if matches!(name, "agent" | "project") {
             parameters.push(text(
                 "companyId",
                 ParameterIn::Query,

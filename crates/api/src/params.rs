@@ -2,7 +2,7 @@
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use paperclip_core::control::{AgentId, CompanyId, Decided, IssueId, Reference};
+use paperclip_core::control::{AgentId, CompanyId, Decided, IssueId, ProjectId, Reference};
 use paperclip_store::{Page, Reader};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -87,12 +87,16 @@ struct Scope {
     company_id: Option<CompanyId>,
 }
 
-/// The agent in a path: an id, or a `urlKey` with `?companyId=`.
-pub(crate) struct AgentAt(Reference<AgentId>, Option<CompanyId>);
+/// The record that a path names first: by id, or by `urlKey` with `?companyId=`.
+pub(crate) struct Keyed<Id>(Reference<Id>, Option<CompanyId>);
+
+pub(crate) type AgentAt = Keyed<AgentId>;
+pub(crate) type ProjectAt = Keyed<ProjectId>;
 
 #[derive(Deserialize)]
-struct AgentSegment {
-    agent: Reference<AgentId>,
+struct Segment {
+    #[serde(alias = "project")]
+    agent: String,
 }
 
 impl AgentAt {
@@ -101,12 +105,18 @@ impl AgentAt {
     }
 }
 
-impl FromRequestParts<App> for AgentAt {
+impl ProjectAt {
+    pub(crate) fn id(&self, reader: &mut Reader) -> paperclip_store::Result<ProjectId> {
+        reader.project_id(&self.0, self.1)
+    }
+}
+
+impl<Id: std::str::FromStr> FromRequestParts<App> for Keyed<Id> {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
-        let At(AgentSegment { agent }) = At::from_request_parts(parts, app).await?;
+        let At(Segment { agent: named }) = At::from_request_parts(parts, app).await?;
         let Query(Scope { company_id }) = Query::from_request_parts(parts, app).await?;
-        Ok(Self(agent, company_id))
+        Ok(Self(named.into(), company_id))
     }
 }

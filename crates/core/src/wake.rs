@@ -94,7 +94,7 @@ pub struct Gate {
     pub company_stopped: bool,
     /// The company has as many live runs as it allows.
     pub company_full: bool,
-    /// The agent is not invokable, is in error, or its budget is spent.
+    /// The agent is not invokable, is in error, lacks a secret, or its budget is spent.
     pub agent_stopped: bool,
     /// The agent has as many live runs as it allows.
     pub agent_full: bool,

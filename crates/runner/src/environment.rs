@@ -1,10 +1,12 @@
 //! What an agent's process finds in its environment.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
+use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::lead_cause;
-use paperclip_store::Claim;
+
+use crate::run::{Context, Secrets, Step};
 
 /// The worker's own environment holds its database URL and perhaps a board token, so only these pass.
 const INHERITED: &[&str] = &[
@@ -22,22 +24,42 @@ const INHERITED: &[&str] = &[
     "SSL_CERT_DIR",
 ];
 
-/// The inherited variables, overlaid with the agent's `configured` ones, overlaid with the run's.
-pub(crate) fn of_run(
-    claim: &Claim,
-    configured: &BTreeMap<String, String>,
-    api_url: &str,
-) -> BTreeMap<OsString, OsString> {
-    let allowed = |name: &OsString| {
-        name.to_str().is_some_and(|name| INHERITED.contains(&name) || name.starts_with("LC_"))
-    };
-    let mut environment: BTreeMap<_, _> = std::env::vars_os().filter(|(name, _)| allowed(name)).collect();
-    environment.extend(configured.iter().map(|(name, value)| (name.into(), value.into())));
+/// A coding agent has to reach its provider from wherever the worker is.
+const NETWORK: &[&str] = &["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS"];
 
+pub(crate) type Environment = BTreeMap<OsString, OsString>;
+
+/// The inherited variables, overlaid with the agent's own, overlaid with the run's. `logins` are the further
+/// variables that a coding agent inherits.
+pub(crate) fn of_run(
+    context: &Context,
+    config: &Program,
+    secrets: &Secrets,
+    logins: &[&str],
+) -> Step<Environment> {
+    let allowed = |name: &str| {
+        let for_provider = logins.contains(&name) || (!logins.is_empty() && NETWORK.contains(&name));
+        INHERITED.contains(&name) || name.starts_with("LC_") || for_provider
+    };
+    let mut environment: Environment =
+        std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(allowed)).collect();
+    if let Some(user) = &context.machine.user {
+        environment.remove(OsStr::new("TMPDIR"));
+        environment.insert("HOME".into(), user.dir.clone().into());
+        environment.extend(["USER", "LOGNAME"].map(|name| (name.into(), user.name.clone().into())));
+    }
+    for (name, setting) in &config.env {
+        environment.insert(name.into(), secrets.value(setting)?.into());
+    }
+    let keys = logins.iter().filter(|name| name.ends_with("_KEY") || name.ends_with("_TOKEN"));
+    context.conceal(keys.filter_map(|name| environment.get(OsStr::new(name))?.to_str()));
+
+    let (claim, api_url) = (&context.claim, &context.machine.api_url);
     let (launch, run) = (&claim.launch, &claim.launch.run);
     let approval = launch.approval.as_ref();
     let own = [
         ("API_URL", Some(api_url.to_owned())),
+        ("MCP_URL", Some(context.machine.mcp_url())),
         ("API_KEY", Some(claim.token.clone())),
         ("AGENT_ID", Some(run.agent_id.to_string())),
         ("COMPANY_ID", Some(run.company_id.to_string())),
@@ -57,5 +79,5 @@ pub(crate) fn of_run(
             None => environment.remove(&name),
         };
     }
-    environment
+    Ok(environment)
 }

@@ -4,16 +4,19 @@
 //! run may start, and what its end means, is settled in the store's transactions. This crate serves the
 //! workspace's binaries, and is not a stable API.
 
+mod adapters;
 mod environment;
 mod group;
 mod host;
+mod machine;
 mod options;
 mod output;
-mod process;
+mod program;
+mod redaction;
 mod run;
-
 mod sweeper;
 mod worker;
+mod workspace;
 
 pub use host::{log_to_stderr, shutdown_signal};
 pub use options::WorkerOptions;

@@ -22,4 +22,12 @@ pub struct WorkerOptions {
         value_parser = clap::value_parser!(u16).range(1..)
     )]
     pub lease_seconds: u16,
+
+    /// Start agents as this user, who cannot read the data folder; it needs root
+    #[arg(long, env = "PAPERCLIP_RUN_AS", value_name = "USER")]
+    pub run_as: Option<String>,
+
+    /// Where agents' folders and tasks' worktrees are kept [default: in the data folder, or with --run-as in that user's home]
+    #[arg(long, env = "PAPERCLIP_WORKSPACES", value_name = "DIR")]
+    pub workspaces: Option<std::path::PathBuf>,
 }

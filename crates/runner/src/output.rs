@@ -1,27 +1,21 @@
-//! A run's output on its way to the log: decoded, cleared of tokens, and capped.
-
-use std::sync::LazyLock;
+//! A run's transcript on its way to the store: decoded, redacted, and capped.
 
 use encoding_rs::{Decoder, UTF_8};
-use paperclip_core::control::{LogChunk, Stream, Timestamp};
-use paperclip_store::{TOKEN_DIGITS, TOKEN_PREFIX};
-use regex::Regex;
+use paperclip_core::control::{Entry, LogChunk, Stream, Timestamp, excerpt};
+
+use crate::redaction::Redactor;
 
 const MAX_LOG_BYTES: usize = 4 * 1024 * 1024;
 const MAX_CHUNKS: u32 = 100_000;
 const MAX_CHUNK_BYTES: usize = 32 * 1024;
+const MAX_ENTRY_CHARS: usize = 16_000;
 const EXCERPT_BYTES: usize = 2048;
 const TRUNCATED: &str = "The log is full, and the rest of this run's output is not kept.\n";
 
-#[allow(clippy::expect_used, reason = "the pattern is a constant")]
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!("{TOKEN_PREFIX}[0-9a-f]{{{TOKEN_DIGITS}}}")).expect("a valid pattern")
-});
-
-/// One of the process's two streams.
+/// One of a process's two streams.
 struct Pipe {
     decoder: Decoder,
-    /// The end of what has come so far, if it could be the start of a token.
+    /// The end of what has come so far, if it could be the start of a secret.
     withheld: String,
     tail: String,
 }
@@ -38,35 +32,29 @@ impl Default for Pipe {
 
 impl Pipe {
     /// No bytes mean the end of the stream.
-    fn clean(&mut self, bytes: &[u8]) -> String {
+    fn clean(&mut self, bytes: &[u8], redactor: &Redactor) -> String {
         let mut text = std::mem::take(&mut self.withheld);
         text.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         let _ = self.decoder.decode_to_string(bytes, &mut text, bytes.is_empty());
-        // PostgreSQL cannot store NUL.
-        let mut text = TOKEN.replace_all(&text, "[redacted]").replace('\0', "\u{FFFD}");
-        if !bytes.is_empty() {
-            let window =
-                text.floor_char_boundary(text.len().saturating_sub(TOKEN_PREFIX.len() + TOKEN_DIGITS));
-            let start = text[window..]
-                .char_indices()
-                .map(|(at, _)| window + at)
-                .find(|&at| starts_a_token(&text[at..]));
-            self.withheld = start.map(|at| text.split_off(at)).unwrap_or_default();
+        if bytes.is_empty() {
+            self.decoder = Self::default().decoder;
+        } else {
+            self.withheld = text.split_off(redactor.settled(&text));
         }
-        self.tail.push_str(&text);
-        self.tail.drain(..self.tail.ceil_char_boundary(self.tail.len().saturating_sub(EXCERPT_BYTES)));
+        let text = redactor.clean(&text);
+        self.keep_tail(&text);
         text
     }
-}
 
-fn starts_a_token(text: &str) -> bool {
-    let digits = text.strip_prefix(TOKEN_PREFIX);
-    TOKEN_PREFIX.starts_with(text)
-        || digits.is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    fn keep_tail(&mut self, text: &str) {
+        self.tail.push_str(text);
+        self.tail.drain(..self.tail.ceil_char_boundary(self.tail.len().saturating_sub(EXCERPT_BYTES)));
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Output {
+    pub(crate) redactor: Redactor,
     stdout: Pipe,
     stderr: Pipe,
     unsent: Vec<LogChunk>,
@@ -76,30 +64,58 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    /// Takes what one read returned. No bytes mean the end of the stream, and may come only once.
+    /// Takes what one read returned. No bytes mean the end of the stream.
     pub(crate) fn push(&mut self, stream: Stream, bytes: &[u8], now: Timestamp) {
-        let mut text =
-            if stream == Stream::Stderr { &mut self.stderr } else { &mut self.stdout }.clean(bytes);
+        let pipe = if stream == Stream::Stderr { &mut self.stderr } else { &mut self.stdout };
+        let mut text = pipe.clean(bytes, &self.redactor);
         if self.full || text.is_empty() {
             return;
         }
-        self.full = self.bytes + text.len() > MAX_LOG_BYTES || self.chunks >= MAX_CHUNKS;
+        let length = text.len();
         text.truncate(text.floor_char_boundary(MAX_LOG_BYTES - self.bytes));
-        self.bytes += text.len();
-        self.append(stream, text, now);
-        if self.full {
-            self.append(Stream::System, TRUNCATED.to_owned(), now);
+        self.append(stream, Entry::Log { text }, now);
+        self.count(length, now);
+    }
+
+    pub(crate) fn add(&mut self, stream: Stream, mut entry: Entry, now: Timestamp) {
+        // Usage is money, and is kept when nothing else is.
+        if self.full && !matches!(entry, Entry::Usage(_) | Entry::Text { .. }) {
+            return;
+        }
+        let mut length = 0;
+        for text in entry.texts() {
+            *text = excerpt(&self.redactor.clean(text), MAX_ENTRY_CHARS);
+            length += text.len();
+        }
+        if let Entry::Text { text } = &entry {
+            self.stdout.tail.clear();
+            self.stdout.keep_tail(text);
+        }
+        if !self.full {
+            self.append(stream, entry, now);
+            self.count(length, now);
+        } else if matches!(entry, Entry::Usage(_)) {
+            self.append(stream, entry, now);
         }
     }
 
-    fn append(&mut self, stream: Stream, chunk: String, ts: Timestamp) {
-        match self.unsent.last_mut() {
-            Some(last) if last.stream == stream && last.chunk.len() < MAX_CHUNK_BYTES => {
-                last.chunk.push_str(&chunk)
+    fn count(&mut self, length: usize, now: Timestamp) {
+        self.bytes += length;
+        self.full = self.bytes > MAX_LOG_BYTES || self.chunks >= MAX_CHUNKS;
+        if self.full {
+            self.append(Stream::System, Entry::Log { text: TRUNCATED.to_owned() }, now);
+        }
+    }
+
+    fn append(&mut self, stream: Stream, entry: Entry, ts: Timestamp) {
+        let last = self.unsent.last_mut().filter(|last| last.stream == stream).map(|last| &mut last.entry);
+        match (last, entry) {
+            (Some(Entry::Log { text }), Entry::Log { text: more }) if text.len() < MAX_CHUNK_BYTES => {
+                text.push_str(&more)
             }
-            _ => {
+            (_, entry) => {
                 self.chunks += 1;
-                self.unsent.push(LogChunk { ts, stream, chunk, seq: self.chunks });
+                self.unsent.push(LogChunk { ts, stream, entry, seq: self.chunks });
             }
         }
     }
@@ -120,31 +136,37 @@ impl Output {
 mod tests {
     use super::*;
 
-    fn logged(reads: &[&[u8]]) -> (Vec<LogChunk>, Output) {
+    fn logged(secrets: &[&str], reads: &[&[u8]]) -> (Vec<String>, Output) {
         let mut output = Output::default();
+        output.redactor.conceal(secrets.iter().copied());
         for read in reads.iter().filter(|read| !read.is_empty()).chain([&&b""[..]]) {
             output.push(Stream::Stdout, read, Timestamp::from_micros(0));
         }
-        (output.take_unsent(), output)
+        (output.take_unsent().iter().map(|chunk| chunk.entry.to_string()).collect(), output)
     }
 
     #[test]
     fn the_log_is_the_same_wherever_a_read_ends() {
         let token = paperclip_store::new_token().unwrap();
-        let printed = [format!("é pcp_ {token}{token}\0").as_bytes(), b"\xFF pcp_12"].concat();
+        let secrets = ["abab", "ababé-longer", "first line of a key\n\"second\""];
+        let text = format!(
+            "é pcp_ {token}{token}\0 abababé ababé-longer first line of a key\\n\\\"second\\\" first line of a key\r\n"
+        );
+        let printed = [text.as_bytes(), b"\xFF pcp_12 aba"].concat();
+        let expected = "é pcp_ [redacted][redacted]\u{FFFD} [redacted]abé [redacted] [redacted] [redacted]\r\n\u{FFFD} pcp_12 aba";
         for cut in 0..printed.len() {
-            let (chunks, _) = logged(&[&printed[..cut], &printed[cut..]]);
-            assert_eq!(chunks[0].chunk, "é pcp_ [redacted][redacted]\u{FFFD}\u{FFFD} pcp_12", "cut at {cut}");
+            assert_eq!(logged(&secrets, &[&printed[..cut], &printed[cut..]]).0, [expected], "cut at {cut}");
         }
+        assert_eq!(logged(&secrets, &printed.chunks(1).collect::<Vec<_>>()).0, [expected]);
     }
 
     #[test]
     fn a_full_log_says_so_and_keeps_the_last_words() {
         let page = [b'x'; 8192];
-        let (chunks, output) = logged(&[vec![&page[..]; 600], vec![b"the end"]].concat());
+        let (chunks, output) = logged(&[], &[vec![&page[..]; 600], vec![b"the end"]].concat());
         let (notice, kept) = chunks.split_last().unwrap();
-        assert_eq!(kept.iter().map(|chunk| chunk.chunk.len()).sum::<usize>(), MAX_LOG_BYTES);
-        assert_eq!((notice.stream, notice.chunk.as_str()), (Stream::System, TRUNCATED));
+        assert_eq!(kept.concat().len(), MAX_LOG_BYTES);
+        assert_eq!(notice, TRUNCATED);
         assert!(output.excerpts().0.unwrap().ends_with("xxthe end"));
     }
 }

@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use paperclip_core::control::RunId;
 use paperclip_core::control::runs::Ending;
-use paperclip_store::{Lease, Location, Notice, Result, Store};
+use paperclip_store::{Lease, Location, Notice, Progress, Result, Store};
 use tokio::sync::Notify;
 use tokio::time::{Instant, interval, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::WorkerOptions;
+use crate::machine::Machine;
 use crate::run::Context;
 use crate::sweeper::sweep_forever;
+use crate::{WorkerOptions, adapters};
 
 /// The backstop for a lost notice, and the pause after a failure.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -28,7 +29,7 @@ pub struct Worker {
     store: Store,
     lease: Lease,
     slots: usize,
-    api_url: Arc<str>,
+    machine: Arc<Machine>,
     runs: Mutex<HashMap<RunId, Arc<Context>>>,
     run_ended: Notify,
 }
@@ -38,13 +39,17 @@ impl Worker {
     pub fn new(
         store: Store,
         pools: Vec<String>,
-        capacity: &WorkerOptions,
+        options: &WorkerOptions,
         api_url: &str,
-        _: &Location,
+        location: &Location,
     ) -> Result<Arc<Self>> {
-        let lease = Lease::new(pools, Duration::from_secs(capacity.lease_seconds.into()));
-        let (slots, api_url) = (capacity.concurrency.into(), api_url.into());
-        Ok(Arc::new(Self { store, lease, slots, api_url, runs: Mutex::default(), run_ended: Notify::new() }))
+        let machine = Arc::new(Machine::new(store.clone(), options, api_url, location)?);
+        let mut lease = Lease::new(pools, Duration::from_secs(options.lease_seconds.into()));
+        if !lease.pools.is_empty() {
+            (lease.slots, lease.ready_adapters) = (options.concurrency.into(), adapters::ready());
+        }
+        let slots = options.concurrency.into();
+        Ok(Arc::new(Self { store, lease, slots, machine, runs: Mutex::default(), run_ended: Notify::new() }))
     }
 
     /// Works until `shutdown`, then stops its runs and queues them again.
@@ -104,10 +109,8 @@ impl Worker {
         }
         let claimed = self.store.claim(&self.lease, free).await?;
         for claim in claimed.runs {
-            let (id, context) = (
-                claim.launch.run.id,
-                Arc::new(Context::new(claim, self.store.clone(), Arc::clone(&self.api_url))),
-            );
+            let (id, context) =
+                (claim.launch.run.id, Arc::new(Context::new(claim, Arc::clone(&self.machine))));
             self.runs().insert(id, Arc::clone(&context));
             let worker = Arc::clone(self);
             tokio::spawn(async move {
@@ -127,7 +130,7 @@ impl Worker {
                 Some(run) if stopped => run.stop.cancel(),
                 Some(_) => {}
                 // Its claim was committed, and the answer was lost.
-                None => self.store.finish(id, Ending::LeaseLapsed.into(), Vec::new()).await?,
+                None => self.store.finish(id, Ending::LeaseLapsed.into(), Progress::default()).await?,
             }
         }
         // What is left has been reclaimed, or has just ended.

@@ -79,6 +79,15 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::SetCap(policy) => {
             budgets::set_cap(turn, db.agent(AgentId(policy.scope_id))?.as_ref(), policy)?
         }
+        FollowUp::PriceUnpriced => {
+            let unpriced = db.unpriced_costs(company, &turn.now.month())?;
+            budgets::price_unpriced(
+                turn,
+                &Staff::new(company, db.org(company)?),
+                &db.prices(company)?,
+                unpriced,
+            );
+        }
         FollowUp::SettlePause(id) => {
             if let Some(agent) = db.agent(id)? {
                 agents::settle_pause(turn, agent, &db.staff(company, [Some(id)])?, &db.incidents(company)?);
@@ -95,6 +104,7 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::Notify(event) => webhooks::fan_out(turn, &db.webhooks(company)?, &event),
         FollowUp::CancelDescendants(issue) => issues::cancel_all(turn, db.descendants(issue)?),
         FollowUp::Regoal { issue, from, to } => issues::regoal(turn, db.descendants(issue)?, from, to),
+        FollowUp::Reproject { issue, from, to } => issues::reproject(turn, db.descendants(issue)?, from, to),
         FollowUp::HandOver { from, to } => issues::hand_over(turn, db.open_issues_of(from)?, to),
         FollowUp::Escalate(id, escalation) => {
             if let Some(issue) = db.issue(id)? {
@@ -127,6 +137,11 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             db.agent(agent)?.into_iter().for_each(|agent| agents::settle_hire(turn, agent, approved))
         }
         FollowUp::Revive(agent) => db.agent(agent)?.into_iter().for_each(|agent| agents::revive(turn, agent)),
+        FollowUp::ReviveAll { code, reason } => {
+            let mut failed = db.agents_failed_with(company, code)?;
+            failed.retain(|(_, own)| reason.is_none() || *own == reason);
+            return Ok(failed.into_iter().map(|(agent, _)| FollowUp::Revive(agent)).collect());
+        }
         FollowUp::SettleOrigin { origin, renew } => {
             db.origin(origin)?.into_iter().for_each(|origin| runs::settle_origin(turn, origin, renew))
         }

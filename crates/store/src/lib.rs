@@ -15,6 +15,7 @@ mod facts;
 mod follow_up;
 mod notices;
 mod options;
+mod progress;
 mod queries;
 mod queue;
 mod schema;
@@ -22,6 +23,7 @@ mod session;
 mod snapshot;
 mod sweep;
 mod tokens;
+mod vault;
 mod views;
 
 use std::sync::Arc;
@@ -35,10 +37,12 @@ pub use crate::error::{Error, Result};
 use crate::notices::Bells;
 pub use crate::notices::Notice;
 pub use crate::options::{Database, Location};
+pub use crate::progress::Progress;
 pub use crate::queries::{ActivityFilter, CommentFilter, IssueFilter, Page};
 pub use crate::queue::{Claim, Claimed, Lease};
 pub use crate::session::{Caller, Reader, Writer};
-pub use crate::tokens::{TOKEN_DIGITS, TOKEN_PREFIX, new_token};
+pub use crate::tokens::{TOKEN_DIGITS, TOKEN_PREFIX, new_token, signed_headers};
+pub use crate::vault::Vault;
 
 /// Tells the time. Tests put in one that they control.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -49,6 +53,7 @@ pub struct Store {
     engine: Engine,
     bells: Arc<Bells>,
     clock: Clock,
+    vault: Arc<Vault>,
     board_token_hash: Option<Arc<str>>,
 }
 
@@ -61,13 +66,18 @@ impl Store {
         std::thread::spawn(move || started.send(Engine::start(&database, &shared)).is_ok());
         let engine = engine.await.map_err(|_| Error::Failed("opening it panicked".to_owned()))??;
         let clock = Arc::new(|| Timestamp::from_micros(chrono::Utc::now().timestamp_micros()));
-        Ok(Self { engine, bells, clock, board_token_hash: None })
+        Ok(Self { engine, bells, clock, vault: Arc::default(), board_token_hash: None })
     }
 
     /// Accepts this token as the board's. It is never written to the database.
     #[must_use]
     pub fn with_board_token(self, token: &str) -> Self {
         Self { board_token_hash: Some(tokens::hash(token).into()), ..self }
+    }
+
+    #[must_use]
+    pub fn with_vault(self, vault: Vault) -> Self {
+        Self { vault: Arc::new(vault), ..self }
     }
 
     #[must_use]

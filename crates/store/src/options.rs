@@ -1,10 +1,11 @@
 //! Where the state lives.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use crate::{Error, Result, Store};
+use crate::{Error, Result, Store, Vault};
 
 #[derive(Clone)]
 pub enum Database {
@@ -15,7 +16,7 @@ pub enum Database {
 /// The flags that the server and the worker share.
 #[derive(Clone, Default, clap::Args)]
 pub struct Location {
-    /// The folder for the SQLite database and the board's token [default: paperclip in the user's data folder]
+    /// The folder for the SQLite database, the board's token, the key for secrets and agents' files [default: paperclip in the user's data folder]
     #[arg(long, env = "PAPERCLIP_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 
@@ -46,7 +47,34 @@ impl Location {
 
     /// Connects, and brings the schema up to date.
     pub async fn open(&self) -> Result<Store> {
-        Store::open(self.database()?).await
+        let vault = Vault::at(self)?;
+        Ok(Store::open(self.database()?).await?.with_vault(vault))
+    }
+
+    /// Reads a file of the data folder, which is first made with this line if it is missing. It appears whole,
+    /// for its owner alone, and the first of two racing processes wins.
+    pub fn private_file(&self, name: &str, line: &str) -> Result<(String, PathBuf)> {
+        let folder = self.data_dir()?;
+        let file = folder.join(name);
+        let read = || {
+            if !file.exists() {
+                let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
+                writeln!(draft, "{line}")?;
+                draft.as_file().sync_all()?;
+                match draft.persist_noclobber(&file) {
+                    Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => return Err(lost.error),
+                    _ => File::open(&folder)?.sync_all()?,
+                }
+            }
+            std::fs::read_to_string(&file)
+        };
+        let text = read().map_err(|error| {
+            let file = file.display();
+            Error::Setup(format!(
+                "{file} cannot be read or written: {error}. Choose another folder with --data-dir."
+            ))
+        })?;
+        Ok((text, file))
     }
 
     pub fn database(&self) -> Result<Database> {

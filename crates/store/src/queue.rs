@@ -6,7 +6,7 @@ use paperclip_core::control::runs::{EndFacts, GateFacts, Launch, Outcome, Subjec
 use paperclip_core::control::*;
 
 use crate::engine::Db;
-use crate::{Caller, Result, Store, Writer, tokens};
+use crate::{Caller, Progress, Result, Store, Writer, tokens};
 
 /// Wake-ups that one transaction puts before the gate, so that a long line delays no other write.
 const MAX_EXAMINED: usize = 64;
@@ -17,11 +17,14 @@ pub struct Lease {
     pub worker: WorkerId,
     pub pools: Vec<String>,
     pub duration: Duration,
+    /// These two are only shown to the board.
+    pub slots: u32,
+    pub ready_adapters: Vec<AdapterType>,
 }
 
 impl Lease {
     pub fn new(pools: Vec<String>, duration: Duration) -> Self {
-        Self { worker: WorkerId(Uuid::now_v7()), pools, duration }
+        Self { worker: WorkerId(Uuid::now_v7()), pools, duration, slots: 0, ready_adapters: Vec::new() }
     }
 }
 
@@ -61,16 +64,13 @@ impl Store {
         self.read(Caller::SYSTEM, move |reader| reader.db.runs_held_by(worker)).await
     }
 
-    /// Chunks that are already stored are skipped, so this is safe to repeat.
-    pub async fn append_log(&self, run: RunId, chunks: Vec<LogChunk>) -> Result<()> {
-        self.write(Caller::SYSTEM, move |writer| writer.db.append_log(run, &chunks)).await
-    }
-
-    /// Records a run's end with the last of its output. It has no effect on a run that was reclaimed.
-    pub async fn finish(&self, run: RunId, outcome: Outcome, chunks: Vec<LogChunk>) -> Result<()> {
+    /// Records a run's end with the last of its output. Of a run that was reclaimed, only that is kept.
+    pub async fn finish(&self, run: RunId, outcome: Outcome, progress: Progress) -> Result<()> {
         self.write(Caller::SYSTEM, move |writer| {
+            writer.remember(run, progress.conversation.as_ref())?;
+            // The end comes first, so that a budget which its last cost spends does not stop a run that is done.
             writer.finish(run, outcome, |_, _| Ok(true))?;
-            writer.db.append_log(run, &chunks)
+            writer.append_log(run, progress.chunks)
         })
         .await
     }
@@ -78,8 +78,9 @@ impl Store {
 
 impl Writer<'_> {
     fn renew(&mut self, lease: &Lease) -> Result<()> {
-        let until = self.now().plus(lease.duration);
-        self.db.renew_lease(lease.worker, &lease.pools, until)
+        let (Lease { worker: id, pools, duration, slots, ready_adapters }, now) = (lease.clone(), self.now());
+        let lease_expires_at = now.plus(duration);
+        self.db.renew_lease(&Worker { id, pools, slots, ready_adapters, last_seen_at: now, lease_expires_at })
     }
 
     fn claim(&mut self, lease: &Lease, slots: usize) -> Result<Claimed> {
@@ -161,6 +162,7 @@ impl Db {
         Ok(GateFacts {
             incidents: self.incidents(company.id)?,
             policies,
+            secrets: if agent.required_secrets.is_empty() { Vec::new() } else { self.secrets(company.id)? },
             staff: self.staff(company.id, [Some(agent.id)])?,
             agent_live_runs: self.count_live_runs_of(agent.id)?,
             company_live_runs: if company.max_concurrent_runs > 0 {
@@ -173,17 +175,5 @@ impl Db {
             origin: self.origin(wakeup.origin_id)?,
             agent,
         })
-    }
-
-    fn append_log(&mut self, run: RunId, chunks: &[LogChunk]) -> Result<()> {
-        if chunks.is_empty() || self.run(run)?.is_none() {
-            return Ok(());
-        }
-        let (stored, mut offset) = self.log_end(run)?.unwrap_or((0, 0));
-        for chunk in chunks.iter().filter(|chunk| chunk.seq > stored) {
-            offset = offset.saturating_add(chunk.line().len().try_into().unwrap_or(u32::MAX));
-            self.insert_log_chunk(run, chunk, offset)?;
-        }
-        Ok(())
     }
 }

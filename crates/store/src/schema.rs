@@ -39,10 +39,13 @@ record! {
         title -> Nullable<Text>,
         icon -> Nullable<Text>,
         capabilities -> Nullable<Text>,
+        instructions -> Nullable<Text>,
+        skills -> Json,
         status -> Text,
         reports_to -> Nullable<Id>,
         adapter_type -> Text,
         adapter_config -> Json,
+        required_secrets -> Json,
         runtime_config -> Json,
         pool -> Text,
         budget_monthly_cents -> BigInt,
@@ -53,6 +56,7 @@ record! {
         pause_reason -> Nullable<Text>,
         paused_at -> Nullable<Moment>,
         error_reason -> Nullable<Text>,
+        error_code -> Nullable<Text>,
         ticked_at -> Nullable<Moment>,
         next_tick_at -> Nullable<Moment>,
         created_at -> Moment,
@@ -78,6 +82,25 @@ record! {
 }
 
 record! {
+    Project in projects (id) {
+        id -> Id,
+        company_id -> Id,
+        name -> Text,
+        url_key -> Text,
+        description -> Nullable<Text>,
+        status -> Text,
+        goal_ids -> Json,
+        lead_agent_id -> Nullable<Id>,
+        target_date -> Nullable<Text>,
+        color -> Nullable<Text>,
+        workspace -> Nullable<Json>,
+        archived_at -> Nullable<Moment>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
     Issue in issues (id) {
         id -> Id,
         company_id -> Id,
@@ -90,6 +113,8 @@ record! {
         assignee_agent_id -> Nullable<Id>,
         parent_id -> Nullable<Id>,
         goal_id -> Nullable<Id>,
+        project_id -> Nullable<Id>,
+        branch -> Nullable<Text>,
         result -> Nullable<Text>,
         estimate_cents -> Nullable<BigInt>,
         billing_code -> Nullable<Text>,
@@ -221,12 +246,13 @@ record! {
     }
 }
 
-diesel::table! {
-    use crate::engine::sql_types::*;
-
-    workers (id) {
+record! {
+    Worker in workers (id) {
         id -> Id,
         pools -> Json,
+        slots -> BigInt,
+        ready_adapters -> Json,
+        last_seen_at -> Moment,
         lease_expires_at -> Moment,
     }
 }
@@ -253,6 +279,7 @@ record! {
         stderr_excerpt -> Nullable<Text>,
         created_at -> Moment,
         started_at -> Moment,
+        renewed_at -> Nullable<Moment>,
         finished_at -> Nullable<Moment>,
     }
 }
@@ -266,7 +293,40 @@ diesel::table! {
         end_offset -> BigInt,
         ts -> Moment,
         stream -> Text,
-        chunk -> Text,
+        entry -> Json,
+    }
+}
+
+record! {
+    Conversation in conversations (agent_id, subject) {
+        agent_id -> Id,
+        subject -> Text,
+        adapter_type -> Text,
+        session_id -> Id,
+        charged -> Json,
+    }
+}
+
+record! {
+    Secret in secrets (id) {
+        id -> Id,
+        company_id -> Id,
+        name -> Text,
+        description -> Nullable<Text>,
+        latest_version -> BigInt,
+        sealed -> Text,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    BoardToken in board_tokens (id) {
+        id -> Id,
+        name -> Text,
+        hash -> Text,
+        created_at -> Moment,
+        revoked_at -> Nullable<Moment>,
     }
 }
 
@@ -321,6 +381,7 @@ record! {
         company_id -> Id,
         agent_id -> Id,
         issue_id -> Nullable<Id>,
+        project_id -> Nullable<Id>,
         goal_id -> Nullable<Id>,
         heartbeat_run_id -> Nullable<Id>,
         provider -> Text,
@@ -328,12 +389,21 @@ record! {
         biller -> Text,
         billing_type -> Text,
         billing_code -> Nullable<Text>,
-        microcents -> BigInt,
+        microcents -> Nullable<BigInt>,
         input_tokens -> BigInt,
         cached_input_tokens -> BigInt,
         output_tokens -> BigInt,
         occurred_at -> Moment,
         created_at -> Moment,
+    }
+}
+
+record! {
+    Price in prices (id) {
+        id -> Id,
+        company_id -> Id,
+        model -> Text,
+        rates -> Json,
     }
 }
 
@@ -405,17 +475,19 @@ diesel::table! {
     }
 }
 
-projection!(AgentState from agents { id, name, status, reports_to, pool, runtime_config, error_reason });
+projection!(AgentState from agents {
+    id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code
+});
 projection!(IssueState from issues {
     id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs
 });
 projection!(RunState from runs { id, agent_id, subject });
 projection!(WakeupState from wakeups { subject, agent_id, origin_id, hold, due_at });
 projection!(AgentBrief from agents { id, company_id, name, role, title, status, reports_to });
-projection!(LogChunk from run_logs { ts, stream, chunk, seq });
+projection!(LogChunk from run_logs { ts, stream, entry, seq });
 projection!(IssueBrief from issues {
     id, company_id, identifier, title, status, priority, assignee_agent_id, created_by_agent_id,
-    parent_id, goal_id, request_depth, idle_runs, updated_at
+    parent_id, goal_id, project_id, request_depth, idle_runs, updated_at
 });
 
 diesel::allow_tables_to_appear_in_same_query!(agents, tokens);

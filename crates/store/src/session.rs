@@ -2,14 +2,12 @@
 //! to check who is calling.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use paperclip_core::control::*;
 
 use crate::engine::{Db, Fate};
-use crate::{Clock, Idempotency, Result, Store, tokens};
-
-/// The name under which the board's token acts.
-const BOARD_USER: &str = "local-board";
+use crate::{Clock, Idempotency, Result, Store, Vault, tokens};
 
 /// A credential that has yet to be checked.
 #[derive(Clone)]
@@ -27,11 +25,13 @@ impl Caller {
 
     fn authenticate(&self, db: &mut Db) -> Result<Actor> {
         let hash = match &self.0 {
-            Credential::Board => return Ok(Actor::Board(BOARD_USER.to_owned())),
+            Credential::Board => return Ok(Actor::Board(board::FIRST_USER.to_owned())),
             Credential::System => return Ok(Actor::System),
             Credential::TokenHash(hash) => hash,
         };
-        let (token, permissions) = db.live_token(hash)?.ok_or_else(Refusal::unauthenticated)?;
+        let Some((token, permissions)) = db.live_token(hash)? else {
+            return Ok(Actor::Board(db.board_member(hash)?.ok_or_else(Refusal::unauthenticated)?));
+        };
         let run = token.run_id.map(|run| db.run(run)).transpose()?.flatten();
         Ok(Actor::Agent(Box::new(AgentCaller {
             id: token.agent_id,
@@ -47,6 +47,7 @@ pub struct Reader<'a> {
     pub(crate) db: &'a mut Db,
     pub(crate) actor: Actor,
     pub(crate) clock: Clock,
+    pub(crate) vault: Arc<Vault>,
 }
 
 /// A transaction that commits if its work succeeds.
@@ -85,8 +86,10 @@ impl Store {
         caller: Caller,
         work: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let clock = self.clock.clone();
-        self.engine.read(move |db| work(&mut Reader { actor: caller.authenticate(db)?, db, clock })).await
+        let (clock, vault) = (self.clock.clone(), self.vault.clone());
+        self.engine
+            .read(move |db| work(&mut Reader { actor: caller.authenticate(db)?, db, clock, vault }))
+            .await
     }
 
     /// Returns once the change is durable.
@@ -113,9 +116,9 @@ impl Store {
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let clock = self.clock.clone();
+        let (clock, vault) = (self.clock.clone(), self.vault.clone());
         let transaction = move |db: &mut Db| {
-            let reader = Reader { actor: caller.authenticate(db)?, db, clock };
+            let reader = Reader { actor: caller.authenticate(db)?, db, clock, vault };
             work(&mut Writer { reader, caller, idempotency: None })
         };
         self.engine.write(fate, transaction).await
@@ -153,6 +156,9 @@ owned!(
     Goal => "goal",
     Incident => "incident",
     Policy => "policy",
+    Price => "price",
+    Project => "project",
+    Secret => "secret",
     Webhook => "webhook",
     Issue => "task",
     view::RunView => "run"
@@ -163,7 +169,7 @@ impl Reader<'_> {
         &self.actor
     }
 
-    pub(crate) fn now(&self) -> Timestamp {
+    pub fn now(&self) -> Timestamp {
         (self.clock)()
     }
 
@@ -171,6 +177,17 @@ impl Reader<'_> {
     pub(crate) fn visible<T: Owned>(&mut self, load: impl FnOnce(&mut Db) -> Result<Option<T>>) -> Result<T> {
         let record = load(self.db)?.filter(|record| self.actor.sees(record.owner()));
         Ok(record.ok_or_else(|| Refusal::not_found(T::NOUN))?)
+    }
+
+    /// Where a `urlKey` is looked up: in `given`, or else in the calling agent's company.
+    pub(crate) fn company_of_name(&self, name: &str, given: Option<CompanyId>) -> Result<CompanyId> {
+        let company = given.or(self.actor.company()).ok_or_else(|| {
+            let message =
+                format!("`{name}` is not an id. To name a record by its `urlKey`, add `?companyId=`.");
+            Refusal::invalid("company_required", message)
+        })?;
+        self.actor.check_sees(company)?;
+        Ok(company)
     }
 
     pub(crate) fn visible_company(&mut self, id: CompanyId) -> Result<Company> {

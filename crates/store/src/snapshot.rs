@@ -30,6 +30,8 @@ impl Db {
             live_runs: self.live_run_states(company.id)?,
             served_pools: self.served_pools(now)?,
             incidents: self.incidents(company.id)?,
+            secrets: self.secrets(company.id)?,
+            unpriced_models: Vec::new(),
             ceo: None,
             active_goals: Vec::new(),
             planned_goals: Vec::new(),
@@ -52,6 +54,11 @@ impl Db {
             approvals: self.undecided_approvals(id, ApprovalScope::All)?,
             links: self.undecided_links(id)?,
             wakeups: self.wakeup_states(id)?,
+            unpriced_models: self
+                .unpriced_models(id, &now.month())?
+                .into_iter()
+                .map(|(model, _)| model)
+                .collect(),
             ceo: self.ceo(id)?,
             ..self.bare_snapshot(company, now)?
         })

@@ -93,3 +93,8 @@ impl Api {
         self.edit("issues", task, serde_json::json!({"status": "done"})).ok()
     }
 }
+
+#[track_caller]
+pub fn assert_says(text: &Value, part: &str) {
+    assert!(text.as_str().is_some_and(|text| text.contains(part)), "{text} does not say {part:?}");
+}

@@ -93,6 +93,17 @@ impl Company {
         self.board.list(&self.at("approvals?status=pending"))
     }
 
+    pub fn findings(&self, code: &str) -> Vec<Value> {
+        self.board.list(&self.at("diagnosis")).into_iter().filter(|finding| finding["code"] == code).collect()
+    }
+
+    /// The only one with this code.
+    #[track_caller]
+    pub fn finding(&self, code: &str) -> Value {
+        let [found] = <[Value; 1]>::try_from(self.findings(code)).unwrap();
+        found
+    }
+
     /// The runs that have started, oldest first.
     pub fn runs(&self) -> Vec<Value> {
         self.board

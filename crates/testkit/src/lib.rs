@@ -4,19 +4,22 @@
 mod api;
 mod company;
 mod database;
+mod model;
 mod postgres;
 mod process;
 mod server;
 
-pub use api::{Api, Reply, id};
+pub use api::{Api, Reply, assert_says, id};
 pub use company::Company;
 pub use database::{Engine, TestDatabase};
+pub use model::{Answer, MODEL, Model, Turn, chat_completion, serve};
 pub use postgres::Cluster;
 pub use process::{Process, is_alive, until};
 pub use serde_json::{Value, json};
 pub use server::{TestRun, TestServer};
 
 pub const BOARD_TOKEN: &str = "the-board-token-of-the-tests";
+pub const SECRET_KEY: [u8; 32] = [0x11; 32];
 
 /// Makes two tests of each function, one for each engine. A function takes a [`TestDatabase`], or anything
 /// that can be made from one.
@@ -50,6 +53,15 @@ fn skip(remedy: &str) {
 pub fn has_programs(programs: &[&str]) -> bool {
     let missing = programs.iter().find(|program| which::which(program).is_err());
     missing.inspect(|program| skip(&format!("install {program}"))).is_none()
+}
+
+/// Whether it can start processes as another user. If not, the current test counts as skipped.
+pub fn is_root() -> bool {
+    let root = rustix::process::geteuid().is_root();
+    if !root {
+        skip("run it as root");
+    }
+    root
 }
 
 /// Makes the calls at the same moment.

@@ -9,12 +9,12 @@ use std::time::Duration;
 use axum::Router;
 use paperclip_core::control::runs::{Ending, Launch};
 use paperclip_core::control::{Timestamp, lead_cause};
-use paperclip_store::{Lease, Store};
+use paperclip_store::{Lease, Progress, Store, Vault};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Api, BOARD_TOKEN, Company, TestDatabase, id};
+use crate::{Api, BOARD_TOKEN, Company, SECRET_KEY, TestDatabase, id};
 
 /// 2030-01-10T00:00:00Z.
 const START: i64 = 1_894_233_600_000_000;
@@ -61,6 +61,7 @@ impl TestServer {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let mut store =
             runtime.block_on(Store::open(database.database.clone())).unwrap().with_board_token(BOARD_TOKEN);
+        store = store.with_vault(Vault::with_key(SECRET_KEY));
         let clock = Arc::new(AtomicI64::new(START));
         if own_clock {
             let clock = Arc::clone(&clock);
@@ -97,6 +98,7 @@ impl TestServer {
             if let Some(claim) = claimed.runs.pop() {
                 return Some(TestRun {
                     api: Api::new(&self.url, Some(&claim.token)),
+                    token: claim.token,
                     launch: claim.launch,
                     server: self,
                 });
@@ -130,6 +132,7 @@ impl TestServer {
 /// A run that has started, with its token.
 pub struct TestRun<'a> {
     pub api: Api,
+    pub token: String,
     pub launch: Launch,
     server: &'a TestServer,
 }
@@ -166,7 +169,7 @@ impl TestRun<'_> {
     pub fn end(&self, ending: Ending) {
         self.server
             .runtime
-            .block_on(self.server.store.finish(self.launch.run.id, ending.into(), Vec::new()))
+            .block_on(self.server.store.finish(self.launch.run.id, ending.into(), Progress::default()))
             .unwrap();
     }
 }

@@ -29,11 +29,14 @@ CREATE TABLE agents (
     title TEXT,
     icon TEXT,
     capabilities TEXT,
+    instructions TEXT,
+    skills JSONB NOT NULL,
     status TEXT NOT NULL
         CHECK (status IN ('idle', 'active', 'error', 'paused', 'pending_approval', 'terminated')),
     reports_to UUID REFERENCES agents ON DELETE SET NULL,
     adapter_type TEXT NOT NULL,
     adapter_config JSONB NOT NULL CHECK (jsonb_typeof(adapter_config) = 'object'),
+    required_secrets JSONB NOT NULL,
     runtime_config JSONB NOT NULL,
     pool TEXT NOT NULL,
     budget_monthly_cents BIGINT NOT NULL,
@@ -44,6 +47,7 @@ CREATE TABLE agents (
     pause_reason TEXT,
     paused_at TIMESTAMPTZ,
     error_reason TEXT,
+    error_code TEXT,
     ticked_at TIMESTAMPTZ,
     next_tick_at TIMESTAMPTZ,
     created_at TIMESTAMPTZ NOT NULL,
@@ -73,6 +77,24 @@ CREATE TABLE goals (
 CREATE INDEX goals_by_status ON goals (company_id, status, id);
 CREATE INDEX goals_by_parent ON goals (parent_id, status);
 
+CREATE TABLE projects (
+    id UUID PRIMARY KEY,
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    url_key TEXT NOT NULL,
+    description TEXT,
+    status TEXT NOT NULL,
+    goal_ids JSONB NOT NULL,
+    lead_agent_id UUID REFERENCES agents ON DELETE SET NULL,
+    target_date TEXT,
+    color TEXT,
+    workspace JSONB,
+    archived_at TIMESTAMPTZ,
+    created_at TIMESTAMPTZ NOT NULL,
+    updated_at TIMESTAMPTZ NOT NULL,
+    UNIQUE (company_id, url_key)
+);
+
 -- Here and below, a column that says who did something has no foreign key: history outlives its agent.
 CREATE TABLE issues (
     id UUID PRIMARY KEY,
@@ -87,6 +109,8 @@ CREATE TABLE issues (
     assignee_agent_id UUID REFERENCES agents ON DELETE SET NULL,
     parent_id UUID REFERENCES issues ON DELETE SET NULL,
     goal_id UUID REFERENCES goals ON DELETE SET NULL,
+    project_id UUID REFERENCES projects ON DELETE SET NULL,
+    branch TEXT,
     result TEXT,
     estimate_cents BIGINT,
     billing_code TEXT,
@@ -112,6 +136,7 @@ CREATE INDEX issues_by_status ON issues (company_id, status, issue_number);
 CREATE INDEX issues_by_parent ON issues (parent_id, status) WHERE parent_id IS NOT NULL;
 CREATE INDEX issues_by_assignee ON issues (assignee_agent_id, status) WHERE assignee_agent_id IS NOT NULL;
 CREATE INDEX issues_by_goal ON issues (goal_id, status) WHERE goal_id IS NOT NULL;
+CREATE INDEX issues_by_project ON issues (project_id, status) WHERE project_id IS NOT NULL;
 CREATE INDEX issues_by_checkout ON issues (checkout_run_id) WHERE checkout_run_id IS NOT NULL;
 CREATE INDEX issues_by_creating_run ON issues (created_by_run_id) WHERE created_by_run_id IS NOT NULL;
 
@@ -234,6 +259,9 @@ CREATE INDEX wakeups_by_due ON wakeups (due_at) WHERE due_at IS NOT NULL;
 CREATE TABLE workers (
     id UUID PRIMARY KEY,
     pools JSONB NOT NULL,
+    slots BIGINT NOT NULL,
+    ready_adapters JSONB NOT NULL,
+    last_seen_at TIMESTAMPTZ NOT NULL,
     lease_expires_at TIMESTAMPTZ NOT NULL
 );
 
@@ -258,6 +286,7 @@ CREATE TABLE runs (
     stderr_excerpt TEXT,
     created_at TIMESTAMPTZ NOT NULL,
     started_at TIMESTAMPTZ NOT NULL,
+    renewed_at TIMESTAMPTZ,
     finished_at TIMESTAMPTZ
 );
 CREATE UNIQUE INDEX one_live_run_per_issue ON runs (subject) WHERE finished_at IS NULL AND substr(subject, 1, 6) = 'issue:';
@@ -275,8 +304,37 @@ CREATE TABLE run_logs (
     end_offset BIGINT NOT NULL,
     ts TIMESTAMPTZ NOT NULL,
     stream TEXT NOT NULL,
-    chunk TEXT NOT NULL,
+    entry JSONB NOT NULL,
     PRIMARY KEY (run_id, seq)
+);
+
+CREATE TABLE conversations (
+    agent_id UUID NOT NULL REFERENCES agents ON DELETE CASCADE,
+    subject TEXT NOT NULL,
+    adapter_type TEXT NOT NULL,
+    session_id UUID NOT NULL,
+    charged JSONB NOT NULL,
+    PRIMARY KEY (agent_id, subject)
+);
+
+CREATE TABLE secrets (
+    id UUID PRIMARY KEY,
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    description TEXT,
+    latest_version BIGINT NOT NULL,
+    sealed TEXT NOT NULL,
+    created_at TIMESTAMPTZ NOT NULL,
+    updated_at TIMESTAMPTZ NOT NULL,
+    UNIQUE (company_id, name)
+);
+
+CREATE TABLE board_tokens (
+    id UUID PRIMARY KEY,
+    name TEXT NOT NULL,
+    hash TEXT NOT NULL UNIQUE,
+    created_at TIMESTAMPTZ NOT NULL,
+    revoked_at TIMESTAMPTZ
 );
 
 CREATE TABLE tokens (
@@ -327,6 +385,7 @@ CREATE TABLE cost_events (
     company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
     agent_id UUID NOT NULL,
     issue_id UUID,
+    project_id UUID,
     goal_id UUID,
     heartbeat_run_id UUID,
     provider TEXT NOT NULL,
@@ -334,7 +393,7 @@ CREATE TABLE cost_events (
     biller TEXT NOT NULL,
     billing_type TEXT NOT NULL,
     billing_code TEXT,
-    microcents BIGINT NOT NULL,
+    microcents BIGINT,
     input_tokens BIGINT NOT NULL,
     cached_input_tokens BIGINT NOT NULL,
     output_tokens BIGINT NOT NULL,
@@ -342,6 +401,17 @@ CREATE TABLE cost_events (
     created_at TIMESTAMPTZ NOT NULL
 );
 CREATE INDEX cost_events_by_company ON cost_events (company_id, created_at);
+CREATE INDEX cost_events_by_goal ON cost_events (goal_id, microcents) WHERE goal_id IS NOT NULL;
+CREATE INDEX cost_events_by_run ON cost_events (heartbeat_run_id) WHERE heartbeat_run_id IS NOT NULL;
+CREATE INDEX unpriced_cost_events ON cost_events (company_id, microcents, created_at) WHERE microcents IS NULL;
+
+CREATE TABLE prices (
+    id UUID PRIMARY KEY,
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    rates JSONB NOT NULL,
+    UNIQUE (company_id, model)
+);
 
 -- Running totals of cost_events, so that no check of a budget reads history.
 CREATE TABLE spend (

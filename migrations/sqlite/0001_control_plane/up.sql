@@ -31,11 +31,14 @@ CREATE TABLE agents (
     title TEXT,
     icon TEXT,
     capabilities TEXT,
+    instructions TEXT,
+    skills TEXT NOT NULL,
     status TEXT NOT NULL
         CHECK (status IN ('idle', 'active', 'error', 'paused', 'pending_approval', 'terminated')),
     reports_to TEXT REFERENCES agents ON DELETE SET NULL,
     adapter_type TEXT NOT NULL,
     adapter_config TEXT NOT NULL CHECK (json_type(adapter_config) = 'object'),
+    required_secrets TEXT NOT NULL,
     runtime_config TEXT NOT NULL,
     pool TEXT NOT NULL,
     budget_monthly_cents BIGINT NOT NULL,
@@ -46,6 +49,7 @@ CREATE TABLE agents (
     pause_reason TEXT,
     paused_at BIGINT,
     error_reason TEXT,
+    error_code TEXT,
     ticked_at BIGINT,
     next_tick_at BIGINT,
     created_at BIGINT NOT NULL,
@@ -75,6 +79,24 @@ CREATE TABLE goals (
 CREATE INDEX goals_by_status ON goals (company_id, status, id);
 CREATE INDEX goals_by_parent ON goals (parent_id, status);
 
+CREATE TABLE projects (
+    id TEXT NOT NULL PRIMARY KEY,
+    company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    url_key TEXT NOT NULL,
+    description TEXT,
+    status TEXT NOT NULL,
+    goal_ids TEXT NOT NULL,
+    lead_agent_id TEXT REFERENCES agents ON DELETE SET NULL,
+    target_date TEXT,
+    color TEXT,
+    workspace TEXT,
+    archived_at BIGINT,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    UNIQUE (company_id, url_key)
+);
+
 -- Here and below, a column that says who did something has no foreign key: history outlives its agent.
 CREATE TABLE issues (
     id TEXT NOT NULL PRIMARY KEY,
@@ -89,6 +111,8 @@ CREATE TABLE issues (
     assignee_agent_id TEXT REFERENCES agents ON DELETE SET NULL,
     parent_id TEXT REFERENCES issues ON DELETE SET NULL,
     goal_id TEXT REFERENCES goals ON DELETE SET NULL,
+    project_id TEXT REFERENCES projects ON DELETE SET NULL,
+    branch TEXT,
     result TEXT,
     estimate_cents BIGINT,
     billing_code TEXT,
@@ -114,6 +138,7 @@ CREATE INDEX issues_by_status ON issues (company_id, status, issue_number);
 CREATE INDEX issues_by_parent ON issues (parent_id, status) WHERE parent_id IS NOT NULL;
 CREATE INDEX issues_by_assignee ON issues (assignee_agent_id, status) WHERE assignee_agent_id IS NOT NULL;
 CREATE INDEX issues_by_goal ON issues (goal_id, status) WHERE goal_id IS NOT NULL;
+CREATE INDEX issues_by_project ON issues (project_id, status) WHERE project_id IS NOT NULL;
 CREATE INDEX issues_by_checkout ON issues (checkout_run_id) WHERE checkout_run_id IS NOT NULL;
 CREATE INDEX issues_by_creating_run ON issues (created_by_run_id) WHERE created_by_run_id IS NOT NULL;
 
@@ -236,6 +261,9 @@ CREATE INDEX wakeups_by_due ON wakeups (due_at) WHERE due_at IS NOT NULL;
 CREATE TABLE workers (
     id TEXT NOT NULL PRIMARY KEY,
     pools TEXT NOT NULL,
+    slots BIGINT NOT NULL,
+    ready_adapters TEXT NOT NULL,
+    last_seen_at BIGINT NOT NULL,
     lease_expires_at BIGINT NOT NULL
 );
 
@@ -260,6 +288,7 @@ CREATE TABLE runs (
     stderr_excerpt TEXT,
     created_at BIGINT NOT NULL,
     started_at BIGINT NOT NULL,
+    renewed_at BIGINT,
     finished_at BIGINT
 );
 CREATE UNIQUE INDEX one_live_run_per_issue ON runs (subject) WHERE finished_at IS NULL AND substr(subject, 1, 6) = 'issue:';
@@ -277,8 +306,37 @@ CREATE TABLE run_logs (
     end_offset BIGINT NOT NULL,
     ts BIGINT NOT NULL,
     stream TEXT NOT NULL,
-    chunk TEXT NOT NULL,
+    entry TEXT NOT NULL,
     PRIMARY KEY (run_id, seq)
+);
+
+CREATE TABLE conversations (
+    agent_id TEXT NOT NULL REFERENCES agents ON DELETE CASCADE,
+    subject TEXT NOT NULL,
+    adapter_type TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    charged TEXT NOT NULL,
+    PRIMARY KEY (agent_id, subject)
+);
+
+CREATE TABLE secrets (
+    id TEXT NOT NULL PRIMARY KEY,
+    company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    description TEXT,
+    latest_version BIGINT NOT NULL,
+    sealed TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    UNIQUE (company_id, name)
+);
+
+CREATE TABLE board_tokens (
+    id TEXT NOT NULL PRIMARY KEY,
+    name TEXT NOT NULL,
+    hash TEXT NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL,
+    revoked_at BIGINT
 );
 
 CREATE TABLE tokens (
@@ -329,6 +387,7 @@ CREATE TABLE cost_events (
     company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
     agent_id TEXT NOT NULL,
     issue_id TEXT,
+    project_id TEXT,
     goal_id TEXT,
     heartbeat_run_id TEXT,
     provider TEXT NOT NULL,
@@ -336,7 +395,7 @@ CREATE TABLE cost_events (
     biller TEXT NOT NULL,
     billing_type TEXT NOT NULL,
     billing_code TEXT,
-    microcents BIGINT NOT NULL,
+    microcents BIGINT,
     input_tokens BIGINT NOT NULL,
     cached_input_tokens BIGINT NOT NULL,
     output_tokens BIGINT NOT NULL,
@@ -344,6 +403,17 @@ CREATE TABLE cost_events (
     created_at BIGINT NOT NULL
 );
 CREATE INDEX cost_events_by_company ON cost_events (company_id, created_at);
+CREATE INDEX cost_events_by_goal ON cost_events (goal_id, microcents) WHERE goal_id IS NOT NULL;
+CREATE INDEX cost_events_by_run ON cost_events (heartbeat_run_id) WHERE heartbeat_run_id IS NOT NULL;
+CREATE INDEX unpriced_cost_events ON cost_events (company_id, microcents, created_at) WHERE microcents IS NULL;
+
+CREATE TABLE prices (
+    id TEXT NOT NULL PRIMARY KEY,
+    company_id TEXT NOT NULL REFERENCES companies ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    rates TEXT NOT NULL,
+    UNIQUE (company_id, model)
+);
 
 -- Running totals of cost_events, so that no check of a budget reads history.
 CREATE TABLE spend (

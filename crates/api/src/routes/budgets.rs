@@ -1,4 +1,4 @@
-use paperclip_core::control::budgets::{BudgetFields, BudgetPolicy, NewCost, Resolution};
+use paperclip_core::control::budgets::{BudgetFields, BudgetPolicy, NewCost, NewPrice, Resolution};
 
 use super::prelude::*;
 
@@ -10,6 +10,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_costs_by_provider))
         .routes(routes!(get_costs_by_project))
         .routes(routes!(get_issue_costs))
+        .routes(routes!(list_prices, set_price))
+        .routes(routes!(delete_price))
         .routes(routes!(set_company_budget))
         .routes(routes!(set_agent_budget))
         .routes(routes!(set_budget_policy))
@@ -65,7 +67,7 @@ async fn get_costs_by_provider(
     call.read(move |reader| reader.costs_by_model(company, period.from, period.to)).await
 }
 
-/// Add up costs in one row, since there are no projects.
+/// Add up costs by project.
 #[utoipa::path(
     get, path = "/api/companies/{company}/costs/by-project", params(Period),
     responses((status = 200, body = Vec<ProjectCosts>))
@@ -75,12 +77,28 @@ async fn get_costs_by_project(
     At(company): At<CompanyId>,
     Query(period): Query<Period>,
 ) -> Reply<Vec<ProjectCosts>> {
-    call.read(move |reader| {
-        reader
-            .cost_totals(company, period.from, period.to)
-            .map(|totals| vec![ProjectCosts { project_id: None, totals }])
-    })
-    .await
+    call.read(move |reader| reader.costs_by_project(company, period.from, period.to)).await
+}
+
+/// List the prices by which tokens are costed: the company's own, and the built-in ones.
+#[utoipa::path(get, path = "/api/companies/{company}/prices", responses((status = 200, body = Vec<PriceView>)))]
+async fn list_prices(call: Call, At(company): At<CompanyId>) -> Reply<Vec<PriceView>> {
+    call.read(move |reader| reader.prices(company)).await
+}
+
+/// Set a model's price. This month's tokens that had none are costed by it.
+#[utoipa::path(
+    post, path = "/api/companies/{company}/prices", request_body = NewPrice,
+    responses((status = 200, body = PriceView))
+)]
+async fn set_price(call: Call, At(company): At<CompanyId>, body: Body<NewPrice>) -> Reply<PriceView> {
+    call.write(move |writer| writer.set_price(company, body.input)).await
+}
+
+/// Delete one of the company's own prices.
+#[utoipa::path(delete, path = "/api/prices/{price}", responses((status = 200, body = Done)))]
+async fn delete_price(call: Call, At(price): At<PriceId>) -> Reply<Done> {
+    call.write(move |writer| writer.delete_price(price).map(Done::from)).await
 }
 
 /// Add up the costs of a task and everything beneath it.

@@ -169,6 +169,7 @@ struct IssuesQuery {
     parent_id: Option<IssueId>,
     descendant_of: Option<IssueId>,
     goal_id: Option<GoalId>,
+    project_id: Option<ProjectId>,
     updated_since: Option<Timestamp>,
     /// Looked for in the identifier, the title and the description.
     q: Option<String>,
@@ -192,6 +193,7 @@ impl IssuesQuery {
             parent: self.parent_id,
             descendant_of: self.descendant_of,
             goal: self.goal_id,
+            project: self.project_id,
             updated_since: self.updated_since,
             text: self.q,
             ..IssueFilter::default()

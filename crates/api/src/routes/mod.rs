@@ -2,6 +2,7 @@
 
 mod agents;
 mod approvals;
+mod board;
 mod budgets;
 mod companies;
 mod diagnosis;
@@ -11,7 +12,9 @@ mod instance;
 mod issues;
 mod org;
 mod policies;
+mod projects;
 mod runs;
+mod secrets;
 mod webhooks;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -22,6 +25,7 @@ pub(crate) fn all() -> OpenApiRouter<App> {
     let parts = [
         agents::routes,
         approvals::routes,
+        board::routes,
         budgets::routes,
         companies::routes,
         diagnosis::routes,
@@ -31,7 +35,9 @@ pub(crate) fn all() -> OpenApiRouter<App> {
         issues::routes,
         org::routes,
         policies::routes,
+        projects::routes,
         runs::routes,
+        secrets::routes,
         webhooks::routes,
     ];
     parts.into_iter().fold(OpenApiRouter::new(), |all, part| all.merge(part()))

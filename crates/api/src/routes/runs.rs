@@ -1,5 +1,6 @@
 use axum::Json;
 use axum::http::StatusCode;
+use paperclip_core::control::runs::Completion;
 use paperclip_core::control::wakeups::Demand;
 
 use super::prelude::*;
@@ -14,6 +15,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_run_log))
         .routes(routes!(list_run_events))
         .routes(routes!(cancel_run))
+        .routes(routes!(renew_run))
+        .routes(routes!(complete_run))
 }
 
 /// Run Heartbeat: wake an agent now.
@@ -81,7 +84,7 @@ async fn get_run_log(call: Call, At(run): At<RunId>, Query(query): Query<LogQuer
     .await
 }
 
-/// Read a run's output, piece by piece.
+/// Read a run's transcript, entry by entry.
 #[utoipa::path(
     get, path = "/api/heartbeat-runs/{run}/events", params(EventsQuery),
     responses((status = 200, body = Vec<RunEvent>))
@@ -99,6 +102,21 @@ async fn list_run_events(
 #[utoipa::path(post, path = "/api/heartbeat-runs/{run}/cancel", responses((status = 200, body = RunView)))]
 async fn cancel_run(call: Call, At(run): At<RunId>, _: Body<Nothing>) -> Reply<RunView> {
     call.write(move |writer| writer.cancel_run(run)).await
+}
+
+/// For an `http` agent's service that answered 202: say that the run is still being worked on.
+#[utoipa::path(post, path = "/api/heartbeat-runs/{run}/renew", responses((status = 200, body = RunView)))]
+async fn renew_run(call: Call, At(run): At<RunId>, _: Body<Nothing>) -> Reply<RunView> {
+    call.write(move |writer| writer.renew_run(run)).await
+}
+
+/// For an `http` agent's service that answered 202: end the run. Its token dies.
+#[utoipa::path(
+    post, path = "/api/heartbeat-runs/{run}/complete", request_body = Completion,
+    responses((status = 200, body = RunView))
+)]
+async fn complete_run(call: Call, At(run): At<RunId>, body: Body<Completion>) -> Reply<RunView> {
+    call.write(move |writer| writer.complete_run(run, body.input)).await
 }
 
 #[derive(Serialize, ToSchema)]

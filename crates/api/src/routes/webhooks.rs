@@ -28,7 +28,6 @@ async fn create_webhook(
     At(company): At<CompanyId>,
     body: Body<NewWebhook>,
 ) -> Created<WebhookView> {
-    crate::deliverer::check_address(&body.input.url)?;
     call.create(body, move |writer, input| writer.create_webhook(company, input)).await
 }
 

@@ -33,6 +33,11 @@ impl Actor {
         if let Self::Agent(caller) = self { Some(caller.id) } else { None }
     }
 
+    /// An agent's own.
+    pub fn company(&self) -> Option<CompanyId> {
+        if let Self::Agent(caller) = self { Some(caller.company_id) } else { None }
+    }
+
     pub fn run(&self) -> Option<&Run> {
         if let Self::Agent(caller) = self { caller.run.as_ref() } else { None }
     }

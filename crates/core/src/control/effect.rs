@@ -72,7 +72,10 @@ records!(
     Issue,
     Origin,
     Policy,
+    Price,
+    Project,
     Run,
+    Secret,
     Token,
     Wakeup,
     Webhook
@@ -85,6 +88,10 @@ pub enum Removal {
     Goal(GoalId),
     Issue(IssueId),
     Policy(PolicyId),
+    Price(PriceId),
+    Project(ProjectId),
+    Secret(SecretId),
+    ConversationsOf(AgentId),
     Webhook(WebhookId),
     Wakeup(RunId),
     WakeupsOf(AgentId),
@@ -147,6 +154,12 @@ pub enum FollowUp {
         from: Option<GoalId>,
         to: Option<GoalId>,
     },
+    /// The same for their project.
+    Reproject {
+        issue: IssueId,
+        from: Option<ProjectId>,
+        to: Option<ProjectId>,
+    },
     HandOver {
         from: AgentId,
         to: Option<AgentId>,
@@ -170,6 +183,11 @@ pub enum FollowUp {
     },
     /// Lets an agent in `error` try again.
     Revive(AgentId),
+    /// The same for every agent that failed with this code, and if a reason is given, with that.
+    ReviveAll {
+        code: RunError,
+        reason: Option<String>,
+    },
     /// Lets the board be asked about an origin again, and with `renew` starts its count anew.
     SettleOrigin {
         origin: OriginId,
@@ -183,6 +201,8 @@ pub enum FollowUp {
     },
     SettleBudget(Scope),
     SetCap(BudgetPolicy),
+    /// Costs this month's tokens that had no price, and have one now.
+    PriceUnpriced,
     /// Pauses an agent that a spent budget covers, or lifts such a pause.
     SettlePause(AgentId),
     /// The same for an agent and everyone beneath it.

@@ -10,6 +10,7 @@
 
 pub mod agents;
 pub mod approvals;
+pub mod board;
 pub mod budgets;
 pub mod comments;
 pub mod companies;
@@ -17,7 +18,9 @@ pub mod diagnosis;
 pub mod goals;
 pub mod issues;
 pub mod policies;
+pub mod projects;
 pub mod runs;
+pub mod secrets;
 pub mod view;
 pub mod wakeups;
 pub mod webhooks;
@@ -39,7 +42,7 @@ pub mod records {
     pub use super::actor::{Actor, AgentCaller};
     pub use super::effect::{ApprovalScope, Effect, FollowUp, Record, Release, Removal, RunScope};
     pub use super::id::*;
-    pub use super::input::{Amount, Object};
+    pub use super::input::{Amount, Object, check_storable, excerpt};
     pub use super::model::*;
     pub use super::refusal::{Decided, Refusal, RefusalKind};
     pub use super::staff::Staff;

@@ -32,7 +32,7 @@ pub struct PolicyFields {
 }
 
 /// What a condition may use. `about_approver` adds what an `approver_condition` may.
-fn variables(trigger: Trigger, about_approver: bool) -> Vec<(&'static str, Type)> {
+pub fn variables(trigger: Trigger, about_approver: bool) -> Vec<(&'static str, Type)> {
     let mut variables = vec![("agent_name", Text), ("agent_role", Text)];
     if trigger == Trigger::ActionRequested {
         variables.extend([("action", Text), ("amount_cents", Number)]);

@@ -57,6 +57,10 @@ impl Timestamp {
         self.start_of_month().plus(Duration::from_secs(32 * 24 * 3600)).start_of_month()
     }
 
+    pub fn month(self) -> std::ops::Range<Self> {
+        self.start_of_month()..self.start_of_next_month()
+    }
+
     fn utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_micros(self.0).unwrap_or_default()
     }

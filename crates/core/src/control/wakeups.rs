@@ -119,6 +119,8 @@ pub struct Demand {
     /// Passed to the agent.
     pub reason: Option<String>,
     pub payload: Option<DemandPayload>,
+    /// Makes a coding agent forget its conversations, and start each afresh.
+    pub force_fresh_session: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -167,6 +169,9 @@ pub fn on_demand(
     let details =
         json!({"source": demand.source, "triggerDetail": demand.trigger_detail, "reason": demand.reason});
     turn.log("heartbeat.invoked", agent.id, details);
+    if demand.force_fresh_session == Some(true) {
+        turn.push(Effect::Remove(Removal::ConversationsOf(agent.id)));
+    }
     if turn.actor.is_board() {
         turn.then(FollowUp::Revive(agent.id));
     }

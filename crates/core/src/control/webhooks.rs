@@ -6,11 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::input::{excerpt, line, object};
+use super::input::{excerpt, object, web_address};
 use super::*;
 
 const MAX_WEBHOOKS: usize = 20;
-const MAX_URL: usize = 2000;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
 const KEEP_TRYING: Duration = Duration::from_secs(24 * 3600);
 
@@ -42,7 +41,7 @@ pub fn create(
             format_args!("A company has at most {MAX_WEBHOOKS} webhooks. Delete one first."),
         ));
     }
-    let (id, url) = (turn.new_id(), line("url", &input.url, MAX_URL)?);
+    let (id, url) = (turn.new_id(), web_address("url", &input.url)?);
     let (events, format) = (input.events.unwrap_or_default(), input.format.unwrap_or_default());
     // The address stays out of the log, which agents read: a chat's webhook address is its password.
     turn.log("webhook.created", id, json!({"events": events, "format": format}));

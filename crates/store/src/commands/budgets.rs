@@ -1,5 +1,5 @@
-use paperclip_core::control::budgets::{BudgetPolicy, CostFacts, NewCost, Resolution};
-use paperclip_core::control::view::BudgetView;
+use paperclip_core::control::budgets::{BudgetPolicy, CostFacts, NewCost, NewPrice, Prices, Resolution};
+use paperclip_core::control::view::{BudgetView, PriceView};
 use paperclip_core::control::*;
 
 use crate::{Result, Writer};
@@ -19,6 +19,12 @@ impl Writer<'_> {
                 staff: writer.db.staff(company, [Some(input.agent_id)])?,
                 issue: issue.map(|issue| writer.db.issue(issue)).transpose()?.flatten(),
                 goal: input.goal_id.map(|goal| writer.db.goal(goal)).transpose()?.flatten(),
+                project: input.project_id.map(|project| writer.db.project(project)).transpose()?.flatten(),
+                prices: if input.cost_cents.is_some() {
+                    Prices::default()
+                } else {
+                    writer.db.prices(company)?
+                },
                 run,
             };
             Ok(budgets::record(turn, &facts, input)?)
@@ -32,6 +38,19 @@ impl Writer<'_> {
         self.db.apply(&mut turn)?;
         let budget = self.db.budget(&turn.company, Scope(policy.scope_type, policy.scope_id), turn.now)?;
         Ok(BudgetView::new(&budget, policy.metric.unwrap_or_default()))
+    }
+
+    pub fn set_price(&mut self, company: CompanyId, input: NewPrice) -> Result<PriceView> {
+        let mut turn = self.turn(company)?;
+        let price = budgets::set_price(&mut turn, &self.db.prices(company)?, input)?;
+        self.db.apply(&mut turn)?;
+        Ok(price)
+    }
+
+    pub fn delete_price(&mut self, id: PriceId) -> Result<()> {
+        let (mut turn, price) = self.turn_on(|reader| reader.visible(|db| db.price(id)))?;
+        budgets::delete_price(&mut turn, &price)?;
+        self.db.apply(&mut turn)
     }
 
     pub fn resolve_incident(

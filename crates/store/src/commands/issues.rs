@@ -146,6 +146,9 @@ impl Writer<'_> {
             let strategy = self.db.strategy(goal.id)?;
             placement.goal = Some((goal, strategy));
         }
+        if fields.project_id.is_some() || (before.is_none() && placement.goal.is_some()) {
+            placement.projects = self.db.projects(company)?;
+        }
         if let Some(issue) = moved {
             placement.height =
                 issues::height(&self.db.descendants(issue.id)?.iter().map(Issue::brief).collect::<Vec<_>>());

@@ -2,11 +2,14 @@
 
 mod agents;
 mod approvals;
+mod board;
 mod budgets;
 mod companies;
 mod issues;
 mod policies;
+mod projects;
 mod runs;
+mod secrets;
 mod webhooks;
 
 use paperclip_core::control::{Refusal, Turn, Uuid};
@@ -49,7 +52,9 @@ impl Writer<'_> {
     ) -> Result<Id> {
         let Some(Idempotency { key, request }) = self.idempotency.take() else { return create(self) };
         let caller = self.actor.agent().map_or_else(|| "board".to_owned(), |agent| agent.to_string());
-        let (key, request) = (tokens::hash(&format!("{caller} {key}")), tokens::hash(&request));
+        // The key salts the request, which may hold a secret.
+        let (key, request) =
+            (tokens::hash(&format!("{caller} {key}")), tokens::hash(&format!("{key} {request}")));
         match self.db.idempotent_result(&key)? {
             Some((first, record)) if first == request => Ok(record.into()),
             Some(_) => {

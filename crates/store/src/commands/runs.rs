@@ -1,8 +1,9 @@
+use paperclip_core::control::runs::Completion;
 use paperclip_core::control::view::RunView;
 use paperclip_core::control::wakeups::Demand;
 use paperclip_core::control::*;
 
-use crate::{Result, Writer};
+use crate::{Notice, Result, Writer};
 
 impl Writer<'_> {
     /// Run Heartbeat. Returns the queued run, or nothing if the agent runs only on its timer.
@@ -25,6 +26,29 @@ impl Writer<'_> {
             Ok(queued.map_or(Uuid::nil(), |wakeup| wakeup.id.0))
         })?;
         self.db.run_view(RunId(run))
+    }
+
+    /// An `http` agent's service says that it is still working.
+    pub fn renew_run(&mut self, id: RunId) -> Result<RunView> {
+        let (mut turn, run) = self.remote_run(id)?;
+        runs::renew(&mut turn, run);
+        self.db.apply(&mut turn)?;
+        self.run(id)
+    }
+
+    pub fn complete_run(&mut self, id: RunId, completion: Completion) -> Result<RunView> {
+        self.remote_run(id)?;
+        self.finish(id, completion.into(), |_, _| Ok(true))?;
+        // Its worker is still waiting for it.
+        self.db.notices.add(Notice::Stop);
+        self.run(id)
+    }
+
+    fn remote_run(&mut self, id: RunId) -> Result<(Turn, Run)> {
+        let (turn, shown) = self.turn_on(|reader| reader.run(id))?;
+        let agent = self.agent_record(shown.agent_id)?;
+        runs::check_is_remote(&turn.actor, id, &agent)?;
+        Ok((turn, self.db.run(id)?.ok_or_else(|| Refusal::not_found("run"))?))
     }
 
     pub fn cancel_run(&mut self, id: RunId) -> Result<RunView> {

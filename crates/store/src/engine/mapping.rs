@@ -87,6 +87,9 @@ columns!(
     Uuid,
     IncidentId,
     PolicyId,
+    PriceId,
+    ProjectId,
+    SecretId,
     WebhookId,
     AgentId,
     ApprovalId,
@@ -122,6 +125,7 @@ columns!(
     IssueStatus,
     PauseReason,
     Priority,
+    ProjectStatus,
     ReviewerKind,
     RunError,
     RunStatus,
@@ -132,7 +136,8 @@ columns!(
     |raw| raw.parse().map_err(corrupt)
 );
 columns!(
-    Event, Terms, Vec<EventType>, Object, Permissions, RuntimeConfig, Vec<Cause>, Vec<RouteStep>, Vec<String> as RawJson,
+    Entry, Event, Object, Permissions, Rates, RuntimeConfig, Tally, Terms, Workspace, Vec<AdapterType>, Vec<Cause>,
+    Vec<EventType>, Vec<GoalId>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,
     // These types have only string keys, which is all that writing JSON can fail on.
     |value| RawJson(serde_json::to_string(value).unwrap_or_default()),
     |raw| serde_json::from_str(&raw.0).map_err(corrupt)

@@ -125,6 +125,19 @@ impl Db {
         })
     }
 
+    /// Each with its reason.
+    pub(crate) fn agents_failed_with(
+        &mut self,
+        company: CompanyId,
+        code: RunError,
+    ) -> Result<Vec<(AgentId, Option<String>)>> {
+        self.all(
+            serving_in(company)
+                .filter(agents::error_code.eq(code.raw()))
+                .select((agents::id, agents::error_reason)),
+        )
+    }
+
     pub(crate) fn capped_agents(&mut self, company: CompanyId) -> Result<Vec<AgentId>> {
         let capped = agents::budget_monthly_cents
             .gt(0)

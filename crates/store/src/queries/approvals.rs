@@ -9,6 +9,12 @@ fn undecided() -> SqlLiteral<Bool> {
 }
 
 impl Db {
+    pub(crate) fn latest_strategy(&mut self, goal: GoalId) -> Result<Option<Approval>> {
+        let proposed =
+            approvals::goal_id.eq(goal.raw()).and(approvals::kind.eq(ApprovalType::Strategy.raw()));
+        self.first(approvals::table.filter(proposed).select(Approval::COLUMNS).order(approvals::id.desc()))
+    }
+
     pub(crate) fn approval(&mut self, id: ApprovalId) -> Result<Option<Approval>> {
         self.first(approvals::table.find(id.raw()).select(Approval::COLUMNS))
     }

@@ -1,30 +1,35 @@
 use std::ops::Range;
 
 use diesel::expression::SqlLiteral;
-use diesel::sql_types::Double;
+use diesel::sql_types::{Double, Nullable};
 use paperclip_core::control::view::CostTotals;
 
 use super::issues::CHILDREN;
 use super::prelude::*;
 use crate::engine::Loaded;
 
-type Sum = SqlLiteral<Double>;
+type Sum = SqlLiteral<Nullable<Double>>;
+
+const UNPRICED_TOKENS: &str =
+    "CASE WHEN microcents IS NULL THEN input_tokens + cached_input_tokens + output_tokens END";
 
 /// In floating point, which both engines add up alike and neither overflows.
-fn totals() -> (Sum, Sum, Sum, Sum) {
-    let sum = |column| sql(&format!("COALESCE(SUM(CAST({column} AS DOUBLE PRECISION)), 0.0)"));
-    ["microcents", "input_tokens", "cached_input_tokens", "output_tokens"].map(sum).into()
+fn totals() -> (Sum, Sum, Sum, Sum, Sum) {
+    let sum = |column| sql(&format!("SUM(CAST({column} AS DOUBLE PRECISION))"));
+    ["microcents", UNPRICED_TOKENS, "input_tokens", "cached_input_tokens", "output_tokens"].map(sum).into()
 }
 
 impl Loaded for CostTotals {
-    type Raw = (f64, f64, f64, f64);
+    type Raw = (Option<f64>, Option<f64>, Option<f64>, Option<f64>, Option<f64>);
 
-    fn from_raw((microcents, input, cached, output): Self::Raw) -> Result<Self> {
+    fn from_raw((microcents, unpriced, input, cached, output): Self::Raw) -> Result<Self> {
+        let count = |sum: Option<f64>| sum.unwrap_or_default() as u64;
         Ok(Self {
-            cost_cents: Cents(microcents as u64),
-            input_tokens: input as u64,
-            cached_input_tokens: cached as u64,
-            output_tokens: output as u64,
+            cost_cents: (microcents.is_some() || unpriced.is_none()).then_some(Cents(count(microcents))),
+            unpriced_tokens: count(unpriced),
+            input_tokens: count(input),
+            cached_input_tokens: count(cached),
+            output_tokens: count(output),
         })
     }
 }
@@ -72,6 +77,53 @@ impl Db {
     ) -> Result<Vec<((String, String), CostTotals)>> {
         let model = (cost_events::provider, cost_events::model);
         self.all(reported!(company, period).group_by(model).select((model, totals())))
+    }
+
+    pub(crate) fn costs_by_project(
+        &mut self,
+        company: CompanyId,
+        period: &Range<Timestamp>,
+    ) -> Result<Vec<(Option<ProjectId>, CostTotals)>> {
+        let project = cost_events::project_id;
+        self.all(reported!(company, period).group_by(project).select((project, totals())))
+    }
+
+    pub(crate) fn costs_by_run(&mut self, ids: &[RunId]) -> Result<Vec<(Option<RunId>, CostTotals)>> {
+        let run = cost_events::heartbeat_run_id;
+        in_batches(ids, |ids| {
+            self.all_uncached(
+                cost_events::table.filter(run.eq_any(ids)).group_by(run).select((run, totals())),
+            )
+        })
+    }
+
+    pub(crate) fn unpriced_costs(
+        &mut self,
+        company: CompanyId,
+        period: &Range<Timestamp>,
+    ) -> Result<Vec<CostEvent>> {
+        self.all(
+            reported!(company, period).filter(cost_events::microcents.is_null()).select(CostEvent::COLUMNS),
+        )
+    }
+
+    /// Each model that was used with no price, and its tokens.
+    pub(crate) fn unpriced_models(
+        &mut self,
+        company: CompanyId,
+        period: &Range<Timestamp>,
+    ) -> Result<Vec<(String, CostTotals)>> {
+        let unpriced = reported!(company, period).filter(cost_events::microcents.is_null());
+        self.all(unpriced.group_by(cost_events::model).select((cost_events::model, totals())))
+    }
+
+    pub(crate) fn unpriced_tokens_of_tree(&mut self, issue: &Issue) -> Result<u64> {
+        let unpriced =
+            cost_events::company_id.eq(issue.company_id.raw()).and(cost_events::microcents.is_null());
+        let beneath = reached("cost_events.issue_id", issue.id.raw(), CHILDREN);
+        let totals: Option<CostTotals> =
+            self.first(cost_events::table.filter(unpriced.and(beneath)).select(totals()))?;
+        Ok(totals.unwrap_or_default().unpriced_tokens)
     }
 
     pub(crate) fn spend(&mut self, Scope(scope_type, id): Scope, month: Timestamp) -> Result<Option<Spend>> {

@@ -44,6 +44,7 @@ pub struct IssueFilter {
     pub parent: Option<IssueId>,
     pub descendant_of: Option<IssueId>,
     pub goal: Option<GoalId>,
+    pub project: Option<ProjectId>,
     pub top_level: bool,
     pub updated_since: Option<Timestamp>,
     /// Looked for in the identifier, the title and the description.
@@ -127,7 +128,8 @@ impl Db {
         let narrow = filter.assignee.flatten().is_some()
             || filter.parent.is_some()
             || filter.descendant_of.is_some()
-            || filter.goal.is_some();
+            || filter.goal.is_some()
+            || filter.project.is_some();
         let mut found: Vec<Issue> = decode(on_engine!(self, |connection| {
             let mut query = issues::table.select(Issue::COLUMNS).into_boxed();
             // Next to a narrower filter, this one would tempt SQLite to scan the company.
@@ -150,6 +152,9 @@ impl Db {
             }
             if let Some(goal) = filter.goal {
                 query = query.filter(issues::goal_id.eq(goal.raw()));
+            }
+            if let Some(project) = filter.project {
+                query = query.filter(issues::project_id.eq(project.raw()));
             }
             if filter.top_level {
                 query = query.filter(issues::parent_id.is_null());

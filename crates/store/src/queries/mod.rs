@@ -14,6 +14,7 @@ mod goals;
 mod issues;
 mod policies;
 mod runs;
+mod settings;
 mod wakeups;
 mod webhooks;
 
@@ -75,7 +76,7 @@ impl Page {
             .collect()
     }
 
-    pub(crate) fn first(limit: u32) -> Self {
+    pub fn first(limit: u32) -> Self {
         Self { limit: limit.into(), offset: 0 }
     }
 }

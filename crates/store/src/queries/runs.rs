@@ -1,6 +1,5 @@
-use diesel::upsert::excluded;
-
 use super::prelude::*;
+use crate::engine::Saved;
 
 #[diesel::dsl::auto_type]
 fn live() -> _ {
@@ -140,19 +139,40 @@ impl Db {
         self.all(workers::table.select((workers::id, workers::lease_expires_at)))
     }
 
-    pub(crate) fn renew_lease(
-        &mut self,
-        worker: WorkerId,
-        pools: &Vec<String>,
-        until: Timestamp,
-    ) -> Result<()> {
-        let row = (
-            workers::id.eq(worker.raw()),
-            workers::pools.eq(pools.raw()),
-            workers::lease_expires_at.eq(until.raw()),
+    pub(crate) fn workers(&mut self) -> Result<Vec<Worker>> {
+        self.all(workers::table.select(Worker::COLUMNS).order(workers::id))
+    }
+
+    pub(crate) fn renew_lease(&mut self, worker: &Worker) -> Result<()> {
+        let renewed = || {
+            (
+                workers::last_seen_at.eq(worker.last_seen_at.raw()),
+                workers::lease_expires_at.eq(worker.lease_expires_at.raw()),
+            )
+        };
+        let described = (
+            workers::id.eq(worker.id.raw()),
+            workers::pools.eq(worker.pools.raw()),
+            workers::slots.eq(worker.slots.raw()),
+            workers::ready_adapters.eq(worker.ready_adapters.raw()),
         );
-        let upsert = insert_into(workers::table).values(row).on_conflict(workers::id).do_update();
-        self.execute(upsert.set(workers::lease_expires_at.eq(excluded(workers::lease_expires_at)))).map(drop)
+        let upsert = insert_into(workers::table).values((described, renewed())).on_conflict(workers::id);
+        self.execute(upsert.do_update().set(renewed())).map(drop)
+    }
+
+    pub(crate) fn conversation(&mut self, agent: AgentId, subject: Subject) -> Result<Option<Conversation>> {
+        self.first(conversations::table.find((agent.raw(), subject.raw())).select(Conversation::COLUMNS))
+    }
+
+    pub(crate) fn save_conversation(&mut self, conversation: &Conversation) -> Result<()> {
+        match self.conversation(conversation.agent_id, conversation.subject)? {
+            Some(_) => conversation.update(self),
+            None => conversation.insert(self),
+        }
+    }
+
+    pub(crate) fn delete_conversations_of(&mut self, agent: AgentId) -> Result<()> {
+        self.execute(delete(conversations::table.filter(conversations::agent_id.eq(agent.raw())))).map(drop)
     }
 
     /// Does nothing if the worker has renewed its lease meanwhile.
@@ -177,7 +197,7 @@ impl Db {
             run_logs::end_offset.eq(end_offset.raw()),
             run_logs::ts.eq(chunk.ts.raw()),
             run_logs::stream.eq(chunk.stream.raw()),
-            run_logs::chunk.eq(&chunk.chunk),
+            run_logs::entry.eq(chunk.entry.raw()),
         );
         self.execute(insert_into(run_logs::table).values(row).on_conflict_do_nothing()).map(drop)
     }

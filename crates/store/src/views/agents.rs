@@ -6,18 +6,11 @@ use crate::{Page, Reader, Result};
 impl Reader<'_> {
     /// A `urlKey` is looked up in `company`, or else in the calling agent's.
     pub fn agent_id(&mut self, agent: &Reference<AgentId>, company: Option<CompanyId>) -> Result<AgentId> {
-        let own = if let Actor::Agent(caller) = &self.actor { Some(caller.company_id) } else { None };
-        match (agent, company.or(own)) {
-            (Reference::Id(id), _) => Ok(*id),
-            (Reference::Name(_), Some(company)) => {
-                self.actor.check_sees(company)?;
+        match agent {
+            Reference::Id(id) => Ok(*id),
+            Reference::Name(name) => {
+                let company = self.company_of_name(name, company)?;
                 Ok(self.db.resolve_agent(company, agent)?.ok_or_else(|| Refusal::not_found("agent"))?)
-            }
-            (Reference::Name(name), None) => {
-                let message = format!(
-                    "`{name}` is not an agent's id. To name an agent by its `urlKey`, add `?companyId=`."
-                );
-                Err(Refusal::invalid("company_required", message).into())
             }
         }
     }
@@ -31,6 +24,11 @@ impl Reader<'_> {
         let (staff, running) =
             (self.db.staff(agent.company_id, [Some(id)])?, self.db.count_live_runs_of(id)? > 0);
         self.agent_view(agent, &staff, running)
+    }
+
+    /// None once the agent is deleted.
+    pub fn agent_name(&mut self, id: AgentId) -> Result<Option<String>> {
+        Ok(self.db.agent_brief(id)?.filter(|agent| self.actor.sees(agent.company_id)).map(|agent| agent.name))
     }
 
     pub fn me(&mut self) -> Result<AgentView> {

@@ -38,7 +38,11 @@ impl Reader<'_> {
         let manager = agent.reports_to.map(|manager| self.db.agent(manager)).transpose()?.flatten();
         let reports =
             self.db.reports(id)?.into_iter().filter(|report| report.status != AgentStatus::Terminated);
+        let company = self.visible_company(company_id)?;
+        let standing = goal.clone().map(|goal| self.db.goal_standing(goal)).transpose()?;
         Ok(Briefing {
+            strategy: goal.as_ref().map(|goal| self.db.latest_strategy(goal.id)).transpose()?.flatten(),
+            needs_strategy: standing.is_some_and(|standing| standing.lacks_strategy(&company)),
             reason: lead_cause(&causes).map(|cause| cause.reason),
             causes,
             issue,

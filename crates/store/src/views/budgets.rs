@@ -39,12 +39,15 @@ impl Reader<'_> {
         let company = self.visible_company(id)?;
         let mut budget = self.company_budget(&company)?;
         if from.or(to).is_some() {
-            budget.cents = self.cost_totals(id, from, to)?.cost_cents;
+            budget.cents = self.cost_totals(id, from, to)?.cost_cents.unwrap_or_default();
         }
+        let period = self.period(id, from, to)?;
+        let unpriced = self.db.unpriced_models(id, &period)?;
         let utilization_percent = budget.percent_used(Metric::Cents);
         Ok(CostSummary {
             company_id: id,
             spend_cents: budget.cents,
+            unpriced_tokens: unpriced.iter().map(|(_, totals)| totals.unpriced_tokens).sum(),
             budget_cents: budget.cap_cents,
             utilization_percent,
         })
@@ -74,8 +77,32 @@ impl Reader<'_> {
             .collect())
     }
 
+    pub fn costs_by_project(
+        &mut self,
+        company: CompanyId,
+        from: Bound,
+        to: Bound,
+    ) -> Result<Vec<ProjectCosts>> {
+        let period = self.period(company, from, to)?;
+        let (mut rows, projects) = (self.db.costs_by_project(company, &period)?, self.db.projects(company)?);
+        rows.sort_by_key(|(project, totals)| (Reverse(totals.cost_cents), *project));
+        let name =
+            |id| projects.iter().find(|project| Some(project.id) == id).map(|project| project.name.clone());
+        Ok(rows
+            .into_iter()
+            .map(|(project_id, totals)| ProjectCosts { project_id, project_name: name(project_id), totals })
+            .collect())
+    }
+
+    /// The company's own prices and the built-in ones, by model.
+    pub fn prices(&mut self, company: CompanyId) -> Result<Vec<PriceView>> {
+        self.visible_company(company)?;
+        Ok(self.db.prices(company)?.table())
+    }
+
     pub fn issue_costs(&mut self, issue: &Reference<IssueId>) -> Result<IssueCosts> {
-        let issue_id = self.issue_record(issue)?.id;
+        let issue = self.issue_record(issue)?;
+        let issue_id = issue.id;
         let tree: Vec<_> = self.db.tree(issue_id)?.into_iter().map(Subject::Issue).collect();
         let issue_count = tree.len().try_into().unwrap_or(u32::MAX);
         Ok(IssueCosts {
@@ -83,6 +110,7 @@ impl Reader<'_> {
             issue_count,
             run_count: self.db.count_runs_about(&tree)?,
             cost_cents: self.db.cost_of_tree(issue_id)?,
+            unpriced_tokens: self.db.unpriced_tokens_of_tree(&issue)?,
         })
     }
 

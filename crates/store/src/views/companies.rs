@@ -50,6 +50,17 @@ impl Reader<'_> {
         self.db.goals(company, page)
     }
 
+    /// Oldest first.
+    pub fn active_goals(&mut self, company: CompanyId) -> Result<Vec<Goal>> {
+        self.visible_company(company)?;
+        self.db.goals_that_are(company, GoalStatus::Active)
+    }
+
+    pub fn latest_strategy(&mut self, goal: GoalId) -> Result<Option<Approval>> {
+        self.goal(goal)?;
+        self.db.latest_strategy(goal)
+    }
+
     pub fn activity(
         &mut self,
         company: CompanyId,

@@ -19,9 +19,11 @@ impl Reader<'_> {
     pub fn issue(&mut self, issue: &Reference<IssueId>) -> Result<IssueView> {
         let issue = self.issue_record(issue)?;
         let above = issue.parent_id.map(|parent| self.db.issue_line(parent)).transpose()?.unwrap_or_default();
+        let project = issue.project_id.map(|project| self.db.project(project)).transpose()?.flatten();
         Ok(IssueView {
             ancestors: issues::lineage(issue.parent_id, &above).into_iter().cloned().collect(),
             goal: issue.goal_id.map(|goal| self.db.goal(goal)).transpose()?.flatten(),
+            project: project.map(|project| project.shown_to(&self.actor)),
             blocked_by: self.db.blockers(issue.id)?,
             blocks: self.db.dependents(issue.id)?,
             row: self.issue_row(issue)?,
@@ -84,6 +86,7 @@ impl Reader<'_> {
         Ok(HeartbeatContext {
             ancestors: issue.ancestors.clone(),
             goal: issue.goal.clone(),
+            project: issue.project.clone(),
             issue,
             comment_cursor,
             wake_comment,
@@ -121,11 +124,7 @@ impl Reader<'_> {
 
     pub fn issue_runs(&mut self, issue: &Reference<IssueId>, page: Page) -> Result<Vec<RunView>> {
         let id = self.issue_record(issue)?.id;
-        Ok(self
-            .db
-            .runs_on(id, page)?
-            .into_iter()
-            .map(|run| RunView::from(run).shown_to(&self.actor))
-            .collect())
+        let runs = self.db.runs_on(id, page)?;
+        self.shown_runs(runs.into_iter().map(RunView::from).collect())
     }
 }

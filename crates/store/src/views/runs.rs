@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use paperclip_core::control::view::*;
 use paperclip_core::control::*;
 
@@ -15,7 +17,31 @@ impl Db {
 
 impl Reader<'_> {
     pub fn run(&mut self, id: RunId) -> Result<RunView> {
-        Ok(self.visible(|db| db.run_view(id))?.shown_to(&self.actor))
+        let run = self.visible(|db| db.run_view(id))?;
+        let usage_json = self.db.costs_by_run(&[id])?.pop().map(|(_, totals)| totals);
+        Ok(RunView { usage_json, ..run.shown_to(&self.actor) })
+    }
+
+    /// Each with its usage, and without what the caller may not read.
+    pub(crate) fn shown_runs(&mut self, runs: Vec<RunView>) -> Result<Vec<RunView>> {
+        let ids: Vec<_> = runs.iter().map(|run| run.id).collect();
+        let mut usage: HashMap<_, _> = self.db.costs_by_run(&ids)?.into_iter().collect();
+        Ok(runs
+            .into_iter()
+            .map(|run| RunView { usage_json: usage.remove(&Some(run.id)), ..run.shown_to(&self.actor) })
+            .collect())
+    }
+
+    /// Oldest first.
+    pub fn workers(&mut self) -> Result<Vec<WorkerView>> {
+        self.actor.check_board("list workers")?;
+        let now = self.now();
+        let (workers, db) = (self.db.workers()?, &mut *self.db);
+        let view = |worker: Worker| {
+            let live_runs = db.runs_held_by(worker.id)?.len().try_into().unwrap_or(u32::MAX);
+            Ok(WorkerView { alive: worker.lease_expires_at > now, live_runs, worker })
+        };
+        workers.into_iter().map(view).collect()
     }
 
     /// Queued runs, then those that have started, each newest first.
@@ -25,12 +51,8 @@ impl Reader<'_> {
         let ahead = i64::try_from(queued.len()).unwrap_or(i64::MAX);
         let rest =
             Page { limit: page.limit - (ahead - page.offset).max(0), offset: (page.offset - ahead).max(0) };
-        let started = self
-            .db
-            .runs(company, agent, rest)?
-            .into_iter()
-            .map(|run| RunView::from(run).shown_to(&self.actor));
-        Ok(page.of(queued).into_iter().map(RunView::from).chain(started).collect())
+        let started = self.db.runs(company, agent, rest)?.into_iter().map(RunView::from);
+        self.shown_runs(page.of(queued).into_iter().map(RunView::from).chain(started).collect())
     }
 
     /// Runs that have a process, newest first, then queued ones.
@@ -39,7 +61,7 @@ impl Reader<'_> {
         let mut live = self.db.live_runs(company)?;
         live.sort_by_key(|run| std::cmp::Reverse((run.started_at, run.id)));
         let queued = self.db.wakeups(company, None, page.offset + page.limit)?.into_iter().map(RunView::from);
-        Ok(page.of(live.into_iter().map(RunView::from).chain(queued)))
+        self.shown_runs(page.of(live.into_iter().map(RunView::from).chain(queued)))
     }
 
     /// Whole lines from `offset`: as many as fit in `limit_bytes`, and at least one.

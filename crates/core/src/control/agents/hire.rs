@@ -16,6 +16,8 @@ const SHOWN: &[&str] = &[
     "title",
     "icon",
     "capabilities",
+    "instructions",
+    "skills",
     "reportsTo",
     "adapterType",
     "adapterConfig",
@@ -56,6 +58,10 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         title: None,
         icon: None,
         capabilities: None,
+        instructions: None,
+        skills: Vec::new(),
+        required_secrets: Vec::new(),
+        error_code: None,
         status: AgentStatus::Idle,
         reports_to: None,
         adapter_type: AdapterType::Process,
@@ -96,8 +102,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         blank.budget_monthly_tokens = requester.budget_monthly_tokens;
         blank.permissions = requester.permissions;
         if fields.adapter_config.as_ref().is_none_or(Object::is_empty) {
-            blank.adapter_config.clone_from(&requester.adapter_config);
-            blank.adapter_config.remove(APPROVER_TYPE);
+            blank.adapter_config = requester.inheritable_config();
         }
     }
     let mut agent = configured(&blank, &facts.agent.staff, fields, turn.now)?;
@@ -119,6 +124,16 @@ fn outranks(hire: &Agent, requester: &Agent) -> bool {
         || (hire.permissions.can_assign_tasks && !requester.permissions.can_assign_tasks)
 }
 
+/// Whether a hire would get a secret that its requester lacks, or take one to another program or address.
+fn redirects_secrets(hire: &Agent, requester: &Agent) -> bool {
+    let setup = |agent: &Agent| {
+        let mut config = agent.inheritable_config();
+        config.remove("model");
+        (agent.adapter_type, config)
+    };
+    !hire.required_secrets.is_empty() && setup(hire) != setup(requester)
+}
+
 /// `POST /agents`: an agent at once, with no request and no wake-up.
 pub fn create(turn: &mut Turn, facts: &HireFacts, fields: AgentFields) -> Decided<Agent> {
     if facts.requester.is_some() && turn.company.require_board_approval_for_new_agents {
@@ -131,6 +146,11 @@ pub fn create(turn: &mut Turn, facts: &HireFacts, fields: AgentFields) -> Decide
     if facts.requester.as_ref().is_some_and(|requester| outranks(&agent, requester)) {
         return Err(Refusal::forbidden(
             "A hire that nobody approves may have no higher budget and no more permissions than you. Leave those fields out.",
+        ));
+    }
+    if facts.requester.as_ref().is_some_and(|requester| redirects_secrets(&agent, requester)) {
+        return Err(Refusal::forbidden(
+            "A hire that nobody approves is given secrets only together with your own adapter settings. Leave `adapterConfig` out.",
         ));
     }
     turn.insert(agent.clone());

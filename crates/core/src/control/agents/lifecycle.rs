@@ -89,14 +89,18 @@ pub fn resume(turn: &mut Turn, agent: Agent, staff: &Staff, incidents: &[Inciden
     }
     budgets::check_not_stopped(budgets::stop_over(incidents, &staff.graph, agent.id))?;
     if matches!(agent.status, AgentStatus::Paused | AgentStatus::Error) {
+        // One finding has one fix, however many agents share its cause.
+        if let Some(code) = agent.error_code.filter(|code| code.is_setup()) {
+            turn.then(FollowUp::ReviveAll { code, reason: agent.error_reason.clone() });
+        }
         restore(turn, agent);
     }
     Ok(())
 }
 
 fn restore(turn: &mut Turn, agent: Agent) {
-    let idle =
-        Agent { status: AgentStatus::Idle, pause_reason: None, paused_at: None, error_reason: None, ..agent };
+    let (status, error_reason, error_code) = (AgentStatus::Idle, None, None);
+    let idle = Agent { status, pause_reason: None, paused_at: None, error_reason, error_code, ..agent };
     set_availability(turn, idle, "agent.resumed");
 }
 
@@ -107,10 +111,11 @@ pub fn revive(turn: &mut Turn, agent: Agent) {
 }
 
 /// After a run's last attempt has failed.
-pub(in crate::control) fn fail(turn: &mut Turn, agent: Agent, reason: String) {
+pub(in crate::control) fn fail(turn: &mut Turn, agent: Agent, error_code: Option<RunError>, reason: String) {
     if agent.status.is_invokable() && agent.status != AgentStatus::Error {
-        let summary = format!("{} keeps failing. {reason}", agent.name);
-        let failed = Agent { status: AgentStatus::Error, error_reason: Some(reason), ..agent };
+        let trouble = if error_code.is_some_and(RunError::is_setup) { "cannot run" } else { "keeps failing" };
+        let summary = format!("{} {trouble}. {reason}", agent.name);
+        let failed = Agent { status: AgentStatus::Error, error_reason: Some(reason), error_code, ..agent };
         turn.notify(EventType::AgentError, &failed, format!("/agents/{}", failed.id), &summary);
         set_availability(turn, failed, "agent.error");
     }

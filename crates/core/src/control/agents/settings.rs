@@ -10,6 +10,9 @@ use crate::control::input::{MAX_NAME, changes, line, nullable, overwrite};
 use crate::control::wakeups::next_tick;
 use crate::control::*;
 
+/// They are sent with every run.
+const MAX_INSTRUCTIONS: usize = 100_000;
+
 /// `name` is required for a new agent.
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -23,7 +26,11 @@ pub struct AgentFields {
     #[serde(default, deserialize_with = "nullable")]
     pub capabilities: Option<Option<String>>,
     #[serde(default, deserialize_with = "nullable")]
+    pub instructions: Option<Option<String>>,
+    pub skills: Option<Vec<Skill>>,
+    #[serde(default, deserialize_with = "nullable")]
     pub reports_to: Option<Option<AgentId>>,
+    /// `process`, `claude_local`, `codex_local`, `llm` or `http`.
     pub adapter_type: Option<String>,
     /// Merged into the agent's own; a null value removes its key.
     #[schema(value_type = Option<Object>)]
@@ -97,6 +104,26 @@ pub fn url_key(name: &str) -> String {
     if words.is_empty() { "agent".to_owned() } else { words.join("-").to_lowercase() }
 }
 
+fn is_reconfigured(before: &Agent, after: &Agent) -> bool {
+    (before.adapter_type, &before.adapter_config) != (after.adapter_type, &after.adapter_config)
+}
+
+fn check_instructions(agent: &mut Agent) -> Decided<()> {
+    agent.instructions.take_if(|text| text.trim().is_empty());
+    let length = |text: &Option<String>| text.as_ref().map_or(0, |text| text.chars().count());
+    let mut total = length(&agent.instructions);
+    for skill in &mut agent.skills {
+        skill.name = line("skills.name", &skill.name, MAX_NAME)?;
+        total += skill.name.chars().count() + length(&skill.description) + length(&skill.instructions);
+    }
+    if total > MAX_INSTRUCTIONS {
+        let problem =
+            format!("and `skills` are longer than {MAX_INSTRUCTIONS} characters together. Shorten them.");
+        return Err(Refusal::field("instructions", problem));
+    }
+    Ok(())
+}
+
 /// Applies and checks everything but the status.
 pub(super) fn configured(
     before: &Agent,
@@ -118,7 +145,8 @@ pub(super) fn configured(
         budget_monthly_cents,
         metadata
     );
-    overwrite!(agent, fields, budget_monthly_tokens, team_budget_monthly_cents);
+    overwrite!(agent, fields, budget_monthly_tokens, team_budget_monthly_cents, instructions, skills);
+    check_instructions(&mut agent)?;
     agent.name = line("name", &agent.name, MAX_NAME)?;
     agent.role = line("role", &agent.role, MAX_NAME)?;
     agent.pool = line("pool", &agent.pool, MAX_NAME)?;
@@ -141,8 +169,10 @@ pub(super) fn configured(
     }
     agent.adapter_config.extend(fields.adapter_config.unwrap_or_default());
     agent.adapter_config.retain(|_, value| !value.is_null());
-    if agent.adapter_config != before.adapter_config {
-        Adapter::parse(agent.adapter_type, &agent.adapter_config)?;
+    // A hire starts from its requester's settings, and has yet to have them read.
+    if is_reconfigured(before, &agent) || before.name.is_empty() {
+        agent.required_secrets =
+            Adapter::parse(agent.adapter_type, &agent.adapter_config)?.required_secrets();
     }
 
     if let Some(permissions) = fields.permissions {
@@ -212,6 +242,12 @@ pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: Agent
         turn.push(Effect::Release(Release::AwaitingTimer(agent.id)));
         turn.push(Effect::Release(Release::NextOfAgent(agent.id)));
     }
+    if is_reconfigured(before, &agent) {
+        turn.push(Effect::Release(Release::NextOfAgent(agent.id)));
+        if agent.error_code.is_some_and(RunError::is_setup) {
+            turn.then(FollowUp::Revive(agent.id));
+        }
+    }
     match status {
         None => Ok(()),
         Some(AgentStatus::Paused) => lifecycle::pause(turn, agent),
@@ -234,6 +270,8 @@ fn check_agent_edit(caller: AgentId, agent: &Agent, staff: &Staff, fields: &Agen
     let reserved = [
         ("name", fields.name.as_ref().is_some_and(|name| *name != agent.name)),
         ("role", fields.role.is_some()),
+        ("instructions", fields.instructions.is_some()),
+        ("skills", fields.skills.is_some()),
         ("reportsTo", fields.reports_to.is_some()),
         ("adapterType", fields.adapter_type.is_some()),
         ("adapterConfig", fields.adapter_config.is_some() || fields.replace_adapter_config.is_some()),
@@ -273,9 +311,9 @@ pub fn set_permissions(
 
 fn save(turn: &mut Turn, before: &Agent, agent: &Agent) {
     let mut changes = changes(before, agent);
-    // Every agent of the company can read the activity log.
-    if let Some(config) = changes.get_mut("adapterConfig") {
-        *config = json!({});
+    // Every agent of the company can read the activity log, and the last two are long.
+    for field in ["adapterConfig", "instructions", "skills"] {
+        changes.get_mut(field).into_iter().for_each(|change| *change = json!({}));
     }
     turn.update(agent.clone());
     turn.log("agent.updated", agent.id, json!({"name": agent.name, "changes": changes}));

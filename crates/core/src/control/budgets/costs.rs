@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
+use super::Prices;
 use crate::control::input::{MAX_NAME, line};
 use crate::control::*;
 
@@ -13,7 +14,8 @@ pub struct NewCost {
     pub agent_id: AgentId,
     pub provider: String,
     pub model: String,
-    pub cost_cents: Cents,
+    /// By default, what the tokens cost by the price table.
+    pub cost_cents: Option<Cents>,
     /// Only kept. A cost counts in the month in which it is reported.
     pub occurred_at: Option<Timestamp>,
     pub biller: Option<String>,
@@ -24,10 +26,39 @@ pub struct NewCost {
     pub output_tokens: Option<Amount>,
     /// By default, the run's task.
     pub issue_id: Option<IssueId>,
+    /// By default, the task's.
+    pub project_id: Option<ProjectId>,
     /// By default, the task's or the run's goal.
     pub goal_id: Option<GoalId>,
     /// By default, the calling run.
     pub heartbeat_run_id: Option<RunId>,
+}
+
+impl NewCost {
+    /// What a worker saw a run use. Cache writes count as input.
+    pub fn of_run(run: &Run, usage: Usage) -> Self {
+        let Usage { provider, model, billing_type, tokens, cost_cents } = usage;
+        let amount = |count: u32| Some(Amount(count.into()));
+        Self {
+            agent_id: run.agent_id,
+            provider,
+            model: Some(excerpt(model.trim(), MAX_NAME - 1))
+                .filter(|name| !name.is_empty())
+                .unwrap_or("unknown".into()),
+            cost_cents,
+            occurred_at: None,
+            biller: None,
+            billing_type: Some(billing_type),
+            billing_code: None,
+            input_tokens: amount(tokens.input_tokens.saturating_add(tokens.cache_write_tokens)),
+            cached_input_tokens: amount(tokens.cached_input_tokens),
+            output_tokens: amount(tokens.output_tokens),
+            issue_id: None,
+            project_id: None,
+            goal_id: None,
+            heartbeat_run_id: Some(run.id),
+        }
+    }
 }
 
 /// The records that a cost names, or that its run stands for.
@@ -38,6 +69,9 @@ pub struct CostFacts {
     pub run: Option<Run>,
     pub issue: Option<Issue>,
     pub goal: Option<Goal>,
+    pub project: Option<Project>,
+    /// Needed only for a cost that has no amount.
+    pub prices: Prices,
 }
 
 /// The budgets that an agent's spending counts against: its own, each team's above it, and the company's.
@@ -56,11 +90,14 @@ pub fn scopes_charged(company: CompanyId, staff: &Staff, agent: AgentId) -> Vec<
 pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uuid> {
     let company_id = turn.company.id;
     turn.actor.check_speaks_for(input.agent_id)?;
-    facts.staff.get(input.agent_id).ok_or_else(|| Refusal::unknown("agentId", "agent"))?;
-    let run = facts.run.as_ref().filter(|run| run.agent_id == input.agent_id);
+    let run = facts.run.as_ref().filter(|run| run.agent_id == input.agent_id && run.company_id == company_id);
+    let project = facts.project.as_ref().filter(|project| project.company_id == company_id);
     let issue = facts.issue.as_ref().filter(|issue| issue.company_id == company_id);
     let goal = facts.goal.as_ref().filter(|goal| goal.company_id == company_id);
     let references = [
+        // A run's last cost may come after its agent was deleted.
+        ("agentId", "agent", facts.staff.get(input.agent_id).is_none() && run.is_none()),
+        ("projectId", "project", input.project_id.is_some() && project.is_none()),
         ("heartbeatRunId", "run by this agent", input.heartbeat_run_id.is_some() && run.is_none()),
         ("issueId", "task", input.issue_id.is_some() && issue.is_none()),
         ("goalId", "goal", input.goal_id.is_some() && goal.is_none()),
@@ -70,11 +107,12 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
     }
 
     let provider = line("provider", &input.provider, MAX_NAME)?;
-    let event = CostEvent {
+    let mut event = CostEvent {
         id: turn.new_id(),
         company_id,
         agent_id: input.agent_id,
         issue_id: issue.map(|issue| issue.id),
+        project_id: input.project_id.or(issue.and_then(|issue| issue.project_id)),
         goal_id: input.goal_id.or(issue.and_then(|issue| issue.goal_id)).or(run.and_then(|run| run.goal_id)),
         heartbeat_run_id: run.map(|run| run.id),
         model: line("model", &input.model, MAX_NAME)?,
@@ -90,29 +128,45 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
         created_at: turn.now,
     };
     let tokens = Amount(event.input_tokens.0 + event.cached_input_tokens.0 + event.output_tokens.0);
-    let budgets = scopes_charged(company_id, &facts.staff, event.agent_id);
-    for &Scope(scope_type, scope_id) in
-        budgets.iter().chain(&event.issue_id.map(|issue| Scope(ScopeType::Issue, issue.0)))
-    {
-        let month = turn.now.start_of_month();
-        turn.push(Effect::Charge(Spend {
-            scope_id,
-            scope_type,
-            month,
-            company_id,
-            microcents: event.microcents,
-            tokens,
-        }));
+    if event.microcents.is_none() && tokens.0 == 0 {
+        return Err(Refusal::field("costCents", "is required, unless tokens are given to be costed."));
     }
+    event.microcents = event.microcents.or_else(|| facts.prices.cost_of_event(&event));
     turn.log(
         "cost.reported",
         event.agent_id,
         json!({"costCents": event.microcents, "tokens": tokens, "model": event.model}),
     );
+    let budgets = charge(turn, &facts.staff, &event, tokens);
     budgets.into_iter().for_each(|scope| turn.then(FollowUp::SettleBudget(scope)));
     let id = event.id;
     turn.insert(event);
     Ok(id)
+}
+
+/// Adds to the running totals, and returns the budgets among them.
+fn charge(turn: &mut Turn, staff: &Staff, event: &CostEvent, tokens: Amount) -> Vec<Scope> {
+    let (company_id, month) = (event.company_id, event.created_at.start_of_month());
+    let (budgets, microcents) =
+        (scopes_charged(company_id, staff, event.agent_id), event.microcents.unwrap_or_default());
+    let task = event.issue_id.map(|issue| Scope(ScopeType::Issue, issue.0));
+    for &Scope(scope_type, scope_id) in budgets.iter().chain(&task) {
+        turn.push(Effect::Charge(Spend { scope_id, scope_type, month, company_id, microcents, tokens }));
+    }
+    budgets
+}
+
+/// `unpriced` are costs with no amount. Their tokens were counted when they were reported.
+pub fn price_unpriced(turn: &mut Turn, staff: &Staff, prices: &Prices, unpriced: Vec<CostEvent>) {
+    let mut budgets = std::collections::BTreeSet::new();
+    for mut event in unpriced {
+        event.microcents = prices.cost_of_event(&event);
+        if event.microcents.is_some() {
+            budgets.extend(charge(turn, staff, &event, Amount(0)));
+            turn.update(event);
+        }
+    }
+    budgets.into_iter().for_each(|scope| turn.then(FollowUp::SettleBudget(scope)));
 }
 
 impl Spend {

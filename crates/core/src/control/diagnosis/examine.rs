@@ -195,12 +195,23 @@ impl<'a> Examination<'a> {
             })
             .or((!agent.status.is_invokable()).then_some(Obstacle::AssigneePaused(id)))
             .or_else(|| self.chain_fault(id))
-            .or((agent.status == AgentStatus::Error).then_some(Obstacle::AgentError(id)))
+            .or_else(|| self.own_fault(agent))
             .or((!heartbeat.wake_on_demand && !heartbeat.enabled).then_some(Obstacle::HeartbeatDisabled(id)))
             .or_else(|| {
                 (!self.snapshot.served_pools.contains(&agent.pool)).then_some(Obstacle::NoWorker(&agent.pool))
             })
             .or_else(|| held().map(|wakeup| Obstacle::RunLimit(wakeup.origin_id)))
+    }
+
+    /// What is wrong with an agent itself.
+    pub(super) fn own_fault(&self, agent: &'a AgentState) -> Option<Obstacle<'a>> {
+        let missing = secrets::first_missing(&agent.required_secrets, &self.snapshot.secrets);
+        let failed = match agent.error_code.filter(|code| code.is_setup()).zip(agent.error_reason.as_deref())
+        {
+            Some((code, reason)) => Obstacle::Setup(code, reason),
+            None => Obstacle::AgentError(agent.id),
+        };
+        missing.map(Obstacle::MissingSecret).or((agent.status == AgentStatus::Error).then_some(failed))
     }
 
     fn chain_fault(&self, agent: AgentId) -> Option<Obstacle<'a>> {
@@ -278,11 +289,7 @@ impl<'a> Examination<'a> {
                 .get(&agent.id)
                 .and_then(|chain| chain.nearest_paused)
                 .filter(|_| fault.is_none() && agent.status.is_invokable());
-            [
-                fault,
-                paused.map(Obstacle::EscalationPathPaused),
-                (agent.status == AgentStatus::Error).then_some(Obstacle::AgentError(agent.id)),
-            ]
+            [fault, paused.map(Obstacle::EscalationPathPaused), self.own_fault(agent)]
         });
         let of_humans =
             approvals.iter().filter(|approval| approval.is_awaited() && approval.awaited_agent().is_none());
@@ -324,6 +331,7 @@ impl<'a> Examination<'a> {
             .chain(of_goals)
             .chain(of_company)
             .flatten()
+            .chain(self.snapshot.unpriced_models.iter().map(|model| Obstacle::UnknownPrice(model)))
     }
 
     /// None for a task that is not open.

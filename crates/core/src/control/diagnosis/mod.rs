@@ -3,6 +3,7 @@
 
 mod examine;
 mod obstacle;
+mod setup;
 mod snapshot;
 
 use std::collections::{BTreeMap, HashMap};
@@ -44,6 +45,8 @@ words! {
         InvalidOrgChain = "invalid_org_chain",
         EscalationPathPaused = "escalation_path_paused",
         NoWorkerForPool = "no_worker_for_pool",
+        MissingCredential = "missing_credential",
+        UnknownPrice = "unknown_price",
         BudgetWarning = "budget_warning",
         BudgetExhausted = "budget_exhausted",
         /// Only an edit made with SQL leaves a task so.

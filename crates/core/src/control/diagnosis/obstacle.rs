@@ -1,7 +1,7 @@
 //! Each root cause, and what the board is told about it.
 
 use super::examine::Examination;
-use super::{Code, Finding, Severity};
+use super::{Code, Finding, Severity, setup};
 use crate::control::*;
 
 /// Two equal obstacles are one finding. Where a task meets several, the first listed here is shown.
@@ -14,6 +14,9 @@ pub(super) enum Obstacle<'a> {
     /// With the terminated or missing manager, or a member of the loop.
     InvalidChain(AgentId),
     AgentError(AgentId),
+    /// With the reason, which every agent that has failed for it shares.
+    Setup(RunError, &'a str),
+    MissingSecret(&'a SecretRef),
     HeartbeatDisabled(AgentId),
     NoWorker(&'a str),
     RunLimit(OriginId),
@@ -27,11 +30,12 @@ pub(super) enum Obstacle<'a> {
     Decision(ApprovalId),
     EscalationPathPaused(AgentId),
     BudgetWarning(IncidentId),
+    UnknownPrice(&'a str),
     NoGoal,
     NoActiveReports(AgentId),
 }
 
-fn finding<const N: usize>(
+pub(super) fn finding<const N: usize>(
     severity: Severity,
     code: Code,
     message: impl Into<String>,
@@ -50,7 +54,7 @@ fn finding<const N: usize>(
     }
 }
 
-fn stalled<const N: usize>(code: Code, message: impl Into<String>, fixes: [&str; N]) -> Finding {
+pub(super) fn stalled<const N: usize>(code: Code, message: impl Into<String>, fixes: [&str; N]) -> Finding {
     finding(Severity::Stalled, code, message, fixes)
 }
 
@@ -77,6 +81,9 @@ impl Obstacle<'_> {
             Self::Decision(id) => about_decision(exam, id),
             Self::RunLimit(origin) => about_run_limit(exam, origin),
             Self::NoWorker(pool) => about_pool(exam, pool),
+            Self::Setup(code, reason) => setup::about_fault(exam, code, reason),
+            Self::MissingSecret(secret) => setup::about_secret(exam, secret),
+            Self::UnknownPrice(model) => setup::about_price(model),
             Self::NoGoal => about_no_goal(exam),
             Self::CompanyPaused => {
                 let Company { name, status, .. } = &exam.snapshot.company;

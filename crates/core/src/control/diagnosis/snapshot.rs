@@ -23,6 +23,9 @@ pub struct Snapshot {
     pub served_pools: Vec<String>,
     /// Budget incidents in force.
     pub incidents: Vec<Incident>,
+    pub secrets: Vec<Secret>,
+    /// The models that were used this month, and have no price.
+    pub unpriced_models: Vec<String>,
     pub ceo: Option<AgentId>,
     pub active_goals: Vec<GoalStanding>,
     pub planned_goals: Vec<Goal>,
@@ -36,7 +39,9 @@ pub struct AgentState {
     pub reports_to: Option<AgentId>,
     pub pool: String,
     pub runtime_config: RuntimeConfig,
+    pub required_secrets: Vec<SecretRef>,
     pub error_reason: Option<String>,
+    pub error_code: Option<RunError>,
 }
 
 #[derive(Debug, Clone)]

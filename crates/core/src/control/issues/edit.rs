@@ -69,6 +69,8 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         assignee_agent_id: None,
         parent_id: None,
         goal_id: None,
+        project_id: None,
+        branch: None,
         result: None,
         estimate_cents: None,
         billing_code: None,
@@ -141,6 +143,9 @@ pub fn update(
     turn.update(issue.clone());
     turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
     follow_change(turn, before, &issue);
+    if issue.project_id != before.project_id {
+        turn.then(FollowUp::Reproject { issue: issue.id, from: before.project_id, to: issue.project_id });
+    }
     let wait_dropped =
         (draft.blockers.is_some() && !standing.open_blockers.is_empty()) || issue.wake_at < before.wake_at;
     let comment = conclude(turn, draft, facts)?;
@@ -262,6 +267,16 @@ fn draft(
             issue.goal_id = placement.goal_for(turn, &issue, named.flatten())?;
         }
         _ => {}
+    }
+
+    // The original's clients send null for a new task, and mean the default.
+    let named_project = fields.project_id.filter(|named| named.is_some() || !is_new);
+    if is_new || named_project.is_some() {
+        issue.project_id = placement.project_for(&issue, named_project)?;
+    }
+    if issue.project_id != before.project_id {
+        // The old branch stays in the old project's repository.
+        issue.branch = None;
     }
 
     let comment = fields.comment.filter(|comment| !comment.trim().is_empty());

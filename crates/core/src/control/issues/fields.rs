@@ -28,6 +28,10 @@ pub struct IssueFields {
     pub parent_id: Option<Option<IssueId>>,
     #[serde(default, deserialize_with = "nullable")]
     pub goal_id: Option<Option<GoalId>>,
+    /// An id or a `urlKey`. By default the parent's, else the one project that serves the task's goal.
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<String>)]
+    pub project_id: Option<Option<Reference<ProjectId>>>,
     /// Replaces the task's blockers.
     pub blocked_by_issue_ids: Option<Vec<IssueId>>,
     /// With `blocked`: who should act, and how.

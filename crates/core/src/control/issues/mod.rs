@@ -13,7 +13,7 @@ pub use consequences::{cancel_all, delete, hand_over};
 pub(super) use consequences::{follow_closing, save};
 pub use edit::{EditFacts, Edited, create, update};
 pub use fields::IssueFields;
-pub use placement::{MAX_TASKS_PER_RUN, Placement, height, lineage, regoal};
+pub use placement::{MAX_TASKS_PER_RUN, Placement, height, lineage, regoal, reproject};
 pub use settle::{IssueEvent, SettleFacts, settle};
 
 use super::policies::{Occasion, Ruling};

@@ -21,6 +21,8 @@ pub struct Placement {
     pub height: usize,
     /// The goal that the edit names, or else the one that a top-level task would get.
     pub goal: Option<(Goal, Strategy)>,
+    /// The company's projects, if the edit names one or makes a top-level task.
+    pub projects: Vec<Project>,
     /// The blockers that the edit names.
     pub blockers: Vec<IssueBrief>,
     /// The task, its new parent and everything that waits for either, however indirectly.
@@ -97,6 +99,23 @@ impl Placement {
         }
     }
 
+    /// The project that the edit names, else the parent's, else the goal's.
+    pub(super) fn project_for(
+        &self,
+        issue: &Issue,
+        named: Option<Option<Reference<ProjectId>>>,
+    ) -> Decided<Option<ProjectId>> {
+        Ok(match (named, self.parent(issue)) {
+            (Some(Some(named)), _) => {
+                let found = projects::find(&self.projects, &named);
+                Some(found.ok_or_else(|| Refusal::unknown("projectId", "project"))?.id)
+            }
+            (Some(None), _) => None,
+            (None, Some(parent)) => parent.project_id,
+            (None, None) => issue.goal_id.and_then(|goal| projects::of_goal(&self.projects, goal)),
+        })
+    }
+
     /// `blockers` replaces the task's own, if the edit names any.
     pub(super) fn check_waits(&self, issue: &Issue, blockers: Option<&[IssueId]>) -> Decided<()> {
         let ours = self.blockers.iter().filter(|blocker| blocker.company_id == issue.company_id).count();
@@ -159,5 +178,14 @@ pub fn regoal(turn: &mut Turn, descendants: Vec<Issue>, from: Option<GoalId>, to
         let changes = json!({"goalId": {"from": from, "to": to}});
         turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
         turn.update(Issue { goal_id: to, updated_at: turn.now, ..issue });
+    }
+}
+
+/// Moves the `descendants` that were in one project to another with their ancestor, unless they have begun.
+pub fn reproject(turn: &mut Turn, descendants: Vec<Issue>, from: Option<ProjectId>, to: Option<ProjectId>) {
+    for issue in descendants.into_iter().filter(|issue| issue.project_id == from && issue.branch.is_none()) {
+        let changes = json!({"projectId": {"from": from, "to": to}});
+        turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
+        turn.update(Issue { project_id: to, updated_at: turn.now, ..issue });
     }
 }

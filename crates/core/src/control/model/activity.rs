@@ -21,6 +21,8 @@ words! {
         Run = "heartbeat_run",
         Policy = "approval_policy",
         Webhook = "webhook",
+        Project = "project",
+        Secret = "secret",
     }
 }
 
@@ -47,7 +49,9 @@ entities!(
     ApprovalId => Approval,
     RunId => Run,
     PolicyId => Policy,
-    WebhookId => Webhook
+    WebhookId => Webhook,
+    ProjectId => Project,
+    SecretId => Secret
 );
 
 /// Who changed what.

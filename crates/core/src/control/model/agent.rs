@@ -1,13 +1,17 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::{AgentId, AgentStatus, Amount, CompanyId, KeyId, Object, RunId, Timestamp};
+use crate::control::*;
 
 pub const DEFAULT_POOL: &str = "default";
 
 words! {
     pub enum AdapterType {
         Process = "process",
+        ClaudeLocal = "claude_local",
+        CodexLocal = "codex_local",
+        Llm = "llm",
+        Http = "http",
     }
 }
 
@@ -31,12 +35,18 @@ pub struct Agent {
     pub title: Option<String>,
     pub icon: Option<String>,
     pub capabilities: Option<String>,
+    /// They open every prompt of a model that runs as this agent, followed by its skills.
+    pub instructions: Option<String>,
+    pub skills: Vec<Skill>,
     pub status: AgentStatus,
     pub reports_to: Option<AgentId>,
     pub adapter_type: AdapterType,
     /// Empty for any caller but the board and the agent itself.
     #[schema(value_type = Object)]
     pub adapter_config: Object,
+    /// Those that `adapter_config` names, kept apart so that a diagnosis need not read every agent's.
+    #[serde(skip)]
+    pub required_secrets: Vec<SecretRef>,
     pub runtime_config: RuntimeConfig,
     pub pool: String,
     pub budget_monthly_cents: Amount,
@@ -49,6 +59,7 @@ pub struct Agent {
     pub pause_reason: Option<PauseReason>,
     pub paused_at: Option<Timestamp>,
     pub error_reason: Option<String>,
+    pub error_code: Option<RunError>,
     #[serde(skip)]
     pub ticked_at: Option<Timestamp>,
     #[serde(skip)]
@@ -57,12 +68,29 @@ pub struct Agent {
     pub updated_at: Timestamp,
 }
 
+/// Something that an agent knows how to do.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Skill {
+    pub name: String,
+    /// When to use it.
+    pub description: Option<String>,
+    pub instructions: Option<String>,
+}
+
 /// The key in `adapterConfig` that hands an agent's reviews to a human.
 pub const APPROVER_TYPE: &str = "approver_type";
 
 impl Agent {
     pub fn has_human_approver(&self) -> bool {
         self.adapter_config.get(APPROVER_TYPE).is_some_and(|approver| approver == "human")
+    }
+
+    /// The settings that its hires start from.
+    pub fn inheritable_config(&self) -> Object {
+        let mut config = self.adapter_config.clone();
+        config.remove(APPROVER_TYPE);
+        config
     }
 
     pub fn has_free_slot(&self, live_runs: u32) -> bool {

@@ -100,6 +100,7 @@ pub struct CostEvent {
     pub company_id: CompanyId,
     pub agent_id: AgentId,
     pub issue_id: Option<IssueId>,
+    pub project_id: Option<ProjectId>,
     pub goal_id: Option<GoalId>,
     pub heartbeat_run_id: Option<RunId>,
     pub provider: String,
@@ -107,8 +108,9 @@ pub struct CostEvent {
     pub biller: String,
     pub billing_type: BillingType,
     pub billing_code: Option<String>,
+    /// Null while the model's price is unknown.
     #[serde(rename = "costCents")]
-    pub microcents: Cents,
+    pub microcents: Option<Cents>,
     pub input_tokens: Amount,
     pub cached_input_tokens: Amount,
     pub output_tokens: Amount,

@@ -17,6 +17,9 @@ pub struct Issue {
     pub assignee_agent_id: Option<AgentId>,
     pub parent_id: Option<IssueId>,
     pub goal_id: Option<GoalId>,
+    pub project_id: Option<ProjectId>,
+    /// Its git branch, from its first run in a project that has a workspace.
+    pub branch: Option<String>,
     /// What the assignee reported when it resolved the task.
     pub result: Option<String>,
     pub estimate_cents: Option<Amount>,
@@ -62,6 +65,7 @@ impl Issue {
             created_by_agent_id: self.created_by_agent_id,
             parent_id: self.parent_id,
             goal_id: self.goal_id,
+            project_id: self.project_id,
             request_depth: self.request_depth,
             idle_runs: self.idle_runs,
             updated_at: self.updated_at,
@@ -106,6 +110,7 @@ pub struct IssueBrief {
     pub created_by_agent_id: Option<AgentId>,
     pub parent_id: Option<IssueId>,
     pub goal_id: Option<GoalId>,
+    pub project_id: Option<ProjectId>,
     pub request_depth: u32,
     #[serde(skip)]
     pub idle_runs: u32,

@@ -19,6 +19,15 @@ impl Subject {
     }
 }
 
+/// What a coding agent's conversation is about. A decision belongs with the goal that it serves.
+pub fn topic(subject: Subject, goal: Option<GoalId>) -> Option<Subject> {
+    match subject {
+        Subject::Issue(_) | Subject::Goal(_) => Some(subject),
+        Subject::Approval(_) => Some(goal.map_or(subject, Subject::Goal)),
+        Subject::Agent => None,
+    }
+}
+
 /// One reason for a wake-up, with what it refers to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -127,6 +136,7 @@ impl Wakeup {
             stderr_excerpt: None,
             created_at,
             started_at: now,
+            renewed_at: None,
             finished_at: None,
         }
     }
@@ -157,6 +167,7 @@ words! {
 
 words! {
     /// Why a run did not succeed.
+    #[derive(PartialOrd, Ord)]
     pub enum RunError {
         AdapterFailed = "adapter_failed",
         Timeout = "timeout",
@@ -165,6 +176,19 @@ words! {
         Shutdown = "shutdown",
         Stopped = "cancelled",
         Reassigned = "issue_reassigned",
+        OutOfBudget = "budget_exhausted",
+        /// The run succeeded, as far as it got.
+        TurnLimit = "turn_limit",
+        MissingCredential = "missing_credential",
+        MissingProgram = "missing_program",
+        WorkspaceFailed = "workspace_failed",
+    }
+}
+
+impl RunError {
+    /// Whether it lies in how things are set up, so that trying again is pointless and others may share it.
+    pub fn is_setup(self) -> bool {
+        matches!(self, Self::MissingCredential | Self::MissingProgram | Self::WorkspaceFailed)
     }
 }
 
@@ -201,31 +225,21 @@ pub struct Run {
     pub stderr_excerpt: Option<String>,
     pub created_at: Timestamp,
     pub started_at: Timestamp,
+    /// When an `http` agent's service last said that it is still working.
+    pub renewed_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
 }
 
-words! {
-    pub enum Stream {
-        Stdout = "stdout",
-        Stderr = "stderr",
-        System = "system",
-    }
-}
-
-/// A piece of a run's output.
+/// A process that runs agents, as it last described itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct LogChunk {
-    pub ts: Timestamp,
-    pub stream: Stream,
-    pub chunk: String,
-    /// From 1.
-    pub seq: u32,
-}
-
-impl LogChunk {
-    /// The chunk as a line of the run's log.
-    pub fn line(&self) -> String {
-        format!("{}\n", serde_json::json!(self))
-    }
+pub struct Worker {
+    pub id: WorkerId,
+    /// Empty if it only keeps time.
+    pub pools: Vec<String>,
+    pub slots: u32,
+    /// Those whose program it finds, or for `llm` whose key or address is in its environment.
+    pub ready_adapters: Vec<AdapterType>,
+    pub last_seen_at: Timestamp,
+    pub lease_expires_at: Timestamp,
 }

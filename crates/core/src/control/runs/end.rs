@@ -12,19 +12,34 @@ use crate::control::wakeups::WakeRequest;
 use crate::control::*;
 use crate::liveness::{ATTEMPTS, retry_delay, uses_allowance};
 
-/// How a run's process ended, as its worker saw it.
+/// How a run ended, as its worker saw it.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Ending {
     Exited(i32),
     Signalled(i32),
     TimedOut,
+    /// It ended well, and has no exit code to show for it.
+    Finished,
+    /// Its model used all the turns that one run may take.
+    TurnLimit,
+    /// It stopped itself at the budget that it was told was left.
+    OutOfBudget,
     /// With the cause, as a sentence.
-    NotStarted(String),
+    Failed(String),
+    /// No attempt can work until somebody acts. The sentence says how, and does not name the agent.
+    Unusable(RunError, String),
     /// The worker was shutting down, or was told to stop the run.
     Interrupted,
     LeaseLapsed,
     /// Its provider asked it to wait this long.
     RateLimited(Duration),
+}
+
+impl Ending {
+    /// `asked` is the wait that the provider named, if it did.
+    pub fn rate_limited(asked: Option<Duration>) -> Self {
+        Self::RateLimited(asked.unwrap_or(seconds(60)).clamp(seconds(1), seconds(24 * 3600)))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -229,7 +244,23 @@ fn record(run: &mut Run, outcome: Outcome, now: Timestamp) {
             run.signal = Some(signal);
             failed(format!("The process was killed by signal {signal}."))
         }
-        Ending::NotStarted(cause) => failed(cause),
+        Ending::Finished => (RunStatus::Succeeded, None),
+        Ending::TurnLimit => (
+            RunStatus::Succeeded,
+            Some((
+                RunError::TurnLimit,
+                "It reached its `maxTurnsPerRun`. What is left is continued.".to_owned(),
+            )),
+        ),
+        Ending::OutOfBudget => (
+            RunStatus::Interrupted,
+            Some((
+                RunError::OutOfBudget,
+                "It spent what was left of a budget. The work is queued again.".to_owned(),
+            )),
+        ),
+        Ending::Failed(cause) => failed(cause),
+        Ending::Unusable(code, cause) => (RunStatus::Failed, Some((code, cause))),
         Ending::TimedOut => (
             RunStatus::TimedOut,
             Some((RunError::Timeout, "The run took longer than its `timeoutSec`.".to_owned())),
@@ -259,7 +290,9 @@ fn record(run: &mut Run, outcome: Outcome, now: Timestamp) {
 fn retry(turn: &mut Turn, run: &Run, agent: Option<Agent>, mut again: WakeRequest) {
     again.causes.retain(|cause| cause.reason != WakeReason::RunRetry);
     let failures = run.failures.saturating_add(1);
-    if let Some(delay) = retry_delay(failures, Duration::from_millis(turn.company.retry_backoff_ms.into())) {
+    let hopeless = run.error_code.is_some_and(RunError::is_setup);
+    let backoff = Duration::from_millis(turn.company.retry_backoff_ms.into());
+    if let Some(delay) = retry_delay(failures, backoff).filter(|_| !hopeless) {
         return turn.wake(WakeRequest { failures, ..again.retried_at(turn.now.plus(delay)) });
     }
     // The work waits, with fresh attempts, for the board to let the agent try again.
@@ -268,7 +301,7 @@ fn retry(turn: &mut Turn, run: &Run, agent: Option<Agent>, mut again: WakeReques
         run.stderr_excerpt.as_deref().and_then(|stderr| stderr.lines().rfind(|line| !line.trim().is_empty()));
     let last_words =
         last_words.map(|line| format!(" It last printed: {}", excerpt(line.trim(), 300))).unwrap_or_default();
-    let reason =
-        format!("{ATTEMPTS} attempts failed. {}{last_words}", run.error.as_deref().unwrap_or_default());
-    agent.into_iter().for_each(|agent| agents::fail(turn, agent, reason.clone()));
+    let cause = run.error.clone().unwrap_or_default();
+    let reason = if hopeless { cause } else { format!("{ATTEMPTS} attempts failed. {cause}{last_words}") };
+    agent.into_iter().for_each(|agent| agents::fail(turn, agent, run.error_code, reason.clone()));
 }

@@ -37,6 +37,8 @@ pub struct GateFacts {
     pub incidents: Vec<Incident>,
     /// Needed only until the task is cleared to start.
     pub policies: Vec<Policy>,
+    /// Needed only if the agent requires any.
+    pub secrets: Vec<Secret>,
 }
 
 /// What a worker needs to start a run.
@@ -135,6 +137,7 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> Ga
             || companies::budget_stop(&facts.incidents).is_some(),
         company_full: capped(facts.company_live_runs, company.max_concurrent_runs),
         agent_stopped: !facts.staff.can_run(agent.id)
+            || secrets::first_missing(&agent.required_secrets, &facts.secrets).is_some()
             || budgets::stop_over(&facts.incidents, &facts.staff.graph, agent.id).is_some(),
         agent_full: !agent.has_free_slot(facts.agent_live_runs),
         awaits_timer: !agent.runtime_config.heartbeat.wake_on_demand

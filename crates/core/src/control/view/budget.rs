@@ -10,6 +10,8 @@ use crate::control::*;
 pub struct CostSummary {
     pub company_id: CompanyId,
     pub spend_cents: Cents,
+    /// Tokens whose price is unknown, and which `spendCents` therefore leaves out.
+    pub unpriced_tokens: u64,
     pub budget_cents: Amount,
     pub utilization_percent: f64,
 }
@@ -17,7 +19,10 @@ pub struct CostSummary {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CostTotals {
-    pub cost_cents: Cents,
+    /// Null if no price is known for any of it.
+    pub cost_cents: Option<Cents>,
+    /// Tokens whose price is unknown, and which `costCents` therefore leaves out.
+    pub unpriced_tokens: u64,
     pub input_tokens: u64,
     pub cached_input_tokens: u64,
     pub output_tokens: u64,
@@ -45,8 +50,9 @@ pub struct ModelCosts {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ProjectCosts {
-    /// Always null: there are no projects.
-    pub project_id: Option<String>,
+    /// Null for what was spent outside any project.
+    pub project_id: Option<ProjectId>,
+    pub project_name: Option<String>,
     #[serde(flatten)]
     pub totals: CostTotals,
 }
@@ -59,6 +65,8 @@ pub struct IssueCosts {
     pub issue_count: u32,
     pub run_count: u32,
     pub cost_cents: Cents,
+    /// Tokens whose price is unknown, and which `costCents` therefore leaves out.
+    pub unpriced_tokens: u64,
 }
 
 /// One cap, and how much of it is spent.

@@ -8,7 +8,6 @@ use crate::control::*;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Absent {
-    project_id: Option<String>,
     assignee_user_id: Option<String>,
     hidden_at: Option<String>,
     labels: Vec<String>,
@@ -48,6 +47,7 @@ pub struct IssueView {
     /// Nearest first.
     pub ancestors: Vec<IssueBrief>,
     pub goal: Option<Goal>,
+    pub project: Option<Project>,
     pub blocked_by: Vec<IssueBrief>,
     pub blocks: Vec<IssueBrief>,
 }
@@ -80,6 +80,7 @@ pub struct HeartbeatContext {
     pub issue: IssueView,
     pub ancestors: Vec<IssueBrief>,
     pub goal: Option<Goal>,
+    pub project: Option<Project>,
     pub comment_cursor: CommentCursor,
     /// The comment that woke the calling run.
     pub wake_comment: Option<Comment>,

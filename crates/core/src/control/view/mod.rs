@@ -7,9 +7,11 @@ mod budget;
 mod issue;
 mod overview;
 mod run;
+mod settings;
 
 pub use agent::*;
 pub use budget::*;
 pub use issue::*;
 pub use overview::*;
 pub use run::*;
+pub use settings::*;

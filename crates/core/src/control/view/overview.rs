@@ -29,6 +29,10 @@ pub struct Briefing {
     pub causes: Vec<Cause>,
     pub issue: Option<IssueView>,
     pub goal: Option<Goal>,
+    /// The latest that was proposed for the goal.
+    pub strategy: Option<Approval>,
+    /// Whether the goal is waiting for one to be proposed.
+    pub needs_strategy: bool,
     /// Comments on the task since this agent's last run on it began, oldest first; the latest 100.
     pub new_comments: Vec<Comment>,
     /// The task's children, or else the goal's top-level tasks, with their results; the latest 1000.

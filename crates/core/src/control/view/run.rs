@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::CostTotals;
 use crate::control::wakeups::{InvocationSource, TriggerDetail};
 use crate::control::*;
 
@@ -25,6 +26,9 @@ pub struct RunView {
     pub signal: Option<i32>,
     pub error: Option<String>,
     pub error_code: Option<RunError>,
+    /// Null if it has reported none.
+    pub usage_json: Option<CostTotals>,
+    /// The end of what it printed, or a model's last words.
     pub stdout_excerpt: Option<String>,
     pub stderr_excerpt: Option<String>,
     pub started_at: Option<Timestamp>,
@@ -80,6 +84,7 @@ impl From<Run> for RunView {
             signal: run.signal,
             error: run.error,
             error_code: run.error_code,
+            usage_json: None,
             stdout_excerpt: run.stdout_excerpt,
             stderr_excerpt: run.stderr_excerpt,
             started_at: Some(run.started_at),
@@ -134,7 +139,7 @@ pub struct RunLog {
     pub next_offset: u32,
 }
 
-/// A piece of a run's output.
+/// One entry of a run's transcript.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunEvent {
@@ -142,16 +147,22 @@ pub struct RunEvent {
     pub id: u32,
     pub run_id: RunId,
     pub seq: u32,
+    /// The `type` of its payload.
     pub event_type: String,
     pub stream: Stream,
+    /// `warn` for a refusal or a failed tool call, else `info`.
     pub level: String,
+    /// The payload as plain text.
     pub message: String,
+    pub payload: Entry,
     pub created_at: Timestamp,
 }
 
 impl RunEvent {
-    pub fn new(run_id: RunId, LogChunk { ts, stream, chunk, seq }: LogChunk) -> Self {
-        let (event_type, level) = ("log".to_owned(), "info".to_owned());
-        Self { id: seq, run_id, seq, event_type, stream, level, message: chunk, created_at: ts }
+    pub fn new(run_id: RunId, LogChunk { ts, stream, entry, seq }: LogChunk) -> Self {
+        let troubled = matches!(entry, Entry::Refusal { .. } | Entry::ToolResult { failed: true, .. });
+        let level = if troubled { "warn" } else { "info" }.to_owned();
+        let (event_type, message) = (entry.kind().to_owned(), entry.to_string());
+        Self { id: seq, run_id, seq, event_type, stream, level, message, payload: entry, created_at: ts }
     }
 }

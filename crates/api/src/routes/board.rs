@@ -1,0 +1,39 @@
+//! What belongs to the whole instance, and only the board sees.
+
+use paperclip_core::control::board::NewBoardToken;
+
+use super::prelude::*;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_board_tokens, create_board_token))
+        .routes(routes!(revoke_board_token))
+        .routes(routes!(list_workers))
+}
+
+/// List the board's named tokens.
+#[utoipa::path(get, path = "/api/board-tokens", params(Paging), responses((status = 200, body = Vec<BoardTokenView>)))]
+async fn list_board_tokens(call: Call, PageOf(page): PageOf) -> Reply<Vec<BoardTokenView>> {
+    call.read(move |reader| reader.board_tokens(page)).await
+}
+
+/// Make a board token for a person, whose name then stands on their decisions. It is shown once.
+#[utoipa::path(
+    post, path = "/api/board-tokens", request_body = NewBoardToken,
+    responses((status = 201, body = BoardTokenView))
+)]
+async fn create_board_token(call: Call, body: Body<NewBoardToken>) -> Created<BoardTokenView> {
+    call.create(body, move |writer, input| writer.create_board_token(input)).await
+}
+
+/// Revoke a named board token.
+#[utoipa::path(delete, path = "/api/board-tokens/{token}", responses((status = 200, body = Done)))]
+async fn revoke_board_token(call: Call, At(token): At<KeyId>) -> Reply<Done> {
+    call.write(move |writer| writer.revoke_board_token(token).map(Done::from)).await
+}
+
+/// List the workers, with their pools and the adapters that are ready there.
+#[utoipa::path(get, path = "/api/workers", responses((status = 200, body = Vec<WorkerView>)))]
+async fn list_workers(call: Call) -> Reply<Vec<WorkerView>> {
+    call.read(move |reader| reader.workers()).await
+}

@@ -1,0 +1,57 @@
+//! The settings of each adapter, typed. They are stored as JSON, and checked when saved and when used.
+
+mod program;
+mod remote;
+mod settings;
+
+pub use self::program::{ClaudeConfig, CodexConfig, Program};
+pub use self::remote::{Endpoint, HttpConfig, HttpMethod, LlmConfig, Provider};
+pub use self::settings::Setting;
+use self::settings::{Settings, refuse};
+use crate::control::{APPROVER_TYPE, AdapterType, Decided, Object, SecretRef};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Adapter {
+    Process(Program),
+    Claude(ClaudeConfig),
+    Codex(CodexConfig),
+    Llm(LlmConfig),
+    Http(HttpConfig),
+}
+
+impl Adapter {
+    pub fn parse(adapter_type: AdapterType, config: &Object) -> Decided<Self> {
+        let mut settings = Settings::new(config);
+        let adapter = match adapter_type {
+            AdapterType::Process => Self::Process(Program::parse(&mut settings, "args")?),
+            AdapterType::ClaudeLocal => Self::Claude(ClaudeConfig::parse(&mut settings)?),
+            AdapterType::CodexLocal => Self::Codex(CodexConfig::parse(&mut settings)?),
+            AdapterType::Llm => Self::Llm(LlmConfig::parse(&mut settings)?),
+            AdapterType::Http => Self::Http(HttpConfig::parse(&mut settings)?),
+        };
+        let approver = settings.take::<String>(APPROVER_TYPE)?;
+        if approver.is_some_and(|approver| approver != "human" && approver != "agent") {
+            return Err(refuse(APPROVER_TYPE, "must be \"human\" or \"agent\"."));
+        }
+        settings.check_none_left()?;
+        Ok(adapter)
+    }
+
+    /// The secrets without which no run starts.
+    pub fn required_secrets(&self) -> Vec<SecretRef> {
+        let settings: Vec<_> = match self {
+            Self::Process(program)
+            | Self::Claude(ClaudeConfig { program, .. })
+            | Self::Codex(CodexConfig { program, .. }) => program.env.values().collect(),
+            Self::Llm(config) => config.api_key.iter().collect(),
+            Self::Http(config) => config.headers.values().chain(&config.signing_secret).collect(),
+        };
+        settings.into_iter().filter_map(Setting::secret).cloned().collect()
+    }
+
+    /// The secrets that it uses if the company has them.
+    pub fn optional_secrets(&self) -> Vec<SecretRef> {
+        let Self::Llm(config) = self else { return Vec::new() };
+        config.candidates().map(|provider| SecretRef::Name(provider.key_variable().to_owned())).collect()
+    }
+}

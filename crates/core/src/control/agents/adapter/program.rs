@@ -1,0 +1,93 @@
+//! The adapters that start a program on the worker.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::settings::{Setting, Settings, refuse};
+use crate::control::{Decided, seconds};
+
+const DEFAULT_GRACE_SEC: u32 = 15;
+const DEFAULT_SILENCE_MS: u32 = 30 * 60 * 1000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Program {
+    /// A `process` agent that only ever calls in with a key needs none.
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub cwd: Option<String>,
+    pub env: BTreeMap<String, Setting>,
+    pub timeout: Duration,
+    /// The time between SIGTERM and SIGKILL.
+    pub grace: Duration,
+    /// How long it may print nothing.
+    pub silence: Option<Duration>,
+}
+
+impl Program {
+    pub(super) fn parse(settings: &mut Settings, args: &'static str) -> Decided<Self> {
+        Ok(Self {
+            command: settings.take("command")?,
+            args: settings.or_default(args)?,
+            cwd: settings.take("cwd")?,
+            env: settings.environment()?,
+            timeout: settings.timeout()?,
+            grace: seconds(settings.take("graceSec")?.unwrap_or(DEFAULT_GRACE_SEC)),
+            silence: None,
+        })
+    }
+
+    fn parse_coding_agent(settings: &mut Settings) -> Decided<Self> {
+        if settings.take::<String>("engine")?.is_some_and(|engine| engine != "cli") {
+            return Err(refuse("engine", "can only be \"cli\". Leave it out."));
+        }
+        let silence = settings.count("outputInactivityTimeoutMs")?.unwrap_or(DEFAULT_SILENCE_MS);
+        let silence = Some(Duration::from_millis(silence.into()));
+        Ok(Self { silence, ..Self::parse(settings, "extraArgs")? })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ClaudeConfig {
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub max_turns: Option<u32>,
+    /// What it may use besides editing its workspace, such as `Bash(cargo test:*)`.
+    pub allowed_tools: Vec<String>,
+    pub bypass_permissions: bool,
+    pub program: Program,
+}
+
+impl ClaudeConfig {
+    pub(super) fn parse(settings: &mut Settings) -> Decided<Self> {
+        Ok(Self {
+            model: settings.word("model")?,
+            effort: settings.word("effort")?,
+            max_turns: settings.count("maxTurnsPerRun")?,
+            allowed_tools: settings.or_default("allowedTools")?,
+            bypass_permissions: settings.or_default("dangerouslySkipPermissions")?,
+            program: Program::parse_coding_agent(settings)?,
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CodexConfig {
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// Whether the commands in its sandbox reach the network.
+    pub network_access: bool,
+    pub bypass_sandbox: bool,
+    pub program: Program,
+}
+
+impl CodexConfig {
+    pub(super) fn parse(settings: &mut Settings) -> Decided<Self> {
+        Ok(Self {
+            model: settings.word("model")?,
+            effort: settings.word("modelReasoningEffort")?,
+            network_access: settings.or_default("networkAccess")?,
+            bypass_sandbox: settings.or_default("dangerouslyBypassApprovalsAndSandbox")?,
+            program: Program::parse_coding_agent(settings)?,
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Which files a run works on. Each task has a branch and a worktree of its own.
+
+use serde_json::json;
+
+use crate::control::runs::Launch;
+use crate::control::*;
+
+const MAX_SLUG: usize = 48;
+
+#[derive(Debug, Clone)]
+pub struct CheckoutFacts {
+    pub issue: Issue,
+    pub project: Project,
+    pub parent: Option<Issue>,
+    /// Its children and its blockers.
+    pub awaited: Vec<Issue>,
+    /// The company's tasks that have a live run.
+    pub running: Vec<IssueId>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Checkout {
+    pub issue_id: IssueId,
+    pub project_id: ProjectId,
+    pub workspace: Workspace,
+    /// The name of the worktree's folder.
+    pub folder: String,
+    pub branch: String,
+    /// Whether the task shows that branch already.
+    pub is_recorded: bool,
+    /// A reviewer gets a copy of the branch, in which it changes nothing that is kept.
+    pub for_review: bool,
+    /// The parent's branch, which a new branch starts from.
+    pub base: Option<String>,
+    /// The branches of finished children and blockers, oldest first, which this one builds on.
+    pub finished: Vec<String>,
+    /// Whether a run that this one builds on has yet to end, and so to commit its work.
+    pub early: bool,
+    /// Whether the task is closed or under review, so that its branch is all that is needed.
+    pub handed_in: bool,
+}
+
+/// The task whose files a run needs, with the request if it only reviews them.
+pub fn task_to_check_out(launch: &Launch) -> Option<(IssueId, Option<ApprovalId>)> {
+    if let Some(issue) = &launch.issue {
+        return issue.project_id.map(|_| (issue.id, None));
+    }
+    let review =
+        launch.approval.as_ref().filter(|approval| approval.awaited_agent() == Some(launch.agent.id))?;
+    Some((review.issue_id?, Some(review.id)))
+}
+
+impl Checkout {
+    pub fn plan(facts: CheckoutFacts, review: Option<ApprovalId>) -> Option<Self> {
+        let CheckoutFacts { issue, project, parent, mut awaited, running } = facts;
+        if review.is_some() && issue.branch.is_none() {
+            return None;
+        }
+        let resolved = |other: &Issue| matches!(other.status, IssueStatus::Done | IssueStatus::Verified);
+        awaited.retain(|other| review.is_none() && resolved(other) && other.project_id == issue.project_id);
+        awaited.sort_by_key(|other| other.id);
+        let mut sources = awaited.iter().chain(review.map(|_| &issue));
+        // The first run fixes the name, so that a new title does not move the work.
+        let fresh = || format!("paperclip/{}", slug(&format!("{} {}", issue.identifier, issue.title)));
+        let task = slug(&issue.identifier);
+        Some(Self {
+            issue_id: issue.id,
+            project_id: project.id,
+            workspace: project.workspace?,
+            folder: review.map_or_else(|| task.clone(), |request| format!("{task}-review-{request}")),
+            branch: issue.branch.clone().unwrap_or_else(fresh),
+            is_recorded: issue.branch.is_some(),
+            for_review: review.is_some(),
+            base: parent
+                .filter(|parent| parent.project_id == issue.project_id)
+                .and_then(|parent| parent.branch),
+            early: sources.any(|source| source.branch.is_some() && running.contains(&source.id)),
+            finished: awaited.into_iter().filter_map(|other| other.branch).collect(),
+            handed_in: !issue.status.is_open() || issue.status == IssueStatus::InReview,
+        })
+    }
+}
+
+/// Lower-case ASCII words and hyphens, which are safe in a path, a branch's name and a shell.
+fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    slug.truncate(MAX_SLUG);
+    slug.trim_end_matches('-').to_owned()
+}
+
+/// After a worker has made the task's branch.
+pub fn record_branch(turn: &mut Turn, issue: Issue, branch: String) {
+    if issue.branch.is_none() {
+        turn.log("issue.branch_created", issue.id, json!({"identifier": issue.identifier, "branch": branch}));
+        turn.update(Issue { branch: Some(branch), ..issue });
+    }
+}

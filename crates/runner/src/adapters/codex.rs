@@ -1,0 +1,230 @@
+//! The `codex_local` adapter: Codex, headless.
+
+use paperclip_core::control::agents::adapter::{CodexConfig, Program};
+use paperclip_core::control::runs::Ending;
+use paperclip_core::control::*;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::coding::{Dialect, SERVER, Start, TOKEN_VARIABLE};
+use super::session::Signal;
+
+const NO_LOGIN: &str = "Codex has no login that works. Run `codex login` on the worker, as the user that agents run as, or set CODEX_API_KEY there.";
+const NO_CREDIT: &str = "OpenAI refuses Codex for want of credit. Add some to the account.";
+
+impl Dialect for CodexConfig {
+    const NAME: &str = "Codex";
+    const COMMAND: &str = "codex";
+    const PACKAGE: &str = "@openai/codex";
+    const PROVIDER: &str = "openai";
+    const VARIABLES: &[&str] = &["CODEX_API_KEY", "CODEX_HOME"];
+
+    fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// No event of Codex names its model.
+    fn model(&self) -> &str {
+        self.model.as_deref().unwrap_or("codex-default")
+    }
+
+    fn arguments(&self, start: &Start) -> Vec<String> {
+        let server = |key| format!("mcp_servers.{SERVER}.{key}");
+        // These values are written the same in JSON and in TOML.
+        let mut settings = vec![
+            (server("url"), json!(start.mcp_url)),
+            (server("bearer_token_env_var"), json!(TOKEN_VARIABLE)),
+            (server("required"), json!(true)),
+            (server("default_tools_approval_mode"), json!("approve")),
+            // Or a model has to search for our tools first.
+            (server("omit_tools_from"), json!(["deferred"])),
+            // A snapshot would leave the environment, with its secrets, in a file.
+            ("features.shell_snapshot".to_owned(), json!(false)),
+        ];
+        settings
+            .extend(self.effort.as_ref().map(|effort| ("model_reasoning_effort".to_owned(), json!(effort))));
+        let mut arguments = ["exec", "--json", "--skip-git-repo-check"].map(str::to_owned).to_vec();
+        if self.bypass_sandbox {
+            arguments.push("--dangerously-bypass-approvals-and-sandbox".to_owned());
+        } else {
+            settings.extend([
+                ("sandbox_mode".to_owned(), json!("workspace-write")),
+                ("sandbox_workspace_write.network_access".to_owned(), json!(self.network_access)),
+                ("approval_policy".to_owned(), json!("never")),
+            ]);
+        }
+        arguments.extend(
+            settings.into_iter().flat_map(|(key, value)| ["-c".to_owned(), format!("{key}={value}")]),
+        );
+        arguments.extend(self.model.as_ref().map(|model| format!("--model={model}")));
+        arguments.extend(self.program.args.clone());
+        arguments.extend(start.resume.into_iter().flat_map(|id| ["resume".to_owned(), id.to_string()]));
+        arguments.push("-".to_owned());
+        arguments
+    }
+
+    fn read(line: &str) -> Option<Vec<Signal>> {
+        Some(match serde_json::from_str(line).ok()? {
+            Event::Started { thread_id } => vec![Signal::Started(thread_id)],
+            Event::ItemStarted { item } => Vec::from_iter(item.call().map(Signal::Said)),
+            Event::ItemCompleted { item } => Vec::from_iter(item.outcome().map(Signal::Said)),
+            Event::Completed { usage } => {
+                let tally = Tally { tokens: usage.tokens(), cents: Cents(0) };
+                vec![Signal::Totals { tally, priced: false }, Signal::Closed(Ending::Finished)]
+            }
+            Event::Failed { error: Complaint { message } } => {
+                let known = known_failure(&message);
+                vec![Signal::Closed(
+                    known.unwrap_or_else(|| Ending::Failed(format!("Codex failed: {message}"))),
+                )]
+            }
+            Event::Error(Complaint { message }) => vec![Signal::Said(Entry::Log { text: message + "\n" })],
+            Event::Other => Vec::new(),
+        })
+    }
+
+    fn read_stderr(text: &str) -> Option<Signal> {
+        let last = text.lines().rfind(|line| !line.trim().is_empty())?;
+        if last.contains("no rollout found") {
+            return Some(Signal::Gone);
+        }
+        let cause = "Codex could not reach Paperclip's MCP server. Check the worker's --api-url.";
+        let cut_off = text.contains("MCP server").then(|| Ending::Failed(cause.to_owned()));
+        cut_off.or_else(|| known_failure(last)).map(Signal::Closed)
+    }
+}
+
+/// Codex tells these apart only in words.
+fn known_failure(message: &str) -> Option<Ending> {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.to_lowercase().contains(phrase));
+    let unusable = |cause: &str| Some(Ending::Unusable(RunError::MissingCredential, cause.to_owned()));
+    match () {
+        () if says(&["not logged in", "status 401", "missing environment variable", "sign in again"]) => {
+            unusable(NO_LOGIN)
+        }
+        () if says(&["quota exceeded"]) => unusable(NO_CREDIT),
+        () if says(&["usage limit"]) => Some(Ending::rate_limited(Some(std::time::Duration::from_mins(15)))),
+        () => says(&["429 too many", "rate limit"]).then(|| Ending::rate_limited(None)),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+enum Event {
+    #[serde(rename = "thread.started")]
+    Started { thread_id: Uuid },
+    #[serde(rename = "item.started")]
+    ItemStarted { item: Item },
+    #[serde(rename = "item.completed")]
+    ItemCompleted { item: Item },
+    #[serde(rename = "turn.completed")]
+    Completed { usage: Totals },
+    #[serde(rename = "turn.failed")]
+    Failed { error: Complaint },
+    /// The turn may go on.
+    #[serde(rename = "error")]
+    Error(Complaint),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+struct Complaint {
+    message: String,
+}
+
+/// Over the whole conversation. The input includes what was read from the cache and written to it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Totals {
+    input_tokens: u32,
+    cached_input_tokens: u32,
+    cache_write_input_tokens: u32,
+    output_tokens: u32,
+}
+
+impl Totals {
+    fn tokens(&self) -> Tokens {
+        Tokens::of_prompt(
+            self.input_tokens,
+            self.cached_input_tokens,
+            self.cache_write_input_tokens,
+            self.output_tokens,
+        )
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item {
+    AgentMessage {
+        text: String,
+    },
+    McpToolCall {
+        id: String,
+        server: String,
+        tool: String,
+        arguments: Value,
+        result: Option<Answer>,
+        error: Option<Complaint>,
+        status: String,
+    },
+    CommandExecution {
+        id: String,
+        command: String,
+        aggregated_output: String,
+        status: String,
+    },
+    FileChange {
+        id: String,
+        changes: Value,
+        status: String,
+    },
+    /// A warning.
+    Error(Complaint),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    content: Vec<Part>,
+}
+
+#[derive(Deserialize)]
+struct Part {
+    text: Option<String>,
+}
+
+impl Item {
+    fn call(self) -> Option<Entry> {
+        let (id, name, input) = match self {
+            Self::McpToolCall { id, server, tool, arguments, .. } => {
+                (id, if server == SERVER { tool } else { format!("{server}.{tool}") }, arguments)
+            }
+            Self::CommandExecution { id, command, .. } => {
+                (id, "shell".to_owned(), json!({"command": command}))
+            }
+            Self::FileChange { id, changes, .. } => {
+                (id, "apply_patch".to_owned(), json!({"changes": changes}))
+            }
+            _ => return None,
+        };
+        Some(Entry::ToolCall { id, name, input: input.to_string() })
+    }
+
+    fn outcome(self) -> Option<Entry> {
+        let (id, text, status) = match self {
+            Self::AgentMessage { text } => return Some(Entry::Text { text }),
+            Self::Error(Complaint { message }) => return Some(Entry::Log { text: message + "\n" }),
+            Self::McpToolCall { id, result, error, status, .. } => {
+                let parts = result.into_iter().flat_map(|answer| answer.content).filter_map(|part| part.text);
+                (id, parts.chain(error.map(|error| error.message)).collect::<Vec<_>>().join("\n"), status)
+            }
+            Self::CommandExecution { id, aggregated_output, status, .. } => (id, aggregated_output, status),
+            Self::FileChange { id, status, .. } => (id, status.clone(), status),
+            Self::Other => return None,
+        };
+        Some(Entry::answer(id, text, status != "completed"))
+    }
+}

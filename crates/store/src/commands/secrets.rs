@@ -1,0 +1,62 @@
+use paperclip_core::control::secrets::{NewSecret, Rotation, SecretFields};
+use paperclip_core::control::view::SecretView;
+use paperclip_core::control::*;
+
+use crate::{Reader, Result, Writer};
+
+impl Reader<'_> {
+    /// By name.
+    pub fn secrets(&mut self, company: CompanyId) -> Result<Vec<SecretView>> {
+        self.visible_company(company)?;
+        secrets::check_may_manage(&self.actor)?;
+        Ok(self.db.secrets(company)?.into_iter().map(SecretView::from).collect())
+    }
+
+    /// What an `http` agent's calls are signed with, unless its settings name another secret.
+    pub fn signing_secret(&mut self, agent: AgentId) -> Result<String> {
+        self.agent_record(agent)?;
+        secrets::check_may_manage(&self.actor)?;
+        self.vault.signing_secret(agent)
+    }
+
+    fn secret(&mut self, id: SecretId) -> Result<Secret> {
+        self.visible(|db| db.secret(id))
+    }
+
+    fn seal(&self, company: CompanyId, value: &str) -> Result<String> {
+        self.vault.seal(company, secrets::checked_value(&self.actor, value)?)
+    }
+}
+
+impl Writer<'_> {
+    pub fn create_secret(&mut self, company: CompanyId, input: NewSecret) -> Result<SecretView> {
+        let mut turn = self.turn(company)?;
+        let id = self.once(&mut turn, |writer, turn| {
+            let sealed = writer.seal(company, &input.value)?;
+            Ok(secrets::create(turn, &writer.db.secrets(company)?, input, sealed)?)
+        })?;
+        Ok(self.secret(id)?.into())
+    }
+
+    pub fn update_secret(&mut self, id: SecretId, fields: SecretFields) -> Result<SecretView> {
+        let (mut turn, secret) = self.turn_on(|reader| reader.secret(id))?;
+        let existing = self.db.secrets(secret.company_id)?;
+        secrets::update(&mut turn, secret, &existing, fields)?;
+        self.db.apply(&mut turn)?;
+        Ok(self.secret(id)?.into())
+    }
+
+    pub fn rotate_secret(&mut self, id: SecretId, rotation: &Rotation) -> Result<SecretView> {
+        let (mut turn, secret) = self.turn_on(|reader| reader.secret(id))?;
+        let sealed = self.seal(secret.company_id, &rotation.value)?;
+        secrets::rotate(&mut turn, secret, sealed)?;
+        self.db.apply(&mut turn)?;
+        Ok(self.secret(id)?.into())
+    }
+
+    pub fn delete_secret(&mut self, id: SecretId) -> Result<()> {
+        let (mut turn, secret) = self.turn_on(|reader| reader.secret(id))?;
+        secrets::delete(&mut turn, &secret)?;
+        self.db.apply(&mut turn)
+    }
+}

@@ -1,0 +1,198 @@
+//! Which tools there are, who is offered each, and how one is called.
+
+use std::sync::LazyLock;
+
+use paperclip_core::control::{Actor, Decided, Object, Refusal, RefusalKind, check_storable};
+use paperclip_store::{Caller, Error, Reader, Result, Store, Writer};
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::lookup::NamedCompany;
+use crate::tools::{board, reading, requests, tasks};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Agent,
+    Board,
+}
+
+enum Handler {
+    Read(Box<dyn Fn(&mut Reader, &NamedCompany, Object) -> Result<String> + Send + Sync>),
+    Write(Box<dyn Fn(&mut Writer, &NamedCompany, Object) -> Result<String> + Send + Sync>),
+}
+
+pub struct Tool {
+    pub name: &'static str,
+    /// The doc comment of its input.
+    pub description: String,
+    pub schema: Object,
+    handler: Handler,
+}
+
+static FOR_AGENTS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    let own = [
+        Tool::reading("get_briefing", reading::get_briefing),
+        Tool::writing("finish_task", tasks::finish_task),
+        Tool::writing("wait", tasks::wait),
+        Tool::writing("escalate", tasks::escalate),
+        Tool::writing("propose_strategy", requests::propose_strategy),
+        Tool::writing("request_hire", requests::request_hire),
+        Tool::writing("request_approval", requests::request_approval),
+    ];
+    own.into_iter().chain(for_everyone()).collect()
+});
+
+static FOR_THE_BOARD: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    let own = [
+        Tool::reading("get_status", board::get_status),
+        Tool::writing("set_goal", board::set_goal),
+        Tool::writing("create_agent", board::create_agent),
+        Tool::writing("manage_agent", board::manage_agent),
+        Tool::writing("create_project", board::create_project),
+        Tool::writing("set_budget", board::set_budget),
+    ];
+    let within_a_company = own.into_iter().chain(for_everyone()).map(Tool::in_any_company);
+    within_a_company.chain([Tool::writing("create_company", board::create_company)]).collect()
+});
+
+fn for_everyone() -> [Tool; 9] {
+    [
+        Tool::reading("get_org", reading::get_org),
+        Tool::reading("list_tasks", reading::list_tasks),
+        Tool::reading("get_task", reading::get_task),
+        Tool::reading("get_approvals", reading::get_approvals),
+        Tool::writing("delegate_task", tasks::delegate_task),
+        Tool::writing("update_task", tasks::update_task),
+        Tool::writing("comment", tasks::comment),
+        Tool::writing("decide_approval", requests::decide_approval),
+        Tool::writing("achieve_goal", requests::achieve_goal),
+    ]
+}
+
+impl Audience {
+    pub fn of(actor: &Actor) -> Self {
+        if actor.is_board() { Self::Board } else { Self::Agent }
+    }
+
+    pub fn tools(self) -> std::slice::Iter<'static, Tool> {
+        match self {
+            Self::Agent => FOR_AGENTS.iter(),
+            Self::Board => FOR_THE_BOARD.iter(),
+        }
+    }
+
+    /// Either way the answer is for the model to read.
+    pub async fn call(
+        self,
+        store: &Store,
+        caller: Caller,
+        name: &str,
+        arguments: Value,
+    ) -> Result<String, String> {
+        self.try_call(store, caller, name, arguments).await.map_err(|error| match error {
+            Error::Refused(refusal) => refusal.for_a_model(),
+            error => {
+                // The cause may name hosts and tables, which are the operator's business alone.
+                tracing::error!("{error}");
+                "The server could not do that just now. Read the task again, then try once more.".to_owned()
+            }
+        })
+    }
+
+    async fn try_call(self, store: &Store, caller: Caller, name: &str, arguments: Value) -> Result<String> {
+        let tool = self.tools().find(|tool| tool.name == name).ok_or_else(|| {
+            let names: Vec<_> = self.tools().map(|tool| tool.name).collect();
+            let message = format!("You have no such tool. Use one of: {}.", names.join(", "));
+            Refusal::new(RefusalKind::NotFound, "no_such_tool", message)
+        })?;
+        let mut arguments = match arguments {
+            Value::Object(arguments) => arguments,
+            Value::Null => Object::new(),
+            _ => {
+                return Err(Refusal::field("arguments", "must be a JSON object. Call the tool again.").into());
+            }
+        };
+        check_storable(&arguments)?;
+        // Models fill what they do not need with null or an empty text.
+        arguments.retain(|_, value| !value.is_null() && value != "");
+        let company = NamedCompany(decode(arguments.remove("company").unwrap_or_default())?);
+        match &tool.handler {
+            Handler::Read(read) => store.read(caller, move |reader| read(reader, &company, arguments)).await,
+            Handler::Write(write) => {
+                store.write(caller, move |writer| write(writer, &company, arguments)).await
+            }
+        }
+    }
+}
+
+fn decode<Input: DeserializeOwned>(arguments: Value) -> Decided<Input> {
+    serde_path_to_error::deserialize(arguments).map_err(|error| {
+        let message =
+            format!("The arguments do not fit this tool: {error}. Correct them, and call it again.");
+        Refusal::new(RefusalKind::Malformed, "invalid_arguments", message)
+    })
+}
+
+impl Tool {
+    fn reading<Input: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        read: fn(&mut Reader, &NamedCompany, Input) -> Result<String>,
+    ) -> Self {
+        let handler = Handler::Read(Box::new(move |reader, company, given| {
+            read(reader, company, decode(given.into())?)
+        }));
+        Self::new::<Input>(name, handler)
+    }
+
+    fn writing<Input: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        write: fn(&mut Writer, &NamedCompany, Input) -> Result<String>,
+    ) -> Self {
+        let handler = Handler::Write(Box::new(move |writer, company, given| {
+            write(writer, company, decode(given.into())?)
+        }));
+        Self::new::<Input>(name, handler)
+    }
+
+    fn new<Input: JsonSchema>(name: &'static str, handler: Handler) -> Self {
+        let settings = SchemaSettings::draft07().with(|settings| {
+            (settings.inline_subschemas, settings.meta_schema) = (true, None);
+        });
+        let generator = settings.with_transform(RecursiveTransform(simplify)).into_generator();
+        let mut schema = std::mem::take(generator.into_root_schema_for::<Input>().ensure_object());
+        schema.entry("properties").or_insert(json!({}));
+        let description = schema.remove("description").and_then(|text| text.as_str().map(str::to_owned));
+        Self { name, description: description.unwrap_or_default(), schema, handler }
+    }
+
+    fn in_any_company(mut self) -> Self {
+        let company = json!({"type": "string", "description": "Its name. Needed only if there are several."});
+        self.schema
+            .get_mut("properties")
+            .into_iter()
+            .for_each(|properties| properties["company"] = company.clone());
+        self
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(self.handler, Handler::Read(_))
+    }
+}
+
+/// Keeps to the part of JSON Schema that every provider takes: an optional argument is only not required.
+fn simplify(schema: &mut Schema) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    schema.retain(|key, _| !matches!(key.as_str(), "title" | "format" | "default"));
+    if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+    if let Some(first) = schema.get("type").and_then(|types| types.get(0)).cloned() {
+        schema.insert("type".to_owned(), first);
+    }
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+}

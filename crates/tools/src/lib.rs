@@ -1,0 +1,18 @@
+//! What a model is told, and the tools that it is given.
+//!
+//! The MCP server and the `llm` adapter offer the same tools. A tool turns names into ids, calls one command
+//! of the store, and answers in words; it holds no rule. The words are in `prompts/`. This crate serves the
+//! workspace's binaries, and is not a stable API.
+
+mod catalog;
+mod lookup;
+mod prompt;
+mod shown;
+mod text;
+mod tools;
+
+pub use catalog::{Audience, Tool};
+pub use prompt::{Prompt, Surroundings};
+
+/// What an MCP client is told of the server as a whole.
+pub const INTRODUCTION: &str = include_str!("../prompts/introduction.md");

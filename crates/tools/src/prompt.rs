@@ -1,0 +1,170 @@
+//! The prompt of one run: who the agent is, and what this wake-up asks of it.
+
+use askama::Template;
+use paperclip_core::control::view::Briefing;
+use paperclip_core::control::*;
+use paperclip_store::{Page, Reader, Result};
+
+use crate::shown::{Names, Request, Room, Task, colleague, render};
+use crate::text::{Few, Shown};
+
+const MAX_REPORTS: usize = 40;
+const MAX_REQUESTS: usize = 3;
+const MAX_LISTED: usize = 20;
+
+#[derive(Debug, Clone)]
+pub struct Prompt {
+    /// The same in every run of an agent, so that a provider can cache it.
+    pub role: String,
+    pub briefing: String,
+    /// The least that is left of the budgets that cap the agent.
+    pub budget_left: Option<Cents>,
+}
+
+/// What only the worker knows about a run.
+#[derive(Debug, Clone, Default)]
+pub struct Surroundings {
+    /// Whether it has a folder, and tools to work in it.
+    pub has_files: bool,
+    /// Of the worktree that it starts in.
+    pub branch: Option<String>,
+    pub for_review: bool,
+    /// Finished work that could not be merged into that branch.
+    pub conflicts: Vec<String>,
+}
+
+/// What a wake-up asks for. Each has its words in `prompts/asks`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Ask {
+    Propose,
+    Revise,
+    Delegate,
+    Do,
+    Review,
+    Answer,
+    SumUp,
+    CloseGoal,
+    Reassign,
+    ActOnDecision,
+    LookAround,
+}
+
+impl Ask {
+    fn of(cause: &Cause, briefing: &Briefing) -> Option<Self> {
+        use WakeReason::*;
+        let request = briefing.approvals.iter().find(|request| Some(request.id) == cause.approval_id);
+        let strategy = request.is_some_and(|request| request.kind == ApprovalType::Strategy);
+        Some(match cause.reason {
+            RunRetry => return None,
+            GoalSet | GoalContinuation | ApprovalRejected
+                if briefing.needs_strategy && briefing.issue.is_none() =>
+            {
+                Self::Propose
+            }
+            GoalSet | GoalContinuation => Self::Delegate,
+            ApprovalApproved if strategy => Self::Delegate,
+            ApprovalRevisionRequested if request.is_some_and(|request| request.issue_id.is_none()) => {
+                Self::Revise
+            }
+            ApprovalApproved | ApprovalRejected | ApprovalRevisionRequested => Self::ActOnDecision,
+            ApprovalRequested => Self::Review,
+            GoalTasksCompleted => Self::CloseGoal,
+            IssueChildrenCompleted => Self::SumUp,
+            IssueCommented | IssueCommentMentioned => Self::Answer,
+            IssueStalled => Self::Reassign,
+            _ if briefing.issue.is_some() => Self::Do,
+            _ => Self::LookAround,
+        })
+    }
+}
+
+#[derive(Template)]
+#[template(path = "role.md")]
+struct Role {
+    agent: Agent,
+    company: Company,
+}
+
+#[derive(Template)]
+#[template(path = "briefing.md")]
+struct Wake<'a> {
+    asks: Vec<Ask>,
+    reasons: Vec<WakeReason>,
+    notes: Few<String>,
+    manager: Option<String>,
+    reports: Few<String>,
+    goal: Option<Goal>,
+    task: Option<Task>,
+    goal_tasks: Few<String>,
+    requests: Few<Request>,
+    inbox: Few<String>,
+    projects: Few<String>,
+    budget_left: Option<Cents>,
+    surroundings: &'a Surroundings,
+}
+
+impl Prompt {
+    /// For the calling run.
+    pub fn of(reader: &mut Reader, surroundings: &Surroundings) -> Result<Self> {
+        let agent = reader.me()?.agent;
+        let company = reader.company(agent.company_id)?.company;
+        let facts = reader.briefing()?;
+        let (role, budget_left) = (render(&Role { agent, company })?, facts.budget_left_cents);
+        Ok(Self { role, briefing: briefing(reader, facts, surroundings)?, budget_left })
+    }
+
+    /// For a program that takes one text.
+    pub fn whole(&self) -> String {
+        format!("{}\n\n{}\n", self.role, self.briefing)
+    }
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut seen, item| {
+        seen.extend((!seen.contains(&item)).then_some(item));
+        seen
+    })
+}
+
+pub(crate) fn briefing(
+    reader: &mut Reader,
+    briefing: Briefing,
+    surroundings: &Surroundings,
+) -> Result<String> {
+    let mut asks = distinct(briefing.causes.iter().filter_map(|cause| Ask::of(cause, &briefing)));
+    asks.extend(asks.is_empty().then_some(Ask::LookAround));
+    let Briefing { agent, causes, issue, goal, strategy, new_comments, mut children, mut approvals, .. } =
+        briefing;
+
+    let inbox =
+        if asks.contains(&Ask::LookAround) { reader.inbox(Page::first(Page::MAX))? } else { Vec::new() };
+    let projects =
+        if issue.is_none() { reader.projects(agent.company_id, Page::first(Page::MAX))? } else { Vec::new() };
+    let projects =
+        projects.into_iter().filter(|view| view.project.is_open()).map(|view| view.project.name.quoted());
+    // The latest first, since those are what is shown. The plan matters to whoever works on the goal itself.
+    approvals.reverse();
+    approvals
+        .extend(strategy.filter(|plan| issue.is_none() && approvals.iter().all(|other| other.id != plan.id)));
+    let Few { items: requests, more } = Few::of(approvals, MAX_REQUESTS);
+
+    let (names, room) = (&mut Names::new(reader), Room::BRIEFING);
+    let task = issue.map(|issue| Task::new(names, issue, std::mem::take(&mut children), &new_comments, room));
+    let requests =
+        requests.into_iter().map(|request| Request::new(names, request, room)).collect::<Result<_>>()?;
+    render(&Wake {
+        asks,
+        reasons: distinct(causes.iter().map(|cause| cause.reason)),
+        notes: Few::of(causes.into_iter().filter_map(|cause| cause.note).collect(), 1),
+        manager: briefing.manager.map(colleague),
+        reports: Few::of(briefing.reports, MAX_REPORTS).map(colleague),
+        goal,
+        task: task.transpose()?,
+        goal_tasks: names.results(children, room)?,
+        requests: Few { items: requests, more },
+        inbox: names.lines(inbox.into_iter().map(|item| item.issue).collect(), MAX_LISTED)?,
+        projects: Few::of(projects.collect(), MAX_LISTED),
+        budget_left: briefing.budget_left_cents,
+        surroundings,
+    })
+}

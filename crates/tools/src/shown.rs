@@ -1,0 +1,173 @@
+//! Records as a model reads them: with names in the place of ids, and every text bounded.
+
+use std::collections::HashMap;
+
+use askama::Template;
+use paperclip_core::control::view::{Colleague, IssueView};
+use paperclip_core::control::*;
+use paperclip_store::{Error, Reader, Result};
+
+use crate::text::{Few, Shown};
+
+/// How much of each kind of text is shown, in characters.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    /// For a description, a result or a request.
+    pub(crate) main: usize,
+    /// For each comment, and each child's result.
+    pub(crate) each: usize,
+}
+
+impl Room {
+    pub(crate) const BRIEFING: Self = Self { main: 8000, each: 1500 };
+    /// For what was asked for by name.
+    pub(crate) const WHOLE: Self = Self { main: 30_000, each: 2000 };
+}
+
+const MAX_COMMENTS: usize = 10;
+const MAX_CHILDREN: usize = 20;
+
+pub(crate) fn render(template: &impl Template) -> Result<String> {
+    let text = template.render().map_err(|error| Error::Failed(error.to_string()))?;
+    Ok(text.trim().to_owned())
+}
+
+/// Looks each agent up once.
+pub(crate) struct Names<'a, 'b> {
+    pub(crate) reader: &'a mut Reader<'b>,
+    known: HashMap<AgentId, String>,
+}
+
+impl<'a, 'b> Names<'a, 'b> {
+    pub(crate) fn new(reader: &'a mut Reader<'b>) -> Self {
+        Self { reader, known: HashMap::new() }
+    }
+
+    /// An agent's name is always in quotation marks, so none can pass for the board.
+    pub(crate) fn of(&mut self, agent: Option<AgentId>, otherwise: &str) -> Result<String> {
+        let Some(agent) = agent else { return Ok(otherwise.to_owned()) };
+        if let Some(name) = self.known.get(&agent) {
+            return Ok(name.clone());
+        }
+        let name = self.reader.agent_name(agent)?.map_or("a deleted agent".to_owned(), |name| name.quoted());
+        self.known.insert(agent, name.clone());
+        Ok(name)
+    }
+
+    pub(crate) fn line(&mut self, task: &IssueBrief) -> Result<String> {
+        let IssueBrief { identifier, title, status, priority, .. } = task;
+        let assignee = self.of(task.assignee_agent_id, "nobody")?;
+        Ok(format!("{identifier} {} ({status}, {priority} priority, assigned to {assignee})", title.quoted()))
+    }
+
+    pub(crate) fn lines(&mut self, tasks: Vec<IssueBrief>, max: usize) -> Result<Few<String>> {
+        let Few { items, more } = Few::of(tasks, max);
+        Ok(Few { items: items.iter().map(|task| self.line(task)).collect::<Result<_>>()?, more })
+    }
+
+    /// The latest of `comments`, which come oldest first.
+    pub(crate) fn remarks(&mut self, comments: &[Comment], room: Room) -> Result<Few<String>> {
+        let more = comments.len().saturating_sub(MAX_COMMENTS);
+        let remark = |comment: &Comment| {
+            let otherwise = if comment.author_type == ActorType::User { "the board" } else { "the system" };
+            Ok(comment.body.data(&self.of(comment.author_agent_id, otherwise)?, room.each))
+        };
+        Ok(Few { items: comments.iter().skip(more).map(remark).collect::<Result<_>>()?, more })
+    }
+
+    pub(crate) fn results(&mut self, mut tasks: Vec<Issue>, room: Room) -> Result<Few<String>> {
+        // What has just happened matters most.
+        tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
+        let Few { mut items, more } = Few::of(tasks, MAX_CHILDREN);
+        items.sort_by_key(|task| task.issue_number);
+        let mut shown = Vec::new();
+        for task in items {
+            let from = self.of(task.assignee_agent_id, "the board")?;
+            let branch = task.branch.iter().map(|branch| format!(", on the branch {branch}"));
+            let result = task.result.iter().map(|result| format!("\n{}", result.data(&from, room.each)));
+            shown.push([self.line(&task.brief())?].into_iter().chain(branch).chain(result).collect());
+        }
+        Ok(Few { items: shown, more })
+    }
+}
+
+pub(crate) fn colleague(Colleague { agent, capabilities, open_issues }: Colleague) -> String {
+    let able = capabilities.map(|text| format!(": {}", text.quoted())).unwrap_or_default();
+    format!(
+        "{} (role {}, {}, {open_issues} open tasks){able}",
+        agent.name.quoted(),
+        agent.role.quoted(),
+        agent.status
+    )
+}
+
+#[derive(Template)]
+#[template(path = "task.md")]
+pub(crate) struct Task {
+    line: String,
+    issue: Issue,
+    creator: String,
+    assignee: String,
+    project: Option<Project>,
+    ancestors: Few<String>,
+    blockers: Few<String>,
+    children: Few<String>,
+    comments: Few<String>,
+    room: Room,
+}
+
+impl Task {
+    pub(crate) fn new(
+        names: &mut Names,
+        view: IssueView,
+        children: Vec<Issue>,
+        comments: &[Comment],
+        room: Room,
+    ) -> Result<Self> {
+        let issue = view.row.issue;
+        Ok(Self {
+            line: names.line(&issue.brief())?,
+            creator: names.of(issue.created_by_agent_id, "the board")?,
+            assignee: names.of(issue.assignee_agent_id, "the board")?,
+            project: view.project,
+            ancestors: names.lines(view.ancestors, 5)?,
+            blockers: names.lines(view.blocked_by, 10)?,
+            children: names.results(children, room)?,
+            comments: names.remarks(comments, room)?,
+            issue,
+            room,
+        })
+    }
+}
+
+#[derive(Template)]
+#[template(path = "request.md")]
+pub(crate) struct Request {
+    approval: Approval,
+    requester: String,
+    reviewer: String,
+    decider: String,
+    payload: String,
+    comments: Few<String>,
+    room: Room,
+}
+
+impl Request {
+    pub(crate) fn new(names: &mut Names, approval: Approval, room: Room) -> Result<Self> {
+        let comments = names.reader.approval_comments(approval.id, paperclip_store::Page::first(1000))?;
+        let fields = approval.payload.iter().filter(|(_, value)| !value.is_null());
+        let fields = fields.map(|(key, value)| {
+            value.as_str().map_or_else(|| format!("{key}: {value}"), |text| format!("{key}: {text}"))
+        });
+        let otherwise = if approval.requested_by_user_id.is_some() { "the board" } else { "the system" };
+        Ok(Self {
+            requester: names.of(approval.requesting_agent_id, otherwise)?,
+            reviewer: names.of(approval.awaited_agent(), "the board")?,
+            decider: names.of(approval.decided_by_agent_id, "the board")?,
+            payload: fields.collect::<Vec<_>>().join("\n"),
+            comments: names.remarks(&comments, Room { each: room.each / 3, ..room })?,
+            approval,
+            room,
+        })
+    }
+}

@@ -1,0 +1,214 @@
+//! The board's own tools, by which a person runs a company from their assistant. None takes a secret's value,
+//! which would pass through a model.
+
+use askama::Template;
+use paperclip_core::control::agents::AgentFields;
+use paperclip_core::control::budgets::BudgetPolicy;
+use paperclip_core::control::companies::CompanyFields;
+use paperclip_core::control::diagnosis::Finding;
+use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::view::{CostSummary, Dashboard};
+use paperclip_core::control::wakeups::Demand;
+
+use super::prelude::*;
+use crate::shown::render;
+use crate::text::Few;
+
+#[derive(Template)]
+#[template(path = "status.md")]
+struct Status {
+    company: Company,
+    dashboard: Dashboard,
+    costs: CostSummary,
+    goals: Few<Goal>,
+    findings: Few<Finding>,
+}
+
+/// What needs you: whatever is stalled or waits for a decision, with its fix, then goals, work and spend.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetStatus {}
+
+pub(crate) fn get_status(reader: &mut Reader, company: &NamedCompany, _: GetStatus) -> Result<String> {
+    let id = company.id(reader)?;
+    render(&Status {
+        company: reader.company(id)?.company,
+        dashboard: reader.dashboard(id)?,
+        costs: reader.cost_summary(id, None, None)?,
+        goals: Few::of(reader.active_goals(id)?, 20),
+        findings: Few::of(reader.diagnosis(id, Page::first(Page::MAX))?, 30),
+    })
+}
+
+/// Found a company. Give it a CEO with `create_agent`, then a goal.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CreateCompany {
+    name: String,
+    description: Option<String>,
+    /// Everything pauses when this much is spent in a month.
+    #[schemars(with = "Option<u32>")]
+    budget_monthly_cents: Option<Amount>,
+}
+
+pub(crate) fn create_company(writer: &mut Writer, _: &NamedCompany, input: CreateCompany) -> Result<String> {
+    let CreateCompany { name, description, budget_monthly_cents } = input;
+    let fields = CompanyFields {
+        name: Some(name),
+        description: Some(description),
+        budget_monthly_cents,
+        ..CompanyFields::default()
+    };
+    Ok(format!("Founded {}.", writer.create_company(fields)?.company.name.quoted()))
+}
+
+/// Set a goal. The CEO is woken to propose a strategy for it, which starts spending.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SetGoal {
+    title: String,
+    description: Option<String>,
+}
+
+pub(crate) fn set_goal(writer: &mut Writer, company: &NamedCompany, input: SetGoal) -> Result<String> {
+    let fields = GoalFields {
+        title: Some(input.title),
+        description: Some(input.description),
+        ..GoalFields::default()
+    };
+    let goal = company.id(writer).and_then(|id| writer.create_goal(id, fields))?;
+    Ok(format!("The goal {} is {}.", goal.title.quoted(), goal.status))
+}
+
+/// Create an agent. One with the role `ceo` and no manager is the CEO.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CreateAgent {
+    name: String,
+    role: String,
+    /// `claude_local`, `codex_local`, `llm`, `http` or `process`.
+    adapter: String,
+    /// Such as {"model": "sonnet"}.
+    adapter_config: Option<Object>,
+    /// Its manager's name.
+    reports_to: Option<String>,
+    capabilities: Option<String>,
+    /// Its standing instructions, which open each of its prompts.
+    instructions: Option<String>,
+    #[schemars(with = "Option<u32>")]
+    budget_monthly_cents: Option<Amount>,
+}
+
+pub(crate) fn create_agent(
+    writer: &mut Writer,
+    company: &NamedCompany,
+    input: CreateAgent,
+) -> Result<String> {
+    let fields = AgentFields {
+        name: Some(input.name),
+        role: Some(input.role),
+        adapter_type: Some(input.adapter),
+        adapter_config: input.adapter_config,
+        reports_to: Some(input.reports_to.map(|name| company.agent(writer, &name)).transpose()?),
+        capabilities: Some(input.capabilities),
+        instructions: Some(input.instructions),
+        budget_monthly_cents: input.budget_monthly_cents,
+        ..AgentFields::default()
+    };
+    let agent = company.id(writer).and_then(|id| writer.create_agent(id, fields))?.agent;
+    Ok(format!("Created {}.", agent.name.quoted()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Measure {
+    Pause,
+    Resume,
+    Wake,
+}
+
+/// Pause an agent, which stops its runs and holds its work; resume one that is paused or in error; or wake one.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ManageAgent {
+    /// Its name.
+    agent: String,
+    action: Measure,
+}
+
+pub(crate) fn manage_agent(
+    writer: &mut Writer,
+    company: &NamedCompany,
+    input: ManageAgent,
+) -> Result<String> {
+    let id = company.agent(writer, &input.agent)?;
+    let agent = match input.action {
+        Measure::Pause => writer.pause_agent(id)?.agent,
+        Measure::Resume => writer.resume_agent(id)?.agent,
+        Measure::Wake => {
+            let queued = writer.wake_agent(id, Demand::default())?;
+            return Ok(queued
+                .map_or("It runs only on its timer, so nothing is queued.", |_| "A run is queued.")
+                .to_owned());
+        }
+    };
+    Ok(format!("{} is {}.", agent.name.quoted(), agent.status))
+}
+
+/// Create a project. With a folder or a repository, each of its tasks gets a git worktree and a branch.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CreateProject {
+    name: String,
+    description: Option<String>,
+    /// The full path of a folder on the worker.
+    folder: Option<String>,
+    /// A git repository to clone instead.
+    repo_url: Option<String>,
+    /// The title of a goal whose tasks join the project.
+    goal: Option<String>,
+}
+
+pub(crate) fn create_project(
+    writer: &mut Writer,
+    company: &NamedCompany,
+    input: CreateProject,
+) -> Result<String> {
+    let fields = ProjectFields {
+        name: Some(input.name),
+        description: Some(input.description),
+        workspace: Some(Some(Workspace { cwd: input.folder, repo_url: input.repo_url, repo_ref: None })),
+        goal_id: Some(input.goal.map(|goal| company.goal(writer, Some(&goal))).transpose()?),
+        ..ProjectFields::default()
+    };
+    let project = company.id(writer).and_then(|id| writer.create_project(id, fields))?.project;
+    Ok(format!("Created the project {}.", project.name.quoted()))
+}
+
+/// Set the monthly cap of the company or of one agent.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SetBudget {
+    /// 0 means no cap.
+    #[schemars(with = "u32")]
+    monthly_cents: Amount,
+    /// An agent's name. By default, the cap is the company's.
+    agent: Option<String>,
+}
+
+pub(crate) fn set_budget(writer: &mut Writer, company: &NamedCompany, input: SetBudget) -> Result<String> {
+    let id = company.id(writer)?;
+    let agent = input.agent.map(|name| company.agent(writer, &name)).transpose()?;
+    let (scope_type, scope_id) =
+        agent.map_or((ScopeType::Company, id.0), |agent| (ScopeType::Agent, agent.0));
+    let budget = writer
+        .set_cap(id, BudgetPolicy { scope_type, scope_id, metric: None, amount: input.monthly_cents })?;
+    let cap =
+        if budget.amount.0 == 0 { "no cap".to_owned() } else { format!("a cap of {}", budget.amount.0) };
+    Ok(format!(
+        "{} has spent {} cents this month, and has {cap}.",
+        budget.scope_name.quoted(),
+        budget.observed_amount
+    ))
+}

@@ -1,0 +1,255 @@
+use paperclip_core::control::approvals::{Decision, NewApproval, Resubmission};
+use paperclip_core::control::goals::GoalFields;
+use serde_json::{Value, json};
+
+use super::prelude::*;
+
+pub(super) fn asked(reader: &mut Reader, request: &Approval) -> Result<String> {
+    let reviewer = Names::new(reader).of(request.awaited_agent(), "the board")?;
+    Ok(format!(
+        "The request {} is with {reviewer}. You are woken with the answer; do not wait for it.",
+        request.id
+    ))
+}
+
+/// Without the fields that were not given.
+fn payload(fields: Value) -> Object {
+    let Value::Object(mut fields) = fields else { return Object::new() };
+    fields.retain(|_, value| !value.is_null() && *value != json!([]));
+    fields
+}
+
+fn submit(
+    writer: &mut Writer,
+    company: &NamedCompany,
+    kind: ApprovalType,
+    payload: Object,
+    revises: Option<ApprovalId>,
+) -> Result<String> {
+    let request = match revises {
+        Some(id) if writer.approval(id)?.kind != kind => {
+            return Err(Refusal::field(
+                "revises",
+                "names a request of another type. Use the tool that made it.",
+            )
+            .into());
+        }
+        Some(id) => writer.resubmit(id, Resubmission { payload: Some(payload) })?,
+        None => {
+            let input = NewApproval { kind, payload, requested_by_agent_id: None, issue_ids: None };
+            company.id(writer).and_then(|id| writer.create_approval(id, input))?
+        }
+    };
+    asked(writer, &request)
+}
+
+/// The request of this kind that the run was woken to revise, if it has yet to do so.
+fn sent_back(reader: &mut Reader, kind: &ApprovalType) -> Result<Option<ApprovalId>> {
+    let request =
+        lookup::cause(reader, WakeReason::ApprovalRevisionRequested).and_then(|cause| cause.approval_id);
+    let request = request.map(|id| reader.approval(id)).transpose()?;
+    Ok(request
+        .filter(|request| request.kind == *kind && request.status == ApprovalStatus::RevisionRequested)
+        .map(|request| request.id))
+}
+
+/// As the CEO, propose how a goal is to be reached, or revise a strategy that the board sent back. No task
+/// can be created under the goal until the board approves.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ProposeStrategy {
+    /// The whole plan, in Markdown.
+    summary: String,
+    /// The main lines of work, each in a sentence.
+    #[serde(default)]
+    workstreams: Vec<String>,
+    /// Whom you mean to hire, and why. Each hire is then requested by itself.
+    #[serde(default)]
+    hires: Vec<String>,
+    /// The first tasks.
+    #[serde(default)]
+    tasks: Vec<String>,
+    /// A goal's title. By default, the one that you were woken for.
+    goal: Option<String>,
+}
+
+pub(crate) fn propose_strategy(
+    writer: &mut Writer,
+    company: &NamedCompany,
+    input: ProposeStrategy,
+) -> Result<String> {
+    let ProposeStrategy { summary, workstreams, hires, tasks, goal } = input;
+    let goal = company.goal(writer, goal.as_deref())?;
+    let plan = json!({"goalId": goal, "summary": summary, "workstreams": workstreams, "hires": hires, "tasks": tasks});
+    let open = writer.latest_strategy(goal)?.filter(|last| last.status.is_undecided());
+    submit(writer, company, ApprovalType::Strategy, payload(plan), open.map(|last| last.id))
+}
+
+/// Hire an agent, which by default runs as you do and reports to you. The board usually has to approve, and
+/// it takes no work until then.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RequestHire {
+    name: String,
+    /// Such as engineer, designer, qa, researcher or cto.
+    role: String,
+    title: Option<String>,
+    /// What it is good for, in a sentence. Managers choose by this.
+    capabilities: Option<String>,
+    /// Its standing instructions, which open each of its prompts.
+    instructions: Option<String>,
+    /// Its manager: you, or an agent beneath you.
+    reports_to: Option<String>,
+    /// `claude_local` and `codex_local` can edit files; `llm` has only these tools.
+    #[schemars(extend("enum" = ["claude_local", "codex_local", "llm"]))]
+    adapter: Option<String>,
+    model: Option<String>,
+    /// By default, your own cap.
+    #[schemars(with = "Option<u32>")]
+    budget_monthly_cents: Option<Amount>,
+    /// The id of a hire that was sent back. By default, the one that you were woken for.
+    #[schemars(with = "Option<String>")]
+    revises: Option<ApprovalId>,
+}
+
+pub(crate) fn request_hire(
+    writer: &mut Writer,
+    company: &NamedCompany,
+    input: RequestHire,
+) -> Result<String> {
+    let me = writer.me()?.agent;
+    let config = input.model.map(|model| {
+        let alike = input.adapter.as_deref().is_none_or(|adapter| adapter == me.adapter_type.as_str());
+        let mut config = if alike { me.inheritable_config() } else { Object::new() };
+        config.insert("model".to_owned(), model.into());
+        config
+    });
+    let hire = payload(json!({
+        "name": input.name,
+        "role": input.role,
+        "title": input.title,
+        "capabilities": input.capabilities,
+        "instructions": input.instructions,
+        "reportsTo": input.reports_to.map(|name| company.agent(writer, &name)).transpose()?,
+        "adapterType": input.adapter,
+        "adapterConfig": config,
+        "budgetMonthlyCents": input.budget_monthly_cents,
+    }));
+    if let Some(request) = input.revises.or(sent_back(writer, &ApprovalType::Hire)?) {
+        return submit(writer, company, ApprovalType::Hire, hire, Some(request));
+    }
+    let hired = writer.hire_agent(me.company_id, agents::hire_fields(&hire)?)?;
+    match hired.approval {
+        Some(request) => asked(writer, &request),
+        None => Ok(format!("{} is hired, and can take work now.", hired.agent.agent.name.quoted())),
+    }
+}
+
+/// Ask leave before you do something costly, public or hard to undo. It goes to your manager, or higher if a
+/// policy says so, and your task waits for the answer.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RequestApproval {
+    /// A word for the kind of act, such as `spend`, `deploy` or `publish`. `request_board_approval` goes
+    /// straight to a human.
+    action: String,
+    /// What you want to do, why, and the risk.
+    summary: String,
+    #[schemars(with = "Option<f64>")]
+    amount_cents: Option<Cents>,
+    /// The id of a request that was sent back. By default, the one that you were woken for.
+    #[schemars(with = "Option<String>")]
+    revises: Option<ApprovalId>,
+}
+
+pub(crate) fn request_approval(
+    writer: &mut Writer,
+    company: &NamedCompany,
+    input: RequestApproval,
+) -> Result<String> {
+    let kind = ApprovalType::from(input.action);
+    let revises = input.revises.or(sent_back(writer, &kind)?);
+    submit(
+        writer,
+        company,
+        kind,
+        payload(json!({"summary": input.summary, "amountCents": input.amount_cents})),
+        revises,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Choice {
+    Approve,
+    Reject,
+    RequestRevision,
+    PassUp,
+}
+
+/// Decide a request that is yours to decide, or pass it up if it is beyond your authority. The requester is
+/// woken with your note.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct DecideApproval {
+    decision: Choice,
+    /// Your reasons, what must change, or your answer to an escalation.
+    note: Option<String>,
+    /// The request's id. By default, the one that you were woken to review.
+    #[schemars(with = "Option<String>")]
+    approval: Option<ApprovalId>,
+    /// The revision that you read, so that a later one is not decided unseen.
+    revision: Option<u32>,
+    /// Only to approve a spent budget: its new cap.
+    #[schemars(with = "Option<u32>")]
+    new_cap: Option<Amount>,
+}
+
+pub(crate) fn decide_approval(
+    writer: &mut Writer,
+    _: &NamedCompany,
+    input: DecideApproval,
+) -> Result<String> {
+    let review = lookup::cause(writer, WakeReason::ApprovalRequested);
+    let id = input.approval.or(review.as_ref().and_then(|cause| cause.approval_id)).ok_or_else(|| {
+        Refusal::field(
+            "approval",
+            "is required, since you were not woken for one. Give an id from `get_approvals`.",
+        )
+    })?;
+    let read = review.filter(|cause| cause.approval_id == Some(id)).and_then(|cause| cause.revision);
+    let decision =
+        Decision { decision_note: input.note, revision: input.revision.or(read), amount: input.new_cap };
+    let verdict = match input.decision {
+        Choice::Approve => Verdict::Approve,
+        Choice::Reject => Verdict::Reject,
+        Choice::RequestRevision => Verdict::RequestRevision,
+        Choice::PassUp => {
+            let reviewer = writer.pass_up(id, decision)?.awaited_agent();
+            return Ok(format!(
+                "The request {id} is now with {}.",
+                Names::new(writer).of(reviewer, "the board")?
+            ));
+        }
+    };
+    Ok(format!("The request {id} is {}.", writer.decide(id, verdict, decision)?.status))
+}
+
+/// Mark a goal achieved, once the results of its tasks show that it is. It is for the CEO and the board.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AchieveGoal {
+    /// A goal's title. By default, the one that you were woken for.
+    goal: Option<String>,
+}
+
+pub(crate) fn achieve_goal(
+    writer: &mut Writer,
+    company: &NamedCompany,
+    input: AchieveGoal,
+) -> Result<String> {
+    let goal = company.goal(writer, input.goal.as_deref())?;
+    let goal = writer
+        .update_goal(goal, GoalFields { status: Some(GoalStatus::Achieved), ..GoalFields::default() })?;
+    Ok(format!("The goal {} is achieved.", goal.title.quoted()))
+}
