@@ -10,6 +10,10 @@ demo *flags:
 test *filter:
     cargo test --workspace {{filter}}
 
+# Drive the real Claude Code and Codex against a scripted model. It needs npm, and Linux.
+test-agents:
+    .ci/agents
+
 # Simulate more and longer than the tests do. `just simulate 17..18` replays a seed.
 simulate seeds="0..100" steps="500":
     SIMULATION_SEEDS={{seeds}} SIMULATION_STEPS={{steps}} cargo test --workspace --test api simulation::on_sqlite

@@ -15,4 +15,5 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
-      - run: .ci/run
+      # One test starts an agent as another user, and two need a network namespace.
+      - run: sudo --preserve-env env "PATH=$PATH" .ci/run

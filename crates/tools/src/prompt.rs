@@ -45,6 +45,8 @@ enum Ask {
     SumUp,
     CloseGoal,
     Reassign,
+    UseHire,
+    Accepted,
     ActOnDecision,
     LookAround,
 }
@@ -53,7 +55,7 @@ impl Ask {
     fn of(cause: &Cause, briefing: &Briefing) -> Option<Self> {
         use WakeReason::*;
         let request = briefing.approvals.iter().find(|request| Some(request.id) == cause.approval_id);
-        let strategy = request.is_some_and(|request| request.kind == ApprovalType::Strategy);
+        let is = |kind| request.is_some_and(|request| request.kind == kind);
         Some(match cause.reason {
             RunRetry => return None,
             GoalSet | GoalContinuation | ApprovalRejected
@@ -62,7 +64,11 @@ impl Ask {
                 Self::Propose
             }
             GoalSet | GoalContinuation => Self::Delegate,
-            ApprovalApproved if strategy => Self::Delegate,
+            ApprovalApproved if is(ApprovalType::Strategy) => Self::Delegate,
+            ApprovalApproved if is(ApprovalType::Hire) => Self::UseHire,
+            ApprovalApproved if request.is_some_and(|request| request.trigger == Trigger::IssueResolved) => {
+                Self::Accepted
+            }
             ApprovalRevisionRequested if request.is_some_and(|request| request.issue_id.is_none()) => {
                 Self::Revise
             }
@@ -132,6 +138,10 @@ pub(crate) fn briefing(
     surroundings: &Surroundings,
 ) -> Result<String> {
     let mut asks = distinct(briefing.causes.iter().filter_map(|cause| Ask::of(cause, &briefing)));
+    if asks.contains(&Ask::SumUp) {
+        // The work has been done, and must not be delegated again.
+        asks.retain(|&ask| ask != Ask::Do);
+    }
     asks.extend(asks.is_empty().then_some(Ask::LookAround));
     let Briefing { agent, causes, issue, goal, strategy, new_comments, mut children, mut approvals, .. } =
         briefing;

@@ -25,10 +25,18 @@ pub fn act() {
     } else if api.finish(task)["parentId"].is_null() && !ring_at_once {
         ring();
     }
+    // What a coding agent closes with, in the place of either.
+    if std::env::args().len() > 1 {
+        println!(
+            "{}\n{}",
+            json!({"type": "result", "subtype": "success"}),
+            json!({"type": "turn.completed", "usage": {}})
+        );
+    }
 }
 
 /// The socket that agents ring, and the fields that make an agent.
-fn bell(bench: &Bench, ring: &str) -> (UnixDatagram, Value) {
+pub fn bell(bench: &Bench, ring: &str) -> (UnixDatagram, Value) {
     let path = bench.database.folder().join("bell");
     let bell = UnixDatagram::bind(&path).unwrap();
     bell.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
@@ -38,7 +46,7 @@ fn bell(bench: &Bench, ring: &str) -> (UnixDatagram, Value) {
     )
 }
 
-fn time_until_rung(co: &Company, agent: &Value, bell: &UnixDatagram) -> Duration {
+pub fn time_until_rung(co: &Company, agent: &Value, bell: &UnixDatagram) -> Duration {
     let took = time(|| (co.task(agent), bell.recv(&mut [0]).unwrap()));
     until("the runs are over", || co.board.list(&co.at("live-runs")).is_empty().then_some(()));
     took

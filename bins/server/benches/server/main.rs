@@ -1,6 +1,7 @@
 //! Times the real server from outside, on each engine. Words on the command line pick engines and workloads.
 #![allow(clippy::unwrap_used)]
 
+mod adapters;
 mod agents;
 mod requests;
 mod scale;
@@ -52,12 +53,16 @@ fn footprint(bench: &Bench) {
         })
     });
     std::thread::sleep(Duration::from_secs(2));
-    let memory =
-        std::fs::read_to_string(format!("/proc/{}/smaps_rollup", bench.server.id())).unwrap_or_default();
+    report_memory("idle memory (PSS)", bench, "smaps_rollup", "Pss:");
+}
+
+/// One line of one of the server's files in `/proc`.
+fn report_memory(figure: &str, bench: &Bench, file: &str, label: &str) {
+    let memory = std::fs::read_to_string(format!("/proc/{}/{file}", bench.server.id())).unwrap_or_default();
     let kibibytes = memory
         .lines()
-        .find_map(|line| line.strip_prefix("Pss:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
-    kibibytes.into_iter().for_each(|kibibytes| report("idle memory (PSS)", kibibytes / 1024.0, "MiB"));
+        .find_map(|line| line.strip_prefix(label)?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+    kibibytes.into_iter().for_each(|kibibytes| report(figure, kibibytes / 1024.0, "MiB"));
 }
 
 type Workload = fn(&Bench);
@@ -69,6 +74,8 @@ fn main() {
     let workloads: &[(&str, Workload)] = &[
         ("footprint", footprint),
         ("wake", agents::wake),
+        ("adapters", adapters::overhead),
+        ("flood", adapters::flood),
         ("cascade", agents::cascade),
         ("requests", requests::throughput),
         ("org", requests::org),

@@ -1,32 +1,11 @@
-//! `paperclip-worker` as a real process, with real agents.
-#![allow(clippy::unwrap_used)]
+//! The `process` adapter, and the supervision that every program gets.
 
-use std::process::Command;
-
-use paperclip_testkit::*;
 use rustix::process::Signal;
+
+use crate::prelude::*;
 
 /// Prints its own process id and that of a child which ignores SIGTERM, then waits.
 const LINGER: &str = "(trap '' TERM; exec sleep 600) & echo $$ $!; wait";
-
-fn worker(co: &TestServer, flags: &[&str]) -> Process {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_paperclip-worker"));
-    command.args(co.database.flags()).args(["--api-url", &co.url]).args(flags);
-    let worker =
-        Process::start(command.env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN).env("CANARY", "host-secret"));
-    assert!(worker.greeting.starts_with("Serving"), "{}", worker.greeting);
-    worker
-}
-
-fn wake(co: &TestServer, agent: &Value) -> Value {
-    co.board.act("agents", agent, "wakeup", json!({})).ok()
-}
-
-fn ended(co: &TestServer, run: &Value) -> Value {
-    until("the run ends", || {
-        Some(co.board.reload("heartbeat-runs", run)).filter(|run| run["finishedAt"].is_string())
-    })
-}
 
 /// The processes of a run of [`LINGER`], which shows too that output arrives while a run lives.
 fn lingering(co: &TestServer, run: &Value) -> Vec<String> {

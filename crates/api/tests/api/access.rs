@@ -23,6 +23,8 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
     co.board.post(&co.at("cost-events"), cost.clone()).ok();
     // It is never called, since nothing here achieves a goal.
     let webhook = json!({"url": co.url, "events": ["goal.achieved"]});
+    let secret = json!({"name": "TOKEN", "value": "hidden"});
+    let price = json!({"model": "m", "inputCents": 1, "outputCents": 1});
     let records = [
         ("incident", co.board.get(&co.at("budgets/overview"))["activeIncidents"][0].clone()),
         ("policy", co.board.post(&co.at("approval-policies"), json!({"trigger": "issue_resolved"})).ok()),
@@ -32,6 +34,10 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
         ("approval", co.board.post(&co.at("approvals"), request.clone()).ok()),
         ("key", co.board.act("agents", &agent, "keys", json!({})).ok()),
         ("run", co.expect_run(&agent, "issue_assigned").record()),
+        ("project", co.board.post(&co.at("projects"), json!({"name": "Project"})).ok()),
+        ("secret", co.board.post(&co.at("secrets"), secret.clone()).ok()),
+        ("price", co.board.post(&co.at("prices"), price.clone()).ok()),
+        ("token", co.board.post("/board-tokens", json!({"name": "Second"})).ok()),
         ("issue", issue),
         ("agent", agent.clone()),
     ];
@@ -45,6 +51,10 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
             "approvals" => request.clone(),
             "cost-events" => cost.clone(),
             "webhooks" => webhook.clone(),
+            "secrets" => secret.clone(),
+            "rotate" => json!({"value": "other"}),
+            "prices" => price.clone(),
+            "board-tokens" => json!({"name": "Third"}),
             "preview" => json!({"changes": []}),
             "resolve" => json!({"action": "keep_paused"}),
             "policies" => json!({"scopeType": "company", "scopeId": co.id, "amount": 1}),

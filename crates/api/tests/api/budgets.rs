@@ -155,7 +155,10 @@ fn costs_add_up_and_outlive_their_agent(co: TestServer) {
     assert_eq!(co.board.get(&co.at("costs/by-provider"))[0]["inputTokens"], 14);
     assert_eq!(co.board.get(&co.at("costs/summary?from=2030-01-11T00:00:00Z"))["spendCents"], 0);
     let tree = co.board.get(&format!("/issues/{}/cost-summary", id(&parent)));
-    assert_eq!(tree, json!({"issueId": parent["id"], "issueCount": 2, "runCount": 1, "costCents": 30.07}));
+    assert_eq!(
+        tree,
+        json!({"issueId": parent["id"], "issueCount": 2, "runCount": 1, "costCents": 30.07, "unpricedTokens": 0})
+    );
 }
 
 fn a_cost_that_is_negative_overflowing_or_anothers_is_refused(co: TestServer) {

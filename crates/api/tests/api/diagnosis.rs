@@ -5,14 +5,10 @@ fn why(co: &TestServer, task: &Value) -> Value {
     co.board.get(&format!("/issues/{}/why", id(task)))
 }
 
-fn findings(co: &TestServer, code: &str) -> Vec<Value> {
-    co.board.list(&co.at("diagnosis")).into_iter().filter(|finding| finding["code"] == code).collect()
-}
-
 /// There is exactly one such finding, and it names its subject and a fix.
 #[track_caller]
 fn finding(co: &TestServer, code: &str, names: &str) -> Value {
-    let [found] = <[Value; 1]>::try_from(findings(co, code)).unwrap();
+    let found = co.finding(code);
     assert_says(&found["message"], names);
     assert!(found["fixes"][0].is_string());
     found
@@ -110,7 +106,7 @@ fn one_root_cause_is_one_finding(co: TestServer) {
     assert!(
         ["assignee_paused", "awaiting_human", "budget_warning"]
             .iter()
-            .all(|code| findings(&co, code).is_empty())
+            .all(|code| co.findings(code).is_empty())
     );
 }
 
@@ -126,7 +122,7 @@ fn the_way_from_no_goal_to_no_tasks_is_explained(co: TestServer) {
     finding(&co, "heartbeat_disabled", "Chief");
     finding(&co, "no_active_reports", "Chief");
     co.board.edit("agents", &ceo, json!({"runtimeConfig": {"heartbeat": {"wakeOnDemand": true}}})).ok();
-    assert!(findings(&co, "no_strategy").is_empty());
+    assert!(co.findings("no_strategy").is_empty());
     co.idle_through();
     finding(&co, "no_strategy", "Chief");
 
@@ -139,7 +135,7 @@ fn the_way_from_no_goal_to_no_tasks_is_explained(co: TestServer) {
     co.idle_through();
     finding(&co, "goal_idle", "\"Ship it\"");
     co.board.act("agents", &ceo, "wakeup", json!({})).ok();
-    assert!(findings(&co, "goal_idle").is_empty() && co.idle_through().len() == 4);
+    assert!(co.findings("goal_idle").is_empty() && co.idle_through().len() == 4);
     co.create(&co.acting_as(&ceo), json!({})).ok();
     finding(&co, "waiting_on_parked", "ACM-1");
 }

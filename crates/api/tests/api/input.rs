@@ -15,7 +15,7 @@ fn bad_input_is_named_and_changes_nothing(co: TestServer) {
         ("issues", r#"{"title": "x", "priority": "asap"}"#, "invalid_field", "critical"),
         ("issues", r#"{"title": "x", "parentId": "7"}"#, "invalid_field", "parentId"),
         ("issues", r#"{"title": "x", "wakeAt": "noon"}"#, "invalid_field", "wakeAt"),
-        ("issues", r#"{"title": "x", "projectId": "p"}"#, "unsupported_field", "projectId"),
+        ("issues", r#"{"title": "x", "assigneeUserId": "u"}"#, "unsupported_field", "assigneeUserId"),
         ("agents", r#"{"name": "A", "metadata": {"\u0000": 1}}"#, "invalid_field", "NUL"),
         ("agents", r#"{"name": "A", "budgetMonthlyCents": -1}"#, "invalid_field", "budgetMonthlyCents"),
         ("agents", r#"{"name": "A", "adapterConfig": {"comand": "sh"}}"#, "invalid_field", "comand"),

@@ -10,10 +10,16 @@ mod escalation;
 mod goals;
 mod input;
 mod liveness;
+mod mcp;
 mod org;
 mod policies;
+mod prices;
+mod projects;
+mod prompts;
 mod reading;
 mod runs;
+mod secrets;
+mod settings;
 mod simulation;
 mod wakeups;
 mod webhooks;
@@ -31,10 +37,5 @@ mod prelude {
     /// One field of each record.
     pub fn column(records: &Value, field: &str) -> Value {
         records.as_array().unwrap().iter().map(|record| record[field].clone()).collect()
-    }
-
-    #[track_caller]
-    pub fn assert_says(text: &Value, part: &str) {
-        assert!(text.as_str().is_some_and(|text| text.contains(part)), "{text} does not say {part:?}");
     }
 }

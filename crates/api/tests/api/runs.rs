@@ -1,8 +1,12 @@
 use paperclip_core::control::runs::Outcome;
-use paperclip_core::control::{LogChunk, Stream};
-use paperclip_store::Lease;
+use paperclip_core::control::{Entry, LogChunk, Stream};
+use paperclip_store::{Lease, Progress};
 
 use crate::prelude::*;
+
+fn progress(chunks: Vec<LogChunk>) -> Progress {
+    Progress { chunks, conversation: None }
+}
 
 fn another_worker() -> Lease {
     Lease::new(vec!["default".to_owned()], seconds(30))
@@ -141,16 +145,22 @@ fn a_flush_that_races_the_end_of_its_run_is_stored_once(co: TestServer) {
         co.board.act("agents", &agent, "wakeup", json!({})).ok();
         let run = co.expect_run(&agent, "on_demand");
         let (id, ts) = (run.launch.run.id, co.store.now());
-        let chunks: Vec<_> =
-            (1..=20).map(|seq| LogChunk { ts, stream: Stream::Stdout, chunk: "x".to_owned(), seq }).collect();
+        let chunks: Vec<_> = (1..=20)
+            .map(|seq| LogChunk {
+                ts,
+                stream: Stream::Stdout,
+                entry: Entry::Log { text: "x".to_owned() },
+                seq,
+            })
+            .collect();
         let outcome = Outcome { stdout_excerpt: Some("x".to_owned()), ..Ending::Exited(0).into() };
         let both = async {
             tokio::join!(
-                co.store.append_log(id, chunks.clone()),
-                co.store.finish(id, outcome, chunks.clone())
+                co.store.report(id, progress(chunks.clone())),
+                co.store.finish(id, outcome, progress(chunks.clone()))
             )
         };
-        assert!(matches!(co.runtime.block_on(both), (Ok(()), Ok(()))));
+        assert!(matches!(co.runtime.block_on(both), (Ok(_), Ok(()))));
         assert_eq!(co.output(&run.record()), "x".repeat(20));
         as_peer.try_get(&format!("/heartbeat-runs/{id}/log")).refused(403, "forbidden");
         assert!(as_peer.reload("heartbeat-runs", &run.record())["stdoutExcerpt"].is_null());

@@ -221,6 +221,9 @@ impl<'a> Model<'a> {
             Some(error) => Err(Trouble::Lasting(Ending::Failed(format!(
                 "The model's provider answered with an error: {error}"
             )))),
+            None if reply.content.is_empty() && reply.stop_reason.is_none() => {
+                Err(Trouble::Garbled(reply.captured_raw_body.unwrap_or_default().into()))
+            }
             None => Ok(reply),
         }
     }

@@ -1,0 +1,72 @@
+//! What the adapters add before an agent starts, and what a flood of output costs.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::os::unix::net::UnixDatagram;
+
+use paperclip_testkit::*;
+
+use crate::agents::{bell, time_until_rung};
+use crate::{Bench, report, report_median, report_memory, time};
+
+const GIGABYTE: u64 = 1_000_000_000;
+
+/// Rings as each request begins, and answers it as a model would that has nothing to say.
+fn ringing_service(bench: &Bench) -> String {
+    let (listener, bell) = (TcpListener::bind("127.0.0.1:0").unwrap(), bench.database.folder().join("bell"));
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for socket in listener.incoming() {
+            let mut socket = BufReader::new(socket.unwrap());
+            let head = socket.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+            let length =
+                head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last().unwrap();
+            UnixDatagram::unbound().unwrap().send_to(b"!", &bell).unwrap();
+            socket.read_exact(&mut vec![0; length]).unwrap();
+            let body = chat_completion(&Answer::Say("Done."), "1");
+            let head = "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\nconnection: close";
+            write!(socket.get_mut(), "{head}\r\n\r\n{body}").unwrap();
+        }
+    });
+    url
+}
+
+pub fn overhead(bench: &Bench) {
+    let (co, (bell, program), url) = (&bench.co, bell(bench, "start"), ringing_service(bench));
+    // A task that these two leave open is not run again.
+    co.set(json!({"maxRunsWithoutProgress": 1}));
+    for (adapter, config) in [
+        ("claude_local", program["adapterConfig"].clone()),
+        ("codex_local", program["adapterConfig"].clone()),
+        ("llm", json!({"baseUrl": url, "model": MODEL})),
+        ("http", json!({"url": url})),
+    ] {
+        let agent = co.agent_with(adapter, None, json!({"adapterType": adapter, "adapterConfig": config}));
+        report_median(&format!("assignment to {adapter}"), 51, |_| time_until_rung(co, &agent, &bell));
+    }
+}
+
+pub fn flood(bench: &Bench) {
+    let (co, script) = (&bench.co, bench.database.folder().join("flood"));
+    let event = json!({"type": "assistant", "message": {"model": "m", "content": [{"type": "text", "text": "x".repeat(1000)}]}});
+    co.set(json!({"retryBackoffMs": 3_600_000}));
+    co.board.post(&co.at("secrets"), json!({"name": "TOKEN", "value": "a-secret-to-look-for"})).ok();
+    for (figure, adapter, source) in [
+        ("1 GB from a process", "process", "yes".to_owned()),
+        ("1 GB of events", "claude_local", format!("yes '{event}'")),
+        ("1 GB in one line", "claude_local", "cat /dev/zero".to_owned()),
+    ] {
+        std::fs::write(&script, format!("#!/bin/sh\n{source} | head -c {GIGABYTE}\n")).unwrap();
+        std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        let config = json!({"command": script, "requiredSecrets": ["TOKEN"]});
+        let agent = co.agent_with(figure, None, json!({"adapterType": adapter, "adapterConfig": config}));
+        let took = time(|| {
+            let run = co.board.act("agents", &agent, "wakeup", json!({})).ok();
+            until("the run ends", || {
+                co.board.reload("heartbeat-runs", &run)["finishedAt"].as_str().map(drop)
+            });
+        });
+        report(figure, took.as_secs_f64(), "s");
+    }
+    report_memory("most memory ever (RSS)", bench, "status", "VmHWM:");
+}

@@ -1,0 +1,79 @@
+use paperclip_core::control::{BillingType, Entry, LogChunk, Stream, Tokens, Usage};
+use paperclip_store::Progress;
+
+use crate::prelude::*;
+
+fn used(agent: &Value, model: &str) -> Value {
+    json!({"agentId": id(agent), "provider": "p", "model": model, "inputTokens": 1_000_000, "outputTokens": 1000})
+}
+
+fn tokens_are_costed_by_the_table_or_shown_as_unknown(co: TestServer) {
+    let agent = co.agent("A", None);
+    let cost = |model| co.board.post(&co.at("cost-events"), used(&agent, model)).ok()["costCents"].clone();
+    assert_eq!(cost("claude-haiku-4-5-20251001"), 100.5);
+    assert_eq!(cost("claude-haiku-4-5-turbo"), Value::Null);
+
+    let own = co
+        .board
+        .post(&co.at("prices"), json!({"model": "Claude-Haiku-4-5", "inputCents": 0, "outputCents": 0}))
+        .ok();
+    assert_eq!(cost("claude-haiku-4-5"), 0);
+    co.board.delete(&format!("/prices/{}", id(&own))).ok();
+    assert_eq!(cost("claude-haiku-4-5"), 100.5);
+
+    let summary = co.board.get(&co.at("costs/summary"));
+    assert_eq!((&summary["spendCents"], &summary["unpricedTokens"]), (&json!(201), &json!(1_001_000)));
+    assert_eq!(column(&co.board.get(&co.at("costs/by-provider")), "costCents"), json!([100.5, 100.5, null]));
+    co.board
+        .post(&co.at("cost-events"), json!({"agentId": id(&agent), "provider": "p", "model": "m"}))
+        .refused(400, "invalid_field");
+    co.acting_as(&agent)
+        .post(&co.at("prices"), json!({"model": "m", "inputCents": 0, "outputCents": 0}))
+        .refused(403, "forbidden");
+}
+
+fn a_new_price_costs_this_months_tokens_and_can_spend_a_budget(co: TestServer) {
+    let agent = co.agent_with("A", None, json!({"budgetMonthlyCents": 100}));
+    let task = co.task(&agent);
+    let run = co.next_run().unwrap();
+    run.api.post(&co.at("cost-events"), used(&agent, "new-model")).ok();
+    let of_task = || co.board.get(&format!("/issues/{}/cost-summary", id(&task)));
+    assert_says(&co.finding("unknown_price")["message"], "`new-model`");
+    assert_eq!(of_task()["unpricedTokens"], 1_001_000);
+
+    for _ in 0..2 {
+        co.board
+            .post(&co.at("prices"), json!({"model": "new-model", "inputCents": 150, "outputCents": 0}))
+            .ok();
+    }
+    assert_eq!((&of_task()["costCents"], &of_task()["unpricedTokens"]), (&json!(150), &json!(0)));
+    assert_eq!(
+        (co.findings("unknown_price"), co.status("heartbeat-runs", &run.record())),
+        (vec![], "cancelled".into())
+    );
+}
+
+fn a_runs_usage_is_charged_once_however_often_and_late_it_is_reported(co: TestServer) {
+    let agent = co.agent("A", None);
+    co.task(&agent);
+    let run = co.next_run().unwrap();
+    co.board.delete(&format!("/agents/{}", id(&agent))).ok();
+    let tokens = Tokens { output_tokens: 1000, ..Tokens::default() };
+    let (provider, model, billing_type) =
+        ("anthropic".into(), "claude-haiku-4-5".into(), BillingType::MeteredApi);
+    let entry = Entry::Usage(Usage { provider, model, billing_type, tokens, cost_cents: None });
+    let chunks = vec![LogChunk { ts: co.store.now(), stream: Stream::Stdout, entry, seq: 1 }];
+    let (run, progress) = (run.launch.run.id, Progress { chunks, conversation: None });
+    let report = || co.store.report(run, progress.clone());
+    let (first, second, end) = co.runtime.block_on(async {
+        tokio::join!(report(), report(), co.store.finish(run, Ending::Interrupted.into(), progress.clone()))
+    });
+    assert_eq!((first.unwrap(), second.unwrap(), end.unwrap()), (false, false, ()));
+    assert_eq!(co.board.get(&co.at("costs/summary"))["spendCents"], 0.5);
+}
+
+on_both_engines!(
+    tokens_are_costed_by_the_table_or_shown_as_unknown,
+    a_new_price_costs_this_months_tokens_and_can_spend_a_budget,
+    a_runs_usage_is_charged_once_however_often_and_late_it_is_reported,
+);
