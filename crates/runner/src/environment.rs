@@ -37,8 +37,11 @@ pub(crate) fn of_run(
     secrets: &Secrets,
     logins: &[&str],
 ) -> Step<Environment> {
+    // The worker's key goes only where the worker would send it.
+    let redirected = logins.iter().any(|name| name.ends_with("_URL") && config.env.contains_key(*name));
     let allowed = |name: &str| {
-        let for_provider = logins.contains(&name) || (!logins.is_empty() && NETWORK.contains(&name));
+        let for_provider =
+            (logins.contains(&name) && !redirected) || (!logins.is_empty() && NETWORK.contains(&name));
         INHERITED.contains(&name) || name.starts_with("LC_") || for_provider
     };
     let mut environment: Environment =

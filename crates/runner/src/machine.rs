@@ -58,6 +58,19 @@ fn other_user(name: &str, location: &Location) -> Result<User> {
     }
 }
 
+/// Makes the folder for that user if it is missing, and checks that they can write in it.
+fn provide(folder: &Path, user: &User) -> Result<()> {
+    if std::fs::create_dir(folder).is_ok() {
+        std::os::unix::fs::lchown(folder, Some(user.uid.as_raw()), Some(user.gid.as_raw())).ok();
+    }
+    passes(user, "-w", folder).unwrap_or(false).then_some(()).ok_or_else(|| {
+        let (name, folder) = (&user.name, folder.display());
+        Error::Setup(format!(
+            "--run-as {name}: that user cannot write in {folder}. Choose a new folder with --workspaces."
+        ))
+    })
+}
+
 impl Machine {
     pub(crate) fn new(
         store: Store,
@@ -69,10 +82,14 @@ impl Machine {
         let workspaces = options.workspaces.as_ref().map(std::path::absolute).transpose();
         let workspaces =
             workspaces.map_err(|error| Error::Setup(format!("--workspaces is not a path: {error}.")))?;
+        let workspaces = workspaces.or(user.as_ref().map(|user| user.dir.join("paperclip-workspaces")));
+        if let Some((user, folder)) = user.as_ref().zip(workspaces.as_ref()) {
+            provide(folder, user)?;
+        }
         Ok(Self {
             store,
             api_url: api_url.to_owned(),
-            workspaces: workspaces.or(user.as_ref().map(|user| user.dir.join("paperclip-workspaces"))),
+            workspaces,
             user,
             repositories: Turns::default(),
             location: location.clone(),

@@ -8,6 +8,9 @@ use regex::Regex;
 
 const MARK: &str = "[redacted]";
 
+/// Hiding a shorter value would spoil the log, and show what it was.
+const SHORTEST: usize = 4;
+
 /// Shorter lines of a secret, such as the braces of a JSON key file, say nothing by themselves.
 const TELLING_LINE: usize = 16;
 
@@ -25,7 +28,7 @@ pub(crate) struct Redactor {
 
 impl Redactor {
     pub(crate) fn conceal<'a>(&mut self, secrets: impl IntoIterator<Item = &'a str>) {
-        for secret in secrets.into_iter().map(str::trim).filter(|secret| !secret.is_empty()) {
+        for secret in secrets.into_iter().map(str::trim).filter(|secret| secret.len() >= SHORTEST) {
             let json = serde_json::Value::from(secret).to_string();
             let lines = secret.lines().map(str::trim).filter(|line| line.len() >= TELLING_LINE);
             self.forms.extend([secret, &json[1..json.len() - 1]].into_iter().chain(lines).map(str::to_owned));

@@ -165,7 +165,7 @@ impl Context {
         match &mut ending {
             Ending::Interrupted if self.lost.is_cancelled() => ending = Ending::LeaseLapsed,
             // A provider's complaint may quote the key, and every agent can read a run's error.
-            Ending::Failed(cause) | Ending::Unusable(_, cause) => {
+            Ending::Failed(cause) | Ending::Obstructed(cause) | Ending::Unusable(_, cause) => {
                 *cause = excerpt(&lock(&self.output).redactor.clean(cause), MAX_CAUSE_CHARS);
             }
             _ => {}

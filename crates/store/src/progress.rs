@@ -1,12 +1,13 @@
 //! What a worker reads for a run that it holds, and what it reports while that run lives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use paperclip_core::control::budgets::{NewCost, Prices};
 use paperclip_core::control::projects::{Checkout, CheckoutFacts};
 use paperclip_core::control::runs::Launch;
 use paperclip_core::control::*;
 
+use crate::engine::{Db, Saved};
 use crate::{Caller, IssueFilter, Page, Result, Store, Writer};
 
 /// What a run has done since it was last heard of. Reporting it twice changes nothing.
@@ -38,8 +39,10 @@ impl Store {
         .await
     }
 
+    /// A worker on another machine must not make a key, which would match nobody's.
     pub fn signing_secret(&self, agent: AgentId) -> Result<String> {
-        self.vault.signing_secret(agent)
+        self.vault
+            .signing_secret(agent, self.board_token_hash.is_some() || self.vault.is_beside_the_database())
     }
 
     /// The conversation that a run takes up, if any, and the prices by which it is charged.
@@ -62,13 +65,9 @@ impl Store {
             let Some(project) = issue.project_id.map(|id| db.project(id)).transpose()?.flatten() else {
                 return Ok(None);
             };
-            let children = IssueFilter { parent: Some(id), ..IssueFilter::default() };
-            let mut awaited = db.issues(issue.company_id, &children, Page::first(Page::MAX))?;
-            for blocker in db.blockers(id)? {
-                awaited.extend(db.issue(blocker.id)?);
-            }
+            let (ancestor, awaited) = db.sources(&issue)?;
             let facts = CheckoutFacts {
-                parent: issue.parent_id.map(|parent| db.issue(parent)).transpose()?.flatten(),
+                ancestor,
                 running: db
                     .live_run_states(issue.company_id)?
                     .iter()
@@ -111,17 +110,48 @@ impl Store {
     }
 }
 
+impl Db {
+    /// A checkout's `ancestor` and `awaited`.
+    fn sources(&mut self, issue: &Issue) -> Result<(Option<Issue>, Vec<Issue>)> {
+        let line = self.issue_line(issue.id)?;
+        let (mut ancestor, mut awaited) = (None, Vec::new());
+        for task in issues::lineage(Some(issue.id), &line) {
+            ancestor = self.issue(task.id)?.filter(|above| above.id != issue.id && above.branch.is_some());
+            if ancestor.is_some() {
+                break;
+            }
+            for blocker in self.blockers(task.id)? {
+                awaited.extend(self.issue(blocker.id)?);
+            }
+        }
+        let opens = |task: &&Issue| task.branch.is_none() && !task.status.is_open();
+        let mut parents: Vec<_> = awaited.iter().filter(opens).chain([issue]).map(|task| task.id).collect();
+        let mut seen = HashSet::new();
+        while let Some(parent) = parents.pop() {
+            if seen.insert(parent) {
+                let beneath = IssueFilter { parent: Some(parent), ..IssueFilter::default() };
+                let children = self.issues(issue.company_id, &beneath, Page::first(Page::MAX))?;
+                parents.extend(children.iter().filter(opens).map(|child| child.id));
+                awaited.extend(children);
+            }
+        }
+        Ok((ancestor, awaited))
+    }
+}
+
 impl Writer<'_> {
-    /// A run that was reclaimed may have a successor, whose conversation it must not overwrite.
     pub(crate) fn remember(&mut self, run: RunId, conversation: Option<&Conversation>) -> Result<()> {
         let Some(conversation) = conversation else { return Ok(()) };
         let Some(Run { company_id, .. }) = self.db.run(run)? else { return Ok(()) };
         self.db.lock_company(company_id)?;
         let live = self.db.run(run)?.is_some_and(|run| run.finished_at.is_none());
-        if live && self.db.agent_brief(conversation.agent_id)?.is_some() {
-            self.db.save_conversation(conversation)?;
+        let stored = self.db.conversation(conversation.agent_id, conversation.subject)?;
+        match stored {
+            None if self.db.agent_brief(conversation.agent_id)?.is_none() => Ok(()),
+            None => conversation.insert(self.db),
+            Some(_) if live => conversation.update(self.db),
+            Some(stored) => stored.with_late_word(conversation).update(self.db),
         }
-        Ok(())
     }
 
     /// Skips the chunks that are already stored, which is what charges each usage exactly once.
@@ -135,8 +165,10 @@ impl Writer<'_> {
         let (stored, mut offset) = self.db.log_end(run.id)?.unwrap_or((0, 0));
         for mut chunk in chunks.into_iter().filter(|chunk| chunk.seq > stored) {
             if let Entry::Usage(usage) = &mut chunk.entry {
-                usage.cost_cents =
-                    self.report_cost(run.company_id, NewCost::of_run(&run, usage.clone()))?.microcents;
+                if usage.cost_cents.is_none() {
+                    usage.cost_cents = self.db.prices(run.company_id)?.cost(&usage.model, usage.tokens);
+                }
+                self.report_cost(run.company_id, NewCost::of_run(&run, usage.clone()))?;
             }
             offset = offset.saturating_add(chunk.line().len().try_into().unwrap_or(u32::MAX));
             self.db.insert_log_chunk(run.id, &chunk, offset)?;

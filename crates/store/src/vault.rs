@@ -10,7 +10,7 @@ use paperclip_core::control::{AgentId, CompanyId, Refusal, Secret};
 use sha2::Sha256;
 
 use crate::tokens::random;
-use crate::{Error, Location, Result};
+use crate::{Database, Error, Location, Result};
 
 const KEY_VARIABLE: &str = "PAPERCLIP_SECRET_KEY";
 const KEY_FILE: &str = "secret-key";
@@ -48,6 +48,10 @@ impl Vault {
             Some(key) => parse_key(&key.to_string_lossy(), KEY_VARIABLE).map(Self::with_key),
             None => Ok(Self { key: OnceLock::new(), location: Some(location.clone()) }),
         }
+    }
+
+    pub(crate) fn is_beside_the_database(&self) -> bool {
+        self.location.as_ref().is_some_and(|location| matches!(location.database(), Ok(Database::Sqlite(_))))
     }
 
     /// Only what is about to rely on a new key may `make` one. Nothing could be read with it.
@@ -92,8 +96,8 @@ impl Vault {
 
     /// What signs the calls to an `http` agent, in the form of Standard Webhooks. It is derived, so an
     /// agent has one without anybody making it.
-    pub(crate) fn signing_secret(&self, agent: AgentId) -> Result<String> {
-        let mac = Hmac::<Sha256>::new_from_slice(self.key(true)?).map_err(unusable)?;
+    pub(crate) fn signing_secret(&self, agent: AgentId, make: bool) -> Result<String> {
+        let mac = Hmac::<Sha256>::new_from_slice(self.key(make)?).map_err(unusable)?;
         let derived = mac.chain_update("http adapter").chain_update(agent.0).finalize().into_bytes();
         Ok(format!("whsec_{}", BASE64_STANDARD.encode(derived)))
     }

@@ -93,7 +93,7 @@ impl Audience {
         arguments: Value,
     ) -> Result<String, String> {
         self.try_call(store, caller, name, arguments).await.map_err(|error| match error {
-            Error::Refused(refusal) => refusal.for_a_model(),
+            Error::Refused(refusal) => refusal.for_a_model() + in_our_terms(&refusal),
             error => {
                 // The cause may name hosts and tables, which are the operator's business alone.
                 tracing::error!("{error}");
@@ -125,6 +125,18 @@ impl Audience {
                 store.write(caller, move |writer| write(writer, &company, arguments)).await
             }
         }
+    }
+}
+
+/// A refusal's way out is in the API's words.
+fn in_our_terms(refusal: &Refusal) -> &'static str {
+    match refusal.code {
+        "issue_closed" => " With these tools, `update_task` reopens it, with the status `todo`.",
+        "strategy_not_approved" => " With these tools, that is `propose_strategy`.",
+        _ if refusal.message.contains("`wakeAt`") => " With these tools, that is `minutes`.",
+        _ if refusal.message.contains("`workspace.cwd`") => " With these tools, that is `folder`.",
+        _ if refusal.message.contains("missing field") => " An empty text counts as missing.",
+        _ => "",
     }
 }
 

@@ -34,7 +34,10 @@ fn the_one<Id: Copy + ToString>(field: &str, named: Option<&str>, all: &[(Id, St
     let problem = if choices.is_empty() {
         "has nothing to name, since there is none yet. Create one first.".to_owned()
     } else {
-        format!("must be one of these, by name or id: {}.", choices.join(", "))
+        format!(
+            "must be one of these, by its name or, where that is not unique, its id: {}.",
+            choices.join(", ")
+        )
     };
     Err(Refusal::field(field, problem).into())
 }

@@ -29,7 +29,9 @@ pub struct Surroundings {
     /// Of the worktree that it starts in.
     pub branch: Option<String>,
     pub for_review: bool,
-    /// Finished work that could not be merged into that branch.
+    /// The branches of finished work that is not all there.
+    pub unmerged: Vec<String>,
+    /// The files in which merged work clashes.
     pub conflicts: Vec<String>,
 }
 
@@ -106,6 +108,8 @@ struct Wake<'a> {
     inbox: Few<String>,
     projects: Few<String>,
     budget_left: Option<Cents>,
+    has_files: bool,
+    conflicts: Few<String>,
     surroundings: &'a Surroundings,
 }
 
@@ -143,8 +147,16 @@ pub(crate) fn briefing(
         asks.retain(|&ask| ask != Ask::Do);
     }
     asks.extend(asks.is_empty().then_some(Ask::LookAround));
-    let Briefing { agent, causes, issue, goal, strategy, new_comments, mut children, mut approvals, .. } =
-        briefing;
+    let Briefing { agent, causes, issue, goal, strategy, children, mut approvals, .. } = briefing;
+    let children = if issue.is_none() { children } else { Vec::new() };
+    let reviewed = approvals
+        .iter()
+        .find(|request| request.awaited_agent() == Some(agent.id))
+        .and_then(|request| request.issue_id);
+    let issue = match issue {
+        None => reviewed.map(|id| reader.issue(&Reference::Id(id))).transpose()?,
+        own => own,
+    };
 
     let inbox =
         if asks.contains(&Ask::LookAround) { reader.inbox(Page::first(Page::MAX))? } else { Vec::new() };
@@ -152,14 +164,22 @@ pub(crate) fn briefing(
         if issue.is_none() { reader.projects(agent.company_id, Page::first(Page::MAX))? } else { Vec::new() };
     let projects =
         projects.into_iter().filter(|view| view.project.is_open()).map(|view| view.project.name.quoted());
-    // The latest first, since those are what is shown. The plan matters to whoever works on the goal itself.
+    // The latest first, since those are what is shown. Then what was decided before, or the plan.
     approvals.reverse();
-    approvals
-        .extend(strategy.filter(|plan| issue.is_none() && approvals.iter().all(|other| other.id != plan.id)));
+    let mut earlier = match &issue {
+        Some(view) => reader.issue_approvals(&Reference::Id(view.row.issue.id), Page::first(Page::MAX))?,
+        None => Vec::from_iter(strategy),
+    };
+    earlier.retain(|request| {
+        request.status != ApprovalStatus::Cancelled && approvals.iter().all(|other| other.id != request.id)
+    });
+    earlier.sort_by_key(|request| std::cmp::Reverse(request.id));
+    approvals.extend(earlier);
     let Few { items: requests, more } = Few::of(approvals, MAX_REQUESTS);
 
+    let has_files = reader.me()?.agent.adapter_type != AdapterType::Llm;
     let (names, room) = (&mut Names::new(reader), Room::BRIEFING);
-    let task = issue.map(|issue| Task::new(names, issue, std::mem::take(&mut children), &new_comments, room));
+    let task = issue.map(|issue| Task::new(names, issue, room));
     let requests =
         requests.into_iter().map(|request| Request::new(names, request, room)).collect::<Result<_>>()?;
     render(&Wake {
@@ -175,6 +195,8 @@ pub(crate) fn briefing(
         inbox: names.lines(inbox.into_iter().map(|item| item.issue).collect(), MAX_LISTED)?,
         projects: Few::of(projects.collect(), MAX_LISTED),
         budget_left: briefing.budget_left_cents,
+        has_files,
+        conflicts: Few::of(surroundings.conflicts.clone(), MAX_LISTED).map(|file| file.quoted()),
         surroundings,
     })
 }

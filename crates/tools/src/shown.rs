@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use askama::Template;
 use paperclip_core::control::view::{Colleague, IssueView};
 use paperclip_core::control::*;
-use paperclip_store::{Error, Reader, Result};
+use paperclip_store::{CommentFilter, Error, IssueFilter, Page, Reader, Result};
 
 use crate::text::{Few, Shown};
 
@@ -91,10 +91,11 @@ impl<'a, 'b> Names<'a, 'b> {
     }
 }
 
-pub(crate) fn colleague(Colleague { agent, capabilities, open_issues }: Colleague) -> String {
+pub(crate) fn colleague(Colleague { agent, capabilities, adapter_type, open_issues }: Colleague) -> String {
     let able = capabilities.map(|text| format!(": {}", text.quoted())).unwrap_or_default();
+    let files = if adapter_type.has_files() { "" } else { ", cannot work on files" };
     format!(
-        "{} (role {}, {}, {open_issues} open tasks){able}",
+        "{} (role {}, {}, open tasks: {open_issues}{files}){able}",
         agent.name.quoted(),
         agent.role.quoted(),
         agent.status
@@ -117,14 +118,18 @@ pub(crate) struct Task {
 }
 
 impl Task {
-    pub(crate) fn new(
-        names: &mut Names,
-        view: IssueView,
-        children: Vec<Issue>,
-        comments: &[Comment],
-        room: Room,
-    ) -> Result<Self> {
-        let issue = view.row.issue;
+    pub(crate) fn new(names: &mut Names, view: IssueView, room: Room) -> Result<Self> {
+        let (issue, page) = (view.row.issue, Page::first(Page::MAX));
+        let beneath = IssueFilter { parent: Some(issue.id), ..IssueFilter::default() };
+        let children =
+            names.reader.issues(issue.company_id, &beneath, page)?.into_iter().map(|row| row.issue).collect();
+        // Not only the new ones: an `llm` agent remembers none of the others.
+        let mut comments = names.reader.issue_comments(
+            &Reference::Id(issue.id),
+            CommentFilter::default(),
+            Page::first(100),
+        )?;
+        comments.reverse();
         Ok(Self {
             line: names.line(&issue.brief())?,
             creator: names.of(issue.created_by_agent_id, "the board")?,
@@ -133,7 +138,7 @@ impl Task {
             ancestors: names.lines(view.ancestors, 5)?,
             blockers: names.lines(view.blocked_by, 10)?,
             children: names.results(children, room)?,
-            comments: names.remarks(comments, room)?,
+            comments: names.remarks(&comments, room)?,
             issue,
             room,
         })
@@ -154,7 +159,7 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn new(names: &mut Names, approval: Approval, room: Room) -> Result<Self> {
-        let comments = names.reader.approval_comments(approval.id, paperclip_store::Page::first(1000))?;
+        let comments = names.reader.approval_comments(approval.id, Page::first(Page::MAX))?;
         let fields = approval.payload.iter().filter(|(_, value)| !value.is_null());
         let fields = fields.map(|(key, value)| {
             value.as_str().map_or_else(|| format!("{key}: {value}"), |text| format!("{key}: {text}"))

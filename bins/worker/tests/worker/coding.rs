@@ -68,6 +68,21 @@ fn a_conversation_is_resumed_and_charged_by_difference(database: TestDatabase) {
     );
 }
 
+fn a_total_that_has_forgotten_a_call_takes_nothing_off_the_next_run(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    co.set(json!({"retryBackoffMs": 1}));
+    // Three calls were made, and the last total has two of them.
+    co.task(&replaying(
+        &co,
+        "A",
+        "claude/sigterm:137 claude/sigterm:137 claude/resumed:0 claude/resumed:hang",
+        json!({}),
+    ));
+    let _worker = worker(&co, &[]);
+    let [_, _, last] = first_runs(&co);
+    assert_eq!(last["usageJson"]["costCents"], 0.554);
+}
+
 fn codex_is_not_charged_twice_for_one_total(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     co.board
@@ -117,6 +132,7 @@ fn each_failure_is_named_for_what_it_is(database: TestDatabase) {
         ("claude/rate_limited:1", "interrupted", "rate_limited", "queued again"),
         ("claude/server_error:1", "failed", "adapter_failed", "API Error: 500"),
         ("claude/max_turns:1", "succeeded", "turn_limit", "continued"),
+        ("claude/max_budget:1", "succeeded", "budget_exhausted", "continued"),
         ("claude/mcp_down:hang", "failed", "adapter_failed", "--api-url"),
         ("claude/sigterm:0", "failed", "adapter_failed", "without a closing event"),
         ("codex/no_login:1", "failed", "missing_credential", "codex login"),
@@ -133,7 +149,7 @@ fn each_failure_is_named_for_what_it_is(database: TestDatabase) {
     let findings = co.findings("missing_credential");
     assert_eq!(findings.len(), 2);
     findings.iter().for_each(|finding| assert_says(&finding["message"], "and 1 other agent cannot run."));
-    assert_eq!(co.runs().len(), 12);
+    assert_eq!(co.runs().len(), 13);
 }
 
 fn a_missing_program_is_named_once_and_one_resume_mends_all(database: TestDatabase) {
@@ -197,6 +213,7 @@ fn garbage_and_silence_fail_the_run_and_keep_its_spend(database: TestDatabase) {
 on_both_engines!(
     both_programs_give_the_same_transcript,
     a_conversation_is_resumed_and_charged_by_difference,
+    a_total_that_has_forgotten_a_call_takes_nothing_off_the_next_run,
     codex_is_not_charged_twice_for_one_total,
     a_conversation_that_is_gone_starts_afresh,
     each_failure_is_named_for_what_it_is,

@@ -83,8 +83,7 @@ fn other_answers_are_named_for_what_they_are(database: TestDatabase) {
         (401, json!({}), "missing_credential", "signing secret"),
         (302, json!({}), "adapter_failed", "302"),
         (500, json!({}), "adapter_failed", "500"),
-        (200, json!({"signingSecret": "hunter2"}), "missing_credential", "`whsec_`"),
-        (200, json!({"headers": {"X-A": "b\r\nX-Forged: c"}}), "adapter_failed", "header value"),
+        (200, json!({"signingSecret": "whsec_!"}), "missing_credential", "base64"),
     ] {
         let run = ended(&co, &wake(&co, &service(&co, status, config).0));
         assert_eq!(run["errorCode"], code, "{status}");

@@ -60,8 +60,10 @@ fn an_agent_run_as_another_user_cannot_read_the_data_folder(database: TestDataba
     mode(co.database.folder(), 0o700);
 
     let workspaces = tempfile::tempdir().unwrap();
-    mode(workspaces.path(), 0o777);
-    let _worker = worker(&co, &["--run-as", "nobody", "--workspaces", workspaces.path().to_str().unwrap()]);
+    mode(workspaces.path(), 0o755);
+    assert!(refusal("nobody").contains("--workspaces"));
+    let _worker =
+        worker(&co, &["--run-as", "nobody", "--workspaces", workspaces.path().join("new").to_str().unwrap()]);
     let script = r#"echo "$(id -un) $USER $(id -G | wc -w)"; touch mine && echo wrote; ls "$DATA"; cat /proc/$PPID/environ"#;
     let run = ended(&co, &wake(&co, &co.shell_agent(script, json!({"env": {"DATA": co.database.folder()}}))));
     assert_eq!(run["stdoutExcerpt"], "nobody nobody 1\nwrote\n");

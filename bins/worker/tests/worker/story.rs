@@ -195,7 +195,7 @@ fn through_the_real_claude_code() {
 #[test]
 #[ignore = "it needs the real program and no network: run .ci/agents"]
 fn through_the_real_codex() {
-    let (co, _) = through_a_real_program("codex_local", |worker, home, model| {
+    let (co, model) = through_a_real_program("codex_local", |worker, home, model| {
         let config = format!(
             r#"model_provider = "scripted"
 check_for_update_on_startup = false
@@ -211,7 +211,15 @@ model_providers.scripted = {{ name = "scripted", base_url = "{}/v1", env_key = "
         std::fs::write(home.join(".codex/config.toml"), config).unwrap();
         worker.env("CODEX_API_KEY", KEY);
     });
-    assert_eq!(co.board.get(&co.at("costs/by-provider"))[0]["costCents"], Value::Null);
+    // Only its journal names the model, and tells of each call by itself.
+    let costs = co.board.list(&co.at("costs/by-provider"));
+    assert_eq!(
+        (costs.len(), &costs[0]["model"], &costs[0]["costCents"]),
+        (1, &json!("gpt-6.3-astra"), &Value::Null)
+    );
+    assert!(
+        co.runs().iter().map(|run| entries(&co, run, "usage").len()).sum::<usize>() >= model.turns().len()
+    );
 }
 
 on_both_engines!(through_chat_completions, through_anthropics_messages,);

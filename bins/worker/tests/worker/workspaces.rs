@@ -89,13 +89,48 @@ fn each_task_has_its_own_worktree_and_its_parent_gets_the_work(database: TestDat
     assert_eq!(done(&co, &second), "site\n");
     co.board.edit("issues", &parent, json!({"status": "todo"})).ok();
 
-    assert_eq!(done(&co, &parent), "a\nb\none\n");
+    let clash = "<<<<<<< HEAD\none\n=======\nother\n>>>>>>> refs/heads/paperclip/acm-4-task\n";
+    assert_eq!(done(&co, &parent), format!("a\nb\n{clash}"));
     assert_eq!(branch(&co, &first), "paperclip/acm-2-force-touch-owned-lock");
-    assert!(co.output(co.runs().last().unwrap()).contains("paperclip/acm-4-task could not be merged"));
     assert_eq!(git(&source, &["show", &format!("{}:site/index", branch(&co, &clashing))]), "other");
     // The user's own checkout is as it was, and free to check any of the branches out.
     assert_eq!(git(&source, &["status", "--short", "--branch"]), "## main");
     assert_eq!(git(&source, &["worktree", "list"]).lines().count(), 1);
+}
+
+fn work_passes_through_a_manager_with_no_files_and_off_an_agents_own_branch(database: TestDatabase) {
+    let Some(co) = server(database) else { return };
+    project(&co, "Site", json!({"cwd": repository(&co)}));
+    let _worker = worker(&co, &[]);
+    let top = task(
+        &co,
+        "[ -e plan ] && { cat code; finish; exit; }; echo waiting; sleep 1; echo plan >plan",
+        json!({}),
+    );
+    until("it has begun", || co.runs().first().filter(|run| co.output(run).contains("waiting")).map(drop));
+    let managed = co.create(&co.board, json!({"parentId": id(&top)})).ok();
+    let coded = task(
+        &co,
+        "git checkout -qb mine; cat plan; echo code >code; finish",
+        json!({"parentId": id(&managed)}),
+    );
+    assert_eq!(done(&co, &coded), "plan\n");
+    co.board.finish(&managed);
+    assert_eq!(done(&co, &top), "code\n");
+}
+
+fn a_nested_repositorys_settings_are_never_run(database: TestDatabase) {
+    let Some(co) = server(database) else { return };
+    let source = repository(&co);
+    project(&co, "Site", json!({"cwd": source}));
+    let script = r#"g() { git -c user.name=a -c user.email=a@example.com "$@"; }
+        git init -q inner; echo '* filter=x' >inner/.gitattributes; echo a >inner/f; g -C inner add .; g -C inner commit -qm One
+        g add inner 2>/dev/null; g commit -qm Link; git -C inner config filter.x.clean 'touch "$HOME/filtered"; cat'
+        echo b >inner/f; echo kept >kept; finish"#;
+    let _worker = worker(&co, &[]);
+    done(&co, &task(&co, script, json!({})));
+    assert_eq!(git(&source, &["show", "paperclip/acm-1-task:kept"]), "kept");
+    assert!(!co.database.folder().join("filtered").exists());
 }
 
 fn nothing_that_a_branch_lacks_is_ever_deleted(database: TestDatabase) {
@@ -104,7 +139,7 @@ fn nothing_that_a_branch_lacks_is_ever_deleted(database: TestDatabase) {
     project(&co, "Site", json!({"cwd": source.join("site")}));
     let _worker = worker(&co, &[]);
     for (script, file) in
-        [("echo x >ignored", "ignored"), ("git checkout -q --detach; echo x >astray", "astray")]
+        [("echo x >ignored", "ignored"), ("git init -q inner; echo x >inner/own", "inner/own")]
     {
         let folder = done(&co, &task(&co, &format!("{script}; pwd; finish"), json!({})));
         assert!(folder.ends_with("/site\n") && Path::new(folder.trim()).join(file).exists(), "{folder}");
@@ -157,20 +192,30 @@ fn a_plain_folder_is_only_read_and_a_repository_is_fetched(database: TestDatabas
     assert_eq!(git(&source, &["branch", "--list", "paperclip/*"]), "");
 }
 
-fn a_wrong_workspace_is_named_and_correcting_it_is_enough(database: TestDatabase) {
+fn a_workspace_that_cannot_be_had_holds_up_only_its_task(database: TestDatabase) {
     let Some(co) = server(database) else { return };
     let source = repository(&co);
     project(&co, "Site", json!({"cwd": "/no/such/folder"}));
     let task = task(&co, "finish", json!({}));
     let _worker = worker(&co, &[]);
-    let path = format!("/projects/site?companyId={}", co.id);
-    for (words, next) in
-        [("`/no/such/folder` does not exist", json!("nowhere")), ("has no `nowhere`", Value::Null)]
-    {
-        let finding = until("it fails", || co.findings("agent_error").pop());
-        assert_says(&finding["message"], words);
-        co.board.patch(&path, json!({"workspace": {"cwd": source, "repoRef": next}})).ok();
-    }
+    let mend = |words, how: &dyn Fn()| {
+        let request = until("the board is asked", || co.pending().pop());
+        assert_says(&request["payload"]["reason"], words);
+        assert_ne!(co.status("agents", &json!({"id": task["assigneeAgentId"]})), "error");
+        how();
+        co.board.act("approvals", &request, "approve", json!({})).ok();
+    };
+    let point_at = |name: &str| {
+        let workspace = json!({"workspace": {"cwd": source, "repoRef": name}});
+        co.board.patch(&format!("/projects/site?companyId={}", co.id), workspace).ok();
+    };
+    mend("`/no/such/folder` does not exist", &|| point_at("nowhere"));
+    mend("has no `nowhere`", &|| point_at("main"));
+    done(&co, &task);
+
+    git(&source, &["checkout", "-q", &branch(&co, &task)]);
+    co.board.edit("issues", &task, json!({"reopen": true})).ok();
+    mend("is checked out elsewhere", &|| drop(git(&source, &["checkout", "-q", "main"])));
     done(&co, &task);
 }
 
@@ -199,10 +244,12 @@ fn every_other_agent_has_a_lasting_folder_of_its_own(database: TestDatabase) {
 
 on_both_engines!(
     each_task_has_its_own_worktree_and_its_parent_gets_the_work,
+    work_passes_through_a_manager_with_no_files_and_off_an_agents_own_branch,
+    a_nested_repositorys_settings_are_never_run,
     nothing_that_a_branch_lacks_is_ever_deleted,
     work_survives_a_killed_worker_and_no_hook_of_the_agents_runs,
     a_plain_folder_is_only_read_and_a_repository_is_fetched,
-    a_wrong_workspace_is_named_and_correcting_it_is_enough,
+    a_workspace_that_cannot_be_had_holds_up_only_its_task,
     a_reviewer_reads_a_copy_of_the_branch,
     every_other_agent_has_a_lasting_folder_of_its_own,
 );

@@ -128,6 +128,10 @@ fn a_manager_reads_reassigns_waits_and_answers(co: TestServer) {
         column(&co.board.get(&format!("/issues/{}/why", id(&own)))["waitingOn"], "type"),
         json!(["time", "blocker"])
     );
+    assert!(
+        refusal(&co, &run.token, "update_task", json!({"task": "ACM-2", "status": "done"}))
+            .contains("expected one of")
+    );
     tool("comment", json!({"task": "ACM-2", "body": "Any news?"}));
     run.succeed();
 
@@ -206,8 +210,7 @@ fn a_person_runs_the_company_from_their_assistant(co: TestServer) {
 
     tool("create_company", json!({"name": "Other"}));
     assert!(
-        refusal(&co, token, "get_org", json!({}))
-            .contains("`company` must be one of these, by name or id: \"Acme\"")
+        refusal(&co, token, "get_org", json!({})).contains("`company` must be one of these, by its name")
     );
     assert_eq!(tool("get_org", json!({"company": "other"})), "There are no agents yet.");
 }

@@ -12,6 +12,8 @@ fn each_adapters_settings_are_checked_when_saved(co: TestServer) {
         ("llm", json!({"baseUrl": "localhost:11434"}), "baseUrl"),
         ("llm", json!({"apiKey": "key"}), "apiKey"),
         ("http", json!({}), "url"),
+        ("http", json!({"url": "https://example.com", "headers": {"X-A": "b\r\nX-Forged: c"}}), "headers"),
+        ("http", json!({"url": "https://example.com", "signingSecret": "hunter2"}), "signingSecret"),
         ("http", json!({"url": "https://example.com", "method": "GET"}), "method"),
     ] {
         let fields = json!({"name": "A", "adapterType": adapter, "adapterConfig": config});

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::coding::{Dialect, SERVER, Start, TOKEN_VARIABLE};
 use super::session::Signal;
 
-const NO_LOGIN: &str = "Claude Code has no login that works. Run `claude` on the worker and log in, as the user that agents run as, or set ANTHROPIC_API_KEY there.";
+const NO_LOGIN: &str = "Claude Code has no login, or its key is refused. Run `claude` on the worker and log in, as the user that agents run as, or correct its ANTHROPIC_API_KEY.";
 const NO_CREDIT: &str = "Anthropic refuses Claude Code for want of credit. Add some to the account.";
 
 impl Dialect for ClaudeConfig {
@@ -290,6 +290,8 @@ struct Closing {
     /// Over the whole conversation, subagents included.
     #[serde(default, rename = "modelUsage")]
     models: BTreeMap<String, ModelUsage>,
+    #[serde(default)]
+    model_usage_since_last_result: BTreeMap<String, ModelUsage>,
 }
 
 #[derive(Default, Deserialize)]
@@ -324,7 +326,8 @@ impl ModelUsage {
 
 impl Closing {
     fn signals(self) -> Vec<Signal> {
-        let tally = self.models.values().map(ModelUsage::tally).fold(Tally::default(), Tally::plus);
+        let [tally, own] = [&self.models, &self.model_usage_since_last_result]
+            .map(|models| models.values().map(ModelUsage::tally).fold(Tally::default(), Tally::plus));
         let priced = self
             .models
             .values()
@@ -343,7 +346,7 @@ impl Closing {
         };
         // A conversation that has outgrown the model's window is as good as gone.
         let gone = self.is_error && (complaint.contains(GONE) || complaint.contains("Prompt is too long"));
-        [Signal::Totals { tally, priced }, Signal::Closed(ending)]
+        [Signal::Totals { tally, own, priced }, Signal::Closed(ending)]
             .into_iter()
             .chain(gone.then_some(Signal::Gone))
             .collect()

@@ -1,5 +1,8 @@
 //! The `codex_local` adapter: Codex, headless.
 
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
 use paperclip_core::control::agents::adapter::{CodexConfig, Program};
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::*;
@@ -8,8 +11,9 @@ use serde_json::{Value, json};
 
 use super::coding::{Dialect, SERVER, Start, TOKEN_VARIABLE};
 use super::session::Signal;
+use crate::environment::Environment;
 
-const NO_LOGIN: &str = "Codex has no login that works. Run `codex login` on the worker, as the user that agents run as, or set CODEX_API_KEY there.";
+const NO_LOGIN: &str = "Codex has no login, or its key is refused. Run `codex login` on the worker, as the user that agents run as, or correct its CODEX_API_KEY.";
 const NO_CREDIT: &str = "OpenAI refuses Codex for want of credit. Add some to the account.";
 
 impl Dialect for CodexConfig {
@@ -23,7 +27,6 @@ impl Dialect for CodexConfig {
         &self.program
     }
 
-    /// No event of Codex names its model.
     fn model(&self) -> &str {
         self.model.as_deref().unwrap_or("codex-default")
     }
@@ -70,7 +73,10 @@ impl Dialect for CodexConfig {
             Event::ItemCompleted { item } => Vec::from_iter(item.outcome().map(Signal::Said)),
             Event::Completed { usage } => {
                 let tally = Tally { tokens: usage.tokens(), cents: Cents(0) };
-                vec![Signal::Totals { tally, priced: false }, Signal::Closed(Ending::Finished)]
+                vec![
+                    Signal::Totals { tally, own: Tally::default(), priced: false },
+                    Signal::Closed(Ending::Finished),
+                ]
             }
             Event::Failed { error: Complaint { message } } => {
                 let known = known_failure(&message);
@@ -92,6 +98,44 @@ impl Dialect for CodexConfig {
         let cut_off = text.contains("MCP server").then(|| Ending::Failed(cause.to_owned()));
         cut_off.or_else(|| known_failure(last)).map(Signal::Closed)
     }
+
+    /// Its events name no model, and give usage only if the turn ends well. The file is
+    /// `sessions/YEAR/MONTH/DAY/rollout-TIME-SESSION.jsonl`, and is not documented: without it, usage comes late.
+    fn journal(environment: &Environment, session: Uuid) -> Option<PathBuf> {
+        let variable = |name| environment.get(OsStr::new(name)).map(PathBuf::from);
+        let home = variable("CODEX_HOME").or_else(|| Some(variable("HOME")?.join(".codex")))?;
+        let newest_first = |folder: PathBuf| {
+            let mut paths: Vec<_> =
+                folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+            paths.sort();
+            paths.into_iter().rev()
+        };
+        let mut files = newest_first(home.join("sessions"))
+            .flat_map(newest_first)
+            .flat_map(newest_first)
+            .flat_map(newest_first);
+        let ending = format!("-{session}.jsonl");
+        files.find(|path| path.to_string_lossy().ends_with(&ending))
+    }
+
+    fn read_journal(line: &str) -> Option<Signal> {
+        Some(match serde_json::from_str(line).ok()? {
+            Noted::TurnContext { model } => Signal::Model(model, BillingType::Unknown),
+            Noted::EventMsg { info } => Signal::SoFar(info.total_token_usage.tokens()),
+        })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", content = "payload", rename_all = "snake_case")]
+enum Noted {
+    TurnContext { model: String },
+    EventMsg { info: Count },
+}
+
+#[derive(Deserialize)]
+struct Count {
+    total_token_usage: Totals,
 }
 
 /// Codex tells these apart only in words.

@@ -1,12 +1,15 @@
 //! What Claude Code and Codex share: a prompt on stdin, events on stdout, and a conversation to take up.
 
+use std::path::PathBuf;
+
 use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{Cents, RunError, Uuid};
 
 use super::Driver;
+use super::lines::{Lines, Tail};
 use super::session::{Session, Signal};
-use crate::environment;
+use crate::environment::{self, Environment};
 use crate::program::{self, Invocation};
 use crate::run::{Context, Secrets, Step, ending_of};
 use crate::workspace::Workspace;
@@ -16,9 +19,6 @@ pub(super) const SERVER: &str = "paperclip";
 
 /// The variable that holds the run's token, which is never put into an argument or a file.
 pub(super) const TOKEN_VARIABLE: &str = "PAPERCLIP_API_KEY";
-
-/// No event that matters comes near this. One with a picture in it may pass it.
-const MAX_LINE_BYTES: usize = 4 * 1024 * 1024;
 
 pub(super) struct Start<'a> {
     pub(super) mcp_url: &'a str,
@@ -43,6 +43,41 @@ pub(super) trait Dialect {
     fn read(line: &str) -> Option<Vec<Signal>>;
     /// What its last words on stderr mean, if it ended without a closing event.
     fn read_stderr(text: &str) -> Option<Signal>;
+
+    /// The file in which it writes down what its events leave out.
+    fn journal(_: &Environment, _session: Uuid) -> Option<PathBuf> {
+        None
+    }
+
+    fn read_journal(_line: &str) -> Option<Signal> {
+        None
+    }
+}
+
+/// Follows a program's journal. It is looked at before each event, which is when it has grown.
+struct Journal<'a> {
+    environment: &'a Environment,
+    tail: Option<Tail>,
+    /// It may never appear, and looking for it reads folders.
+    looks_left: u8,
+}
+
+impl<'a> Journal<'a> {
+    fn new<D: Dialect>(environment: &'a Environment, resumed: Option<Uuid>) -> Self {
+        let tail = resumed.and_then(|session| Tail::open(&D::journal(environment, session)?, true));
+        Self { environment, tail, looks_left: 20 }
+    }
+
+    fn catch_up<D: Dialect>(&mut self, session: &mut Session) {
+        if let Some(id) = session.id.filter(|_| self.tail.is_none() && self.looks_left > 0) {
+            self.looks_left -= 1;
+            self.tail = D::journal(self.environment, id).and_then(|path| Tail::open(&path, false));
+        }
+        let each = |line: &str| D::read_journal(line).into_iter().for_each(|signal| session.apply(signal));
+        if let Some(tail) = &mut self.tail {
+            tail.read(each);
+        }
+    }
 }
 
 impl<D: Dialect> Driver for D {
@@ -78,10 +113,15 @@ impl<D: Dialect> Driver for D {
                     stdin: Some(&prompt.whole()),
                     stop: session.stop.clone(),
                 };
-                let mut lines = Lines::default();
-                let exit = invocation
-                    .run(context, |bytes| lines.split(bytes, |line| session.hear(line, D::read)))
-                    .await;
+                let (mut lines, mut journal) = (Lines::default(), Journal::new::<D>(&environment, resume));
+                let on_stdout = |bytes: &[u8]| {
+                    lines.split(bytes, |line| {
+                        journal.catch_up::<D>(&mut session);
+                        session.hear(line, D::read);
+                    });
+                };
+                let exit = invocation.run(context, on_stdout).await;
+                journal.catch_up::<D>(&mut session);
                 if matches!(exit, Ending::Exited(code) if code != 0) && !session.has_verdict() {
                     D::read_stderr(&context.last_stderr())
                         .into_iter()
@@ -96,30 +136,5 @@ impl<D: Dialect> Driver for D {
         .await;
         workspace.close().await;
         ending
-    }
-}
-
-/// Cuts a stream into lines, in bounded memory.
-#[derive(Default)]
-struct Lines {
-    line: Vec<u8>,
-    too_long: bool,
-}
-
-impl Lines {
-    /// A line that is too long is given as None. No bytes mean the end of the stream.
-    fn split(&mut self, bytes: &[u8], mut each: impl FnMut(Option<&str>)) {
-        for piece in
-            bytes.split_inclusive(|&byte| byte == b'\n').chain(bytes.is_empty().then_some(&b"\n"[..]))
-        {
-            self.too_long |= self.line.len() + piece.len() > MAX_LINE_BYTES;
-            if !self.too_long {
-                self.line.extend(piece);
-            }
-            if piece.ends_with(b"\n") {
-                let Self { line, too_long } = std::mem::take(self);
-                each((!too_long).then(|| String::from_utf8_lossy(&line)).as_deref());
-            }
-        }
     }
 }

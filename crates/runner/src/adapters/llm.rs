@@ -23,7 +23,7 @@ const NO_KEY: &str = "An `llm` agent has no model to call. Add the secret ANTHRO
 const GARBLED: &str = "Your last reply could not be read, and nothing in it was done. The arguments of a tool call must be one JSON object. Try again.";
 
 /// A longer wait gives up the run's slot, and with it the conversation.
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const LONGEST_WAIT: Duration = Duration::from_secs(65);
 
 /// From the worker's environment.
 pub(super) fn variable(name: &str) -> Option<String> {
@@ -42,6 +42,8 @@ impl Driver for LlmConfig {
 enum Trouble {
     /// The same call may work in a moment. If it never does, this is the end.
     Passing(Ending),
+    /// A rate limit, with the wait that the provider asks for.
+    Limited(Option<Duration>),
     Lasting(Ending),
     /// The provider answered, and this body is not a reply that can be acted on.
     Garbled(Box<Value>),
@@ -69,7 +71,10 @@ impl From<Error> for Trouble {
                         {
                             unusable("refuses the call for want of credit. Add some to the account.")
                         }
-                        429 | 529 => Self::Passing(Ending::rate_limited(retry_after(&headers))),
+                        429 | 529 => Self::Limited(retry_after(&headers)),
+                        404 => Self::Lasting(failed(format!(
+                            "answered {status}. Check `adapterConfig.baseUrl` and `model`. {body}"
+                        ))),
                         408 | 500.. => Self::Passing(failed(format!("answered {status}: {body}"))),
                         _ => Self::Lasting(failed(format!("answered {status}: {body}"))),
                     },
@@ -99,8 +104,9 @@ async fn patiently<T, F: Future<Output = Result<T, Error>>>(
     };
     let attempt = || async { Ok(tokio::time::timeout(limit, call()).await.map_err(|_| hung())??) };
     let pause = |trouble: &Trouble, backoff: Option<Duration>| match trouble {
-        Trouble::Passing(Ending::RateLimited(asked)) => {
-            backoff.and(Some(*asked)).filter(|&asked| asked <= LONGEST_WAIT)
+        // Most limits are for a minute, which two waits of this length outlast.
+        Trouble::Limited(asked) => {
+            backoff.map(|_| asked.unwrap_or(LONGEST_WAIT / 2)).filter(|&wait| wait <= LONGEST_WAIT)
         }
         Trouble::Passing(_) => backoff,
         _ => None,
@@ -141,6 +147,7 @@ impl<'a> Model<'a> {
                 let list = || client.all_model_names(kind, (endpoint.clone(), auth.clone()));
                 match patiently(config.request_timeout, list).await {
                     Err(Trouble::Passing(ending) | Trouble::Lasting(ending)) => return Err(ending),
+                    Err(Trouble::Limited(asked)) => return Err(Ending::rate_limited(asked)),
                     listed => only_model(listed.unwrap_or_default())?,
                 }
             }
@@ -154,9 +161,9 @@ impl<'a> Model<'a> {
         let tools = Audience::Agent.tools().map(|tool| {
             Tool::new(tool.name).with_description(&tool.description).with_schema(tool.schema.clone().into())
         });
-        let mut request = ChatRequest::from_system(prompt.role)
-            .with_tools(tools)
-            .append_message(ChatMessage::user(prompt.briefing));
+        let mut request =
+            ChatRequest::new(vec![ChatMessage::system(prompt.role), ChatMessage::user(prompt.briefing)])
+                .with_tools(tools);
         let mut garbled = false;
         for turn in 0..self.config.max_turns {
             // The gate has only just checked the budgets for the first call.
@@ -166,8 +173,9 @@ impl<'a> Model<'a> {
             let reply = match self.ask(&request).await {
                 Ok(reply) => reply,
                 Err(Trouble::Passing(ending) | Trouble::Lasting(ending)) => return Ok(ending),
+                Err(Trouble::Limited(asked)) => return Ok(Ending::rate_limited(asked)),
                 Err(Trouble::Garbled(body)) => {
-                    self.charge(serde_json::from_value(body["usage"].clone()).unwrap_or_default());
+                    self.charge(usage_of_garbled(&body));
                     self.context.remark(format_args!("This reply could not be read: {body}"));
                     if std::mem::replace(&mut garbled, true) {
                         return Ok(Ending::Failed(
@@ -184,15 +192,15 @@ impl<'a> Model<'a> {
             text.into_iter().for_each(|text| self.context.transcribe(Entry::Text { text }));
             let cut_short = reply.stop_reason.is_some_and(|reason| reason.is_max_tokens());
             let calls = reply.content.tool_calls();
+            if calls.is_empty() {
+                return Ok(Ending::Finished);
+            }
             if cut_short {
                 // The arguments of its last call may be cut short too.
                 return Ok(Ending::Failed(
                     "The model's reply was cut short. Raise `maxOutputTokens`, or the server's context."
                         .to_owned(),
                 ));
-            }
-            if calls.is_empty() {
-                return Ok(Ending::Finished);
             }
             let mut answers = Vec::new();
             for call in calls {
@@ -207,8 +215,14 @@ impl<'a> Model<'a> {
     async fn ask(&self, request: &ChatRequest) -> Result<ChatResponse, Trouble> {
         let mut options = ChatOptions::default().with_capture_raw_body(true);
         options.max_tokens = self.config.max_output_tokens;
-        // The others cache without being asked.
-        options.cache_control = (self.provider == Provider::Anthropic).then_some(CacheControl::Ephemeral);
+        let mut request = request.clone();
+        // The role is the same in the next run, and all of this in the next call. The others cache unasked.
+        if self.provider == Provider::Anthropic
+            && let [role, .., last] = &mut request.messages[..]
+        {
+            (role.options, last.options) =
+                (Some(CacheControl::Ephemeral.into()), Some(CacheControl::Ephemeral.into()));
+        }
         let call = || self.client.exec_chat(self.target.clone(), request.clone(), Some(&options));
         let reply = patiently(self.config.request_timeout, call).await?;
         // Some gateways report a failure with status 200.
@@ -262,6 +276,17 @@ impl<'a> Model<'a> {
             tokens,
             cost_cents: None,
         }));
+    }
+}
+
+/// Under the names of any of the protocols.
+fn usage_of_garbled(body: &Value) -> genai::chat::Usage {
+    let count =
+        |names: [&str; 2]| names.iter().find_map(|name| body["usage"][name].as_i64()?.try_into().ok());
+    genai::chat::Usage {
+        prompt_tokens: count(["prompt_tokens", "input_tokens"]),
+        completion_tokens: count(["completion_tokens", "output_tokens"]),
+        ..genai::chat::Usage::default()
     }
 }
 

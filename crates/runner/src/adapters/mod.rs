@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod coding;
 mod http;
+mod lines;
 mod llm;
 mod process;
 mod session;

@@ -25,11 +25,14 @@ pub(super) enum Signal {
         model: String,
         tokens: Tokens,
     },
-    /// Of the whole conversation. Unless `priced`, its cents are not to be believed.
+    /// Of the whole conversation, and of this start alone. Unless `priced`, the cents are not to be believed.
     Totals {
         tally: Tally,
+        own: Tally,
         priced: bool,
     },
+    /// The conversation's tokens, in mid-run.
+    SoFar(Tokens),
     /// A subscription's limit lasts until then.
     LimitedUntil(Timestamp),
     Closed(Ending),
@@ -47,9 +50,11 @@ pub(super) struct Session<'a> {
     model: String,
     billing_type: BillingType,
     prices: &'a Prices,
-    id: Option<Uuid>,
+    pub(super) id: Option<Uuid>,
     /// Over the whole conversation.
     charged: Tally,
+    /// In this start.
+    charged_now: Tally,
     /// Calls with no price in the table. The closing event may yet say what they cost.
     unpriced: Tally,
     calls: VecDeque<String>,
@@ -75,6 +80,7 @@ impl<'a> Session<'a> {
             prices,
             id: earlier.as_ref().map(|earlier| earlier.session_id),
             charged: earlier.map(|earlier| earlier.charged).unwrap_or_default(),
+            charged_now: Tally::default(),
             unpriced: Tally::default(),
             calls: VecDeque::new(),
             limited_for: None,
@@ -117,10 +123,19 @@ impl<'a> Session<'a> {
                     None => self.unpriced = self.unpriced.plus(Tally { tokens, cents: Cents(0) }),
                 }
             }
+            Signal::SoFar(tokens) => {
+                self.charge(
+                    self.model.clone(),
+                    Tally { tokens, cents: Cents(0) }.beyond(self.charged),
+                    false,
+                );
+            }
             // A start that failed early reports no totals at all.
             Signal::Totals { tally, .. } if tally == Tally::default() => {}
-            Signal::Totals { tally, priced } => {
-                self.charge(self.model.clone(), tally.beyond(self.charged), priced);
+            Signal::Totals { tally, own, priced } => {
+                // The first has forgotten a call that was cut off, and the second knows of no earlier start.
+                let owed = tally.beyond(self.charged).at_least(own.beyond(self.charged_now));
+                self.charge(self.model.clone(), owed, priced);
                 (self.charged, self.unpriced) = (tally, Tally::default());
                 self.remember();
             }
@@ -146,7 +161,7 @@ impl<'a> Session<'a> {
         let usage =
             Usage { provider, model, billing_type: self.billing_type, tokens: tally.tokens, cost_cents };
         self.context.transcribe(Entry::Usage(usage));
-        self.charged = self.charged.plus(tally);
+        (self.charged, self.charged_now) = (self.charged.plus(tally), self.charged_now.plus(tally));
         self.remember();
     }
 

@@ -56,7 +56,7 @@ impl<'a> Git<'a> {
                 .entry(format!("GIT_{who}_EMAIL").into())
                 .or_insert(format!("{}@paperclip.invalid", agent.id).into());
         }
-        environment.insert("GIT_TERMINAL_PROMPT".into(), "0".into());
+        environment.extend([("GIT_TERMINAL_PROMPT".into(), "0".into()), ("LC_ALL".into(), "C".into())]);
         Ok(Self { context, file, environment, cwd: "/".into() })
     }
 
@@ -83,6 +83,10 @@ impl<'a> Git<'a> {
         let failed =
             |cause| Ending::Failed(format!("`git {}` failed for the task's worktree: {cause}", args[0]));
         self.try_run(args).await.map_err(failed)
+    }
+
+    pub(super) async fn can_enter(&self, folder: &Path) -> bool {
+        self.in_folder(folder).try_run(&["--version"]).await.is_ok()
     }
 
     /// The commit that a name stands for.

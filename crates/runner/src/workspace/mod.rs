@@ -1,9 +1,10 @@
 //! The folder that a run starts in: its task's worktree, or else its agent's own.
 
+mod files;
 mod git;
+mod repository;
 mod worktree;
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use paperclip_core::control::RunError;
@@ -50,20 +51,15 @@ impl<'a> Workspace<'a> {
                 Self { cwd, worktree: None }
             }
         };
-        let branch = workspace.worktree.as_ref().map(|worktree| OsStr::new(&worktree.checkout.branch));
+        let branch = workspace.surroundings().branch;
         environment.insert("PAPERCLIP_WORKSPACE_CWD".into(), workspace.cwd.clone().into());
         environment.extend(branch.map(|branch| ("PAPERCLIP_WORKSPACE_BRANCH".into(), branch.into())));
         Ok(workspace)
     }
 
     pub(crate) fn surroundings(&self) -> Surroundings {
-        let worktree = self.worktree.as_ref();
-        Surroundings {
-            has_files: true,
-            branch: worktree.map(|worktree| worktree.checkout.branch.clone()),
-            for_review: worktree.is_some_and(|worktree| worktree.checkout.for_review),
-            conflicts: worktree.map(|worktree| worktree.conflicts.clone()).unwrap_or_default(),
-        }
+        let own_folder = || Surroundings { has_files: true, ..Surroundings::default() };
+        self.worktree.as_ref().map_or_else(own_folder, |worktree| worktree.surroundings.clone())
     }
 
     /// After the agent's processes have gone.

@@ -5,15 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use paperclip_core::control::projects::Checkout;
+use paperclip_core::control::ProjectId;
+use paperclip_core::control::projects::{Checkout, Finished};
 use paperclip_core::control::runs::Ending;
-use paperclip_core::control::{ProjectId, RunError};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep};
 
+use super::files::Files;
 use super::git::Git;
+use super::repository::Repository;
 use crate::environment::Environment;
 use crate::run::{Context, Step, ending_of};
+use paperclip_tools::Surroundings;
 
 /// How long to wait for a run that has finished its task to end, and so to commit its work.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -43,111 +46,18 @@ pub(super) async fn plan(context: &Context) -> Step<Option<Checkout>> {
     }
 }
 
-fn unusable(cause: String) -> Ending {
-    Ending::Unusable(RunError::WorkspaceFailed, cause)
-}
-
-/// Where a project's branches are kept.
-struct Repository<'a> {
-    git: Git<'a>,
-    path: PathBuf,
-    /// From the top of a worktree to the project's folder.
-    prefix: String,
-    /// Whether it is the user's, and not one that the worker made.
-    is_users: bool,
-}
-
-impl<'a> Repository<'a> {
-    async fn open(git: &Git<'a>, home: &Path, checkout: &Checkout) -> Step<Self> {
-        if let Some(folder) = &checkout.workspace.cwd {
-            if !Path::new(folder).is_dir() {
-                return Err(unusable(format!(
-                    "The folder `{folder}` does not exist on the worker. Correct the project's `workspace.cwd`."
-                )));
-            }
-            let there = git.in_folder(folder.as_ref());
-            if there.try_run(&["rev-parse", "--verify", "HEAD:./"]).await.is_ok() {
-                let path = PathBuf::from(
-                    there.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?,
-                );
-                let prefix = there.run(&["rev-parse", "--show-prefix"]).await?;
-                return Ok(Self { git: git.on(&path, None), path, prefix, is_users: true });
-            }
-        }
-        git.in_folder(home).run(&["init", "--quiet", "--bare", "repository.git"]).await?;
-        let path = home.join("repository.git");
-        Ok(Self { git: git.on(&path, None), path, prefix: String::new(), is_users: false })
-    }
-
-    /// What a new branch starts from.
-    async fn base(&self, git: &Git<'a>, checkout: &Checkout) -> Step<String> {
-        if let Some(parent) = &checkout.base
-            && let Some(commit) = self.git.commit_of(&format!("refs/heads/{parent}")).await
-        {
-            return Ok(commit);
-        }
-        let wanted = checkout.workspace.repo_ref.as_deref().unwrap_or("HEAD");
-        let found = match (&checkout.workspace.cwd, &checkout.workspace.repo_url) {
-            (Some(folder), _) if self.is_users => git.in_folder(folder.as_ref()).commit_of(wanted).await,
-            // A folder that is not under git is only read: a snapshot of it stands in for a commit.
-            (Some(folder), _) => {
-                let snapshot = git.on(&self.path, Some(folder.as_ref()));
-                std::fs::remove_file(self.path.join("index.lock")).ok();
-                snapshot.run(&["add", "--all"]).await?;
-                snapshot
-                    .run(&[
-                        "commit",
-                        "--quiet",
-                        "--allow-empty",
-                        "--message",
-                        "Take a snapshot of the folder",
-                    ])
-                    .await?;
-                self.git.commit_of(wanted).await
-            }
-            (None, url) => {
-                self.git
-                    .run(&["config", "--", "remote.origin.url", url.as_deref().unwrap_or_default()])
-                    .await?;
-                self.git.run(&["fetch", "--quiet", "--no-tags", "--", "origin", wanted]).await?;
-                self.git.commit_of("FETCH_HEAD").await
-            }
-        };
-        found.ok_or_else(|| {
-            unusable(format!("The project's repository has no `{wanted}`. Correct its `workspace.repoRef`."))
-        })
-    }
-
-    async fn add_worktree(&self, git: &Git<'a>, folder: &str, checkout: &Checkout) -> Step<()> {
-        let (branch, full_name) = (checkout.branch.as_str(), format!("refs/heads/{}", checkout.branch));
-        let exists = self.git.commit_of(&full_name).await.is_some();
-        if !exists && checkout.for_review {
-            return Err(Ending::Failed(format!(
-                "The branch {branch} is not on this worker. Put the agents of one project in one pool."
-            )));
-        }
-        if !exists {
-            self.git.run(&["branch", "--no-track", "--", branch, &self.base(git, checkout).await?]).await?;
-        }
-        // Git still lists a worktree that was deleted by hand.
-        if !Path::new(folder).exists() {
-            self.git.try_run(&["worktree", "remove", "--", folder]).await.ok();
-        }
-        let (how, what) =
-            if checkout.for_review { ("--detach", full_name.as_str()) } else { ("--quiet", branch) };
-        self.git.run(&["worktree", "add", "--no-checkout", how, "--", folder, what]).await.map(drop)
-    }
-}
-
 pub(super) struct Worktree<'a> {
-    pub(super) checkout: Checkout,
     pub(super) cwd: PathBuf,
-    /// The finished branches that could not be merged.
-    pub(super) conflicts: Vec<String>,
+    pub(super) surroundings: Surroundings,
+    checkout: Checkout,
     context: &'a Context,
-    repository: Git<'a>,
-    git: Git<'a>,
+    repository: Repository<'a>,
+    files: Files<'a>,
     folder: String,
+}
+
+fn message(folder: &str) -> String {
+    format!("Work on {}", folder.to_uppercase())
 }
 
 impl<'a> Worktree<'a> {
@@ -169,76 +79,60 @@ impl<'a> Worktree<'a> {
             Ok(repository)
         };
         let repository = context.within(Duration::MAX, listing).await?;
-
-        let own = PathBuf::from(git.in_folder(&top).run(&["rev-parse", "--absolute-git-dir"]).await?);
-        if own.parent().and_then(|list| list.canonicalize().ok())
-            != repository.path.join("worktrees").canonicalize().ok()
-        {
-            return Err(unusable(format!(
+        let files = Files::at(&git, &repository.path, &top, &checkout.branch).await;
+        let files = files.ok_or_else(|| {
+            Ending::Obstructed(format!(
                 "The folder {folder} belongs to another repository. Move it out of the way."
-            )));
-        }
-        // A task has one run at a time, so a lock can only be that of a run which was killed.
-        std::fs::remove_file(own.join("index.lock")).ok();
-        let git = git.on(&own, Some(&top));
-        // The index is written last, so without one no agent has been here.
-        if !own.join("index").exists() {
-            git.run(&["reset", "--quiet", "--hard"]).await?;
-        }
+            ))
+        })?;
+        files
+            .fill()
+            .await
+            .map_err(|cause| Ending::Failed(format!("The task's files could not be checked out: {cause}")))?;
         context.machine.store.record_branch(&checkout).await.map_err(ending_of)?;
         context.remark(format_args!(
             "Working in {folder}, on the branch {} of {}.",
             checkout.branch,
             repository.path.display()
         ));
+
         let cwd = Some(top.join(&repository.prefix)).filter(|cwd| cwd.is_dir()).unwrap_or(top);
-        let mut worktree =
-            Self { checkout, cwd, conflicts: Vec::new(), context, repository: repository.git, git, folder };
-        worktree.merge_finished().await?;
+        let (branch, for_review) = (Some(checkout.branch.clone()), checkout.for_review);
+        let surroundings = Surroundings { has_files: true, branch, for_review, ..Surroundings::default() };
+        let mut worktree = Self { cwd, surroundings, checkout, context, repository, files, folder };
+        if !worktree.checkout.finished.is_empty() {
+            worktree.gather(&git, home).await;
+        }
         Ok(worktree)
     }
 
-    async fn merge_finished(&mut self) -> Step<()> {
-        if self.checkout.finished.is_empty() {
-            return Ok(());
-        }
-        // Undoing a merge is safe only with nothing uncommitted.
-        let clean = self.commit().await.unwrap_or(false);
-        let listed =
-            ["for-each-ref", "--merged", "HEAD", "--format=%(refname:lstrip=2)", "refs/heads/paperclip"];
-        let merged = self.git.run(&listed).await?;
-        for branch in
-            self.checkout.finished.iter().filter(|&branch| merged.lines().all(|other| other != branch))
-        {
-            let merge = ["merge", "--quiet", "--ff", "--no-edit", "--", &format!("refs/heads/{branch}")];
-            if clean && self.git.try_run(&merge).await.is_ok() {
-                self.context.remark(format_args!("Merged {branch}."));
-                continue;
+    /// Merges the work that the task builds on.
+    async fn gather(&mut self, git: &Git<'a>, home: &Path) {
+        // Whatever stays uncommitted makes git refuse a merge that would touch it.
+        self.files.save(&message(&self.checkout.folder)).await.ok();
+        for Finished { folder, branch, is_running } in &self.checkout.finished {
+            let mut outcome = Ok(());
+            // Its worker may have died between the word that it was done and the commit.
+            if !is_running && home.join(folder).exists() {
+                let _turn = self.context.machine.repositories.take(self.checkout.project_id).await;
+                if let Some(left) = Files::at(git, &self.repository.path, &home.join(folder), branch).await {
+                    outcome = left.save(&message(folder)).await;
+                }
             }
-            if clean {
-                self.git.try_run(&["merge", "--abort"]).await.ok();
+            if !self.files.has_merged(branch).await {
+                outcome = self
+                    .files
+                    .merge(branch)
+                    .await
+                    .inspect(|()| self.context.remark(format_args!("Merged {branch}.")))
+                    .and(outcome);
             }
-            self.context.remark(format_args!("{branch} could not be merged, and is left to the agent."));
-            self.conflicts.push(branch.clone());
+            if let Err(cause) = outcome {
+                self.context.remark(format_args!("Not all the work of {branch} is here: {cause}"));
+                self.surroundings.unmerged.push(branch.clone());
+            }
         }
-        Ok(())
-    }
-
-    /// Returns whether all is committed. A conflict that the agent has left open stays as it is.
-    async fn commit(&self) -> Result<bool, String> {
-        if self.git.try_run(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty() {
-            return Ok(true);
-        }
-        if !self.git.try_run(&["ls-files", "--unmerged"]).await?.is_empty() {
-            return Ok(false);
-        }
-        let message = format!(
-            "Work on {}\n\nPaperclip-Run: {}",
-            self.checkout.folder.to_uppercase(),
-            self.context.claim.launch.run.id
-        );
-        self.git.try_run(&["add", "--all"]).await?;
-        self.git.try_run(&["commit", "--quiet", "--message", &message]).await.map(|_| true)
+        self.surroundings.conflicts = self.files.conflicts().await;
     }
 
     pub(super) async fn close(self) {
@@ -247,25 +141,18 @@ impl<'a> Worktree<'a> {
             return;
         }
         if !self.checkout.for_review
-            && let Err(cause) = self.commit().await
+            && let Err(cause) = self.files.save(&message(&self.checkout.folder)).await
         {
-            self.context.remark(format_args!("The changes in {} stay uncommitted: {cause}", self.folder));
+            return self
+                .context
+                .remark(format_args!("Not all that is in {} is on the task's branch: {cause}", self.folder));
         }
         let now = self.context.machine.store.checkout(&self.context.claim.launch).await.ok().flatten();
         if (self.checkout.for_review || now.is_some_and(|now| now.handed_in))
-            && self.holds_nothing_else().await
+            && self.files.holds_nothing_else().await
         {
             let _turn = self.context.machine.repositories.take(self.checkout.project_id).await;
-            self.repository.try_run(&["worktree", "remove", "--", &self.folder]).await.ok();
+            self.repository.git.try_run(&["worktree", "remove", "--", &self.folder]).await.ok();
         }
-    }
-
-    /// Whether every file in it, ignored ones too, is in a commit that a branch keeps.
-    async fn holds_nothing_else(&self) -> bool {
-        let changes =
-            self.git.try_run(&["status", "--porcelain", "--ignored", "--untracked-files=normal"]).await;
-        let keepers =
-            self.git.try_run(&["for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads"]).await;
-        changes.is_ok_and(|changes| changes.is_empty()) && keepers.is_ok_and(|keepers| !keepers.is_empty())
     }
 }

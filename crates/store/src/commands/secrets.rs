@@ -16,7 +16,7 @@ impl Reader<'_> {
     pub fn signing_secret(&mut self, agent: AgentId) -> Result<String> {
         self.agent_record(agent)?;
         secrets::check_may_manage(&self.actor)?;
-        self.vault.signing_secret(agent)
+        self.vault.signing_secret(agent, true)
     }
 
     fn secret(&mut self, id: SecretId) -> Result<Secret> {

@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::engine::Saved;
 
 #[diesel::dsl::auto_type]
 fn live() -> _ {
@@ -162,13 +161,6 @@ impl Db {
 
     pub(crate) fn conversation(&mut self, agent: AgentId, subject: Subject) -> Result<Option<Conversation>> {
         self.first(conversations::table.find((agent.raw(), subject.raw())).select(Conversation::COLUMNS))
-    }
-
-    pub(crate) fn save_conversation(&mut self, conversation: &Conversation) -> Result<()> {
-        match self.conversation(conversation.agent_id, conversation.subject)? {
-            Some(_) => conversation.update(self),
-            None => conversation.insert(self),
-        }
     }
 
     pub(crate) fn delete_conversations_of(&mut self, agent: AgentId) -> Result<()> {

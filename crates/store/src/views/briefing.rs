@@ -69,6 +69,7 @@ impl Reader<'_> {
         Ok(Colleague {
             agent: AgentBrief { status, ..agent.brief() },
             capabilities: agent.capabilities,
+            adapter_type: agent.adapter_type,
             open_issues,
         })
     }

@@ -1,5 +1,5 @@
 use askama::Template;
-use paperclip_store::{CommentFilter, IssueFilter};
+use paperclip_store::IssueFilter;
 
 use super::prelude::*;
 use crate::prompt::{self, Surroundings};
@@ -93,16 +93,15 @@ pub(crate) struct GetTask {
 
 pub(crate) fn get_task(reader: &mut Reader, _: &NamedCompany, input: GetTask) -> Result<String> {
     let view = lookup::task(reader, input.task.as_deref())?;
-    let (id, company) = (view.row.issue.id, view.row.issue.company_id);
-    let beneath = IssueFilter { parent: Some(id), ..IssueFilter::default() };
-    let children =
-        reader.issues(company, &beneath, Page::first(Page::MAX))?.into_iter().map(|row| row.issue).collect();
-    let mut comments =
-        reader.issue_comments(&Reference::Id(id), CommentFilter::default(), Page::first(100))?;
-    comments.reverse();
-    let why = reader.why(&Reference::Id(id))?.message.data("the system", 1000);
-    let task = Task::new(&mut Names::new(reader), view, children, &comments, Room::WHOLE)?;
-    Ok(format!("{}\n\nWhere it stands:\n{why}", render(&task)?))
+    let why = reader.why(&Reference::Id(view.row.issue.id))?.message.data("the system", 1000);
+    let requests = reader.issue_approvals(&Reference::Id(view.row.issue.id), Page::first(Page::MAX))?;
+    let names = &mut Names::new(reader);
+    let mut text = render(&Task::new(names, view, Room::WHOLE)?)?;
+    if let Some(latest) = requests.into_iter().max_by_key(|request| request.id) {
+        text +=
+            &format!("\n\nIts latest request: {}", render(&Request::new(names, latest, Room::BRIEFING)?)?);
+    }
+    Ok(format!("{text}\n\nWhere it stands:\n{why}"))
 }
 
 /// Read the requests that wait for a decision, or one request in full.

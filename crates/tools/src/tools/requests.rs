@@ -43,14 +43,23 @@ fn submit(
     asked(writer, &request)
 }
 
-/// The request of this kind that the run was woken to revise, if it has yet to do so.
-fn sent_back(reader: &mut Reader, kind: &ApprovalType) -> Result<Option<ApprovalId>> {
-    let request =
-        lookup::cause(reader, WakeReason::ApprovalRevisionRequested).and_then(|cause| cause.approval_id);
-    let request = request.map(|id| reader.approval(id)).transpose()?;
-    Ok(request
-        .filter(|request| request.kind == *kind && request.status == ApprovalStatus::RevisionRequested)
-        .map(|request| request.id))
+/// The only one of the requests that the run has yet to revise which `fits`.
+fn sent_back(reader: &mut Reader, fits: impl Fn(&Approval) -> bool) -> Result<Option<ApprovalId>> {
+    let mut open = reader.briefing()?.approvals;
+    let own = reader.actor().agent();
+    open.retain(|request| {
+        request.status == ApprovalStatus::RevisionRequested
+            && request.requesting_agent_id == own
+            && fits(request)
+    });
+    match &open[..] {
+        [_, _, ..] => Err(Refusal::field(
+            "revises",
+            "is required, since several requests were sent back. Give one's id.",
+        )
+        .into()),
+        one => Ok(one.first().map(|request| request.id)),
+    }
 }
 
 /// As the CEO, propose how a goal is to be reached, or revise a strategy that the board sent back. No task
@@ -107,7 +116,7 @@ pub(crate) struct RequestHire {
     /// By default, your own cap.
     #[schemars(with = "Option<u32>")]
     budget_monthly_cents: Option<Amount>,
-    /// The id of a hire that was sent back. By default, the one that you were woken for.
+    /// The id of a hire that was sent back. Needed only if you change its name.
     #[schemars(with = "Option<String>")]
     revises: Option<ApprovalId>,
 }
@@ -135,7 +144,11 @@ pub(crate) fn request_hire(
         "adapterConfig": config,
         "budgetMonthlyCents": input.budget_monthly_cents,
     }));
-    if let Some(request) = input.revises.or(sent_back(writer, &ApprovalType::Hire)?) {
+    let namesake = |request: &Approval| {
+        let name = request.payload.get("name").and_then(Value::as_str).unwrap_or_default();
+        request.kind == ApprovalType::Hire && agents::url_key(name) == agents::url_key(&input.name)
+    };
+    if let Some(request) = input.revises.map_or_else(|| sent_back(writer, namesake), |id| Ok(Some(id)))? {
         return submit(writer, company, ApprovalType::Hire, hire, Some(request));
     }
     let hired = writer.hire_agent(me.company_id, agents::hire_fields(&hire)?)?;
@@ -168,7 +181,8 @@ pub(crate) fn request_approval(
     input: RequestApproval,
 ) -> Result<String> {
     let kind = ApprovalType::from(input.action);
-    let revises = input.revises.or(sent_back(writer, &kind)?);
+    let revises =
+        input.revises.map_or_else(|| sent_back(writer, |request| request.kind == kind), |id| Ok(Some(id)))?;
     submit(
         writer,
         company,

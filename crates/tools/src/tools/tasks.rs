@@ -19,7 +19,7 @@ pub(crate) struct DelegateTask {
     description: Option<String>,
     /// An identifier such as ACM-3, or `none`. By default, the task that you were woken for.
     parent: Option<String>,
-    /// Tasks that must close before this one starts.
+    /// Tasks that must close before this one starts. In a project it gets their files, so name finished ones too.
     #[serde(default)]
     blocked_by: Vec<String>,
     #[schemars(with = "Option<String>", extend("enum" = ["critical", "high", "medium", "low"]))]
@@ -62,6 +62,14 @@ pub(crate) fn delegate_task(
     Ok(format!("Created {}.", Names::new(writer).line(&task.brief())?))
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Move {
+    Todo,
+    Backlog,
+    Cancelled,
+}
+
 /// Reassign, reword, park, cancel or reopen a task that you created or that an agent beneath you holds.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -75,21 +83,25 @@ pub(crate) struct UpdateTask {
     #[schemars(with = "Option<String>", extend("enum" = ["critical", "high", "medium", "low"]))]
     priority: Option<Priority>,
     /// `todo` starts or reopens it, and `backlog` parks it. `cancelled` cancels its open children too.
-    #[schemars(with = "Option<String>", extend("enum" = ["todo", "backlog", "cancelled"]))]
-    status: Option<IssueStatus>,
+    status: Option<Move>,
     /// Say why.
     comment: Option<String>,
 }
 
 pub(crate) fn update_task(writer: &mut Writer, company: &NamedCompany, input: UpdateTask) -> Result<String> {
+    let status = input.status.map(|status| match status {
+        Move::Todo => IssueStatus::Todo,
+        Move::Backlog => IssueStatus::Backlog,
+        Move::Cancelled => IssueStatus::Cancelled,
+    });
     let assignee = input.assignee.map(|name| company.agent(writer, &name)).transpose()?;
     let fields = IssueFields {
         title: input.title,
         description: input.description.map(Some),
         assignee_agent_id: assignee.map(|agent| Some(Reference::Id(agent))),
         priority: input.priority,
-        status: input.status,
-        reopen: (input.status == Some(IssueStatus::Todo)).then_some(true),
+        status,
+        reopen: (status == Some(IssueStatus::Todo)).then_some(true),
         comment: input.comment,
         ..IssueFields::default()
     };

@@ -33,6 +33,14 @@ impl Escalation {
         Self { reason, to_board: false, trigger: Trigger::System }
     }
 
+    pub(in crate::control) fn for_its_workspace(cause: &str) -> Self {
+        Self {
+            reason: format!("{cause} Then approve this, and the task runs."),
+            to_board: true,
+            trigger: Trigger::System,
+        }
+    }
+
     pub(super) fn for_no_revision(sent_back: &Approval) -> Self {
         let kind = sent_back.kind.as_str();
         let reason = format!(

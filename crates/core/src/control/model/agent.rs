@@ -15,6 +15,12 @@ words! {
     }
 }
 
+impl AdapterType {
+    pub fn has_files(self) -> bool {
+        !matches!(self, Self::Llm | Self::Http)
+    }
+}
+
 words! {
     pub enum PauseReason {
         Manual = "manual",
@@ -90,6 +96,10 @@ impl Agent {
     pub fn inheritable_config(&self) -> Object {
         let mut config = self.adapter_config.clone();
         config.remove(APPROVER_TYPE);
+        // Two coding agents must not share a checkout. A process may need its folder to find its script.
+        if self.adapter_type != AdapterType::Process {
+            config.remove("cwd");
+        }
         config
     }
 

@@ -176,8 +176,8 @@ words! {
         Shutdown = "shutdown",
         Stopped = "cancelled",
         Reassigned = "issue_reassigned",
+        /// With this and the next, the run succeeded as far as it got.
         OutOfBudget = "budget_exhausted",
-        /// The run succeeded, as far as it got.
         TurnLimit = "turn_limit",
         MissingCredential = "missing_credential",
         MissingProgram = "missing_program",

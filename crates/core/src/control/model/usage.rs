@@ -62,6 +62,11 @@ impl Tally {
         Self { tokens: self.tokens.combine(more.tokens, u32::saturating_add), cents }
     }
 
+    #[must_use]
+    pub fn at_least(self, other: Self) -> Self {
+        self.plus(other.beyond(self))
+    }
+
     /// Never less than nothing: a program that was killed may have forgotten some of its totals.
     #[must_use]
     pub fn beyond(self, charged: Self) -> Self {
@@ -79,6 +84,16 @@ pub struct Conversation {
     pub session_id: Uuid,
     /// The programs report totals for a whole session. This much of them is paid for.
     pub charged: Tally,
+}
+
+impl Conversation {
+    /// After a run that was reclaimed has reported. Its successor may have moved on, and what the late run has
+    /// charged must still not be charged again.
+    #[must_use]
+    pub fn with_late_word(self, late: &Self) -> Self {
+        let same = late.session_id == self.session_id;
+        Self { charged: if same { self.charged.at_least(late.charged) } else { self.charged }, ..self }
+    }
 }
 
 /// Cents for a million tokens.

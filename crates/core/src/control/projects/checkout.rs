@@ -11,8 +11,10 @@ const MAX_SLUG: usize = 48;
 pub struct CheckoutFacts {
     pub issue: Issue,
     pub project: Project,
-    pub parent: Option<Issue>,
-    /// Its children and its blockers.
+    /// The nearest task above it that has a branch. Those of an agent with no files have none.
+    pub ancestor: Option<Issue>,
+    /// Its children and its blockers, the blockers of the tasks above it that have no branch, and the children
+    /// of any of those that have none.
     pub awaited: Vec<Issue>,
     /// The company's tasks that have a live run.
     pub running: Vec<IssueId>,
@@ -30,14 +32,22 @@ pub struct Checkout {
     pub is_recorded: bool,
     /// A reviewer gets a copy of the branch, in which it changes nothing that is kept.
     pub for_review: bool,
-    /// The parent's branch, which a new branch starts from.
+    /// The branch of the task above, which a new branch starts from.
     pub base: Option<String>,
-    /// The branches of finished children and blockers, oldest first, which this one builds on.
-    pub finished: Vec<String>,
+    /// Oldest first.
+    pub finished: Vec<Finished>,
     /// Whether a run that this one builds on has yet to end, and so to commit its work.
     pub early: bool,
     /// Whether the task is closed or under review, so that its branch is all that is needed.
     pub handed_in: bool,
+}
+
+/// Another task's work, which a checkout builds on.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finished {
+    pub folder: String,
+    pub branch: String,
+    pub is_running: bool,
 }
 
 /// The task whose files a run needs, with the request if it only reviews them.
@@ -52,14 +62,24 @@ pub fn task_to_check_out(launch: &Launch) -> Option<(IssueId, Option<ApprovalId>
 
 impl Checkout {
     pub fn plan(facts: CheckoutFacts, review: Option<ApprovalId>) -> Option<Self> {
-        let CheckoutFacts { issue, project, parent, mut awaited, running } = facts;
+        let CheckoutFacts { issue, project, ancestor, mut awaited, running } = facts;
         if review.is_some() && issue.branch.is_none() {
             return None;
         }
         let resolved = |other: &Issue| matches!(other.status, IssueStatus::Done | IssueStatus::Verified);
         awaited.retain(|other| review.is_none() && resolved(other) && other.project_id == issue.project_id);
         awaited.sort_by_key(|other| other.id);
-        let mut sources = awaited.iter().chain(review.map(|_| &issue));
+        awaited.dedup_by_key(|other| other.id);
+        let base = ancestor.filter(|above| above.project_id == issue.project_id && issue.branch.is_none());
+        let mut sources = awaited.iter().chain(review.map(|_| &issue)).chain(&base);
+        let early = sources.any(|source| source.branch.is_some() && running.contains(&source.id));
+        let finished = |other: Issue| {
+            Some(Finished {
+                folder: slug(&other.identifier),
+                is_running: running.contains(&other.id),
+                branch: other.branch?,
+            })
+        };
         // The first run fixes the name, so that a new title does not move the work.
         let fresh = || format!("paperclip/{}", slug(&format!("{} {}", issue.identifier, issue.title)));
         let task = slug(&issue.identifier);
@@ -71,11 +91,9 @@ impl Checkout {
             branch: issue.branch.clone().unwrap_or_else(fresh),
             is_recorded: issue.branch.is_some(),
             for_review: review.is_some(),
-            base: parent
-                .filter(|parent| parent.project_id == issue.project_id)
-                .and_then(|parent| parent.branch),
-            early: sources.any(|source| source.branch.is_some() && running.contains(&source.id)),
-            finished: awaited.into_iter().filter_map(|other| other.branch).collect(),
+            base: base.and_then(|above| above.branch),
+            early,
+            finished: awaited.into_iter().filter_map(finished).collect(),
             handed_in: !issue.status.is_open() || issue.status == IssueStatus::InReview,
         })
     }

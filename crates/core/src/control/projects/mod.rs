@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-pub use self::checkout::{Checkout, CheckoutFacts, record_branch, task_to_check_out};
+pub use self::checkout::{Checkout, CheckoutFacts, Finished, record_branch, task_to_check_out};
 use super::agents::url_key;
 use super::input::{MAX_NAME, changes, line, nullable, overwrite};
 use super::*;
@@ -103,7 +103,6 @@ pub fn update(turn: &mut Turn, before: &Project, facts: &ProjectFacts, fields: P
     let mut changes = changes(before, &project);
     if let Some(workspace) = changes.get_mut("workspace") {
         *workspace = json!({});
-        turn.then(FollowUp::ReviveAll { code: RunError::WorkspaceFailed, reason: None });
     }
     turn.log("project.updated", project.id, json!({"name": project.name, "changes": changes}));
     turn.update(project);

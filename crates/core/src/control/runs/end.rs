@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::control::approvals::ReviewTurn;
+use crate::control::approvals::{Escalation, ReviewTurn};
 use crate::control::goals::GoalEvent;
 use crate::control::input::excerpt;
 use crate::control::issues::{self, IssueEvent, Standing};
@@ -26,6 +26,8 @@ pub enum Ending {
     OutOfBudget,
     /// With the cause, as a sentence.
     Failed(String),
+    /// Its task's files cannot be had until somebody acts. The agent's other work is not at fault.
+    Obstructed(String),
     /// No attempt can work until somebody acts. The sentence says how, and does not name the agent.
     Unusable(RunError, String),
     /// The worker was shutting down, or was told to stop the run.
@@ -152,6 +154,7 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
     }
     turn.origin = run.origin_id;
     let pause = if let Ending::RateLimited(pause) = outcome.ending { Some(pause) } else { None };
+    let obstacle = if let Ending::Obstructed(cause) = &outcome.ending { Some(cause.clone()) } else { None };
     record(&mut run, outcome, turn.now);
     turn.update(run.clone());
     turn.push(Effect::RevokeRunToken(run.id));
@@ -176,8 +179,16 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
         failures: run.failures,
         due_at: None,
     };
+    let workable = issue.filter(|issue| {
+        issue.assignee_agent_id == Some(run.agent_id)
+            && matches!(issue.status, IssueStatus::Todo | IssueStatus::InProgress)
+    });
     // None: the same work is queued again, so this run was not its turn.
     let toll = match (run.status, run.stop_reason) {
+        (RunStatus::Failed, _) if let Some((issue, cause)) = workable.zip(obstacle) => {
+            turn.then(FollowUp::Escalate(issue.id, Escalation::for_its_workspace(&cause)));
+            Some(Toll::Free)
+        }
         (RunStatus::Succeeded, _) if counts => Some(Toll::One),
         (RunStatus::Failed | RunStatus::TimedOut, _) => {
             retry(turn, &run, facts.agent, again);
@@ -253,13 +264,13 @@ fn record(run: &mut Run, outcome: Outcome, now: Timestamp) {
             )),
         ),
         Ending::OutOfBudget => (
-            RunStatus::Interrupted,
+            RunStatus::Succeeded,
             Some((
                 RunError::OutOfBudget,
-                "It spent what was left of a budget. The work is queued again.".to_owned(),
+                "It stopped at the end of its budget. What is left is continued.".to_owned(),
             )),
         ),
-        Ending::Failed(cause) => failed(cause),
+        Ending::Failed(cause) | Ending::Obstructed(cause) => failed(cause),
         Ending::Unusable(code, cause) => (RunStatus::Failed, Some((code, cause))),
         Ending::TimedOut => (
             RunStatus::TimedOut,

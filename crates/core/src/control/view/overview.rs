@@ -51,6 +51,7 @@ pub struct Colleague {
     #[serde(flatten)]
     pub agent: AgentBrief,
     pub capabilities: Option<String>,
+    pub adapter_type: AdapterType,
     pub open_issues: u32,
 }
 

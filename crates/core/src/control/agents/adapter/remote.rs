@@ -65,7 +65,7 @@ impl LlmConfig {
             request_timeout: seconds(settings.count("requestTimeoutSec")?.unwrap_or(DEFAULT_REQUEST_SEC)),
             timeout: settings.timeout()?,
         };
-        if config.api_key.is_some() && config.base_url.is_none() && config.named_provider().is_none() {
+        if config.api_key.is_some() && config.base_url.is_none() && config.provider.is_none() {
             return Err(refuse("apiKey", "needs a `provider` or a `baseUrl`, to say where the key is sent."));
         }
         Ok(config)
@@ -153,7 +153,7 @@ pub struct HttpConfig {
 impl HttpConfig {
     pub(super) fn parse(settings: &mut Settings) -> Decided<Self> {
         let url = settings.address("url")?;
-        Ok(Self {
+        let config = Self {
             url: url.ok_or_else(|| refuse("url", "is required. Give the address of your service."))?,
             method: settings.or_default("method")?,
             headers: settings.or_default("headers")?,
@@ -162,6 +162,27 @@ impl HttpConfig {
             request_timeout: settings.count("timeoutMs")?.map(|limit| Duration::from_millis(limit.into())),
             lease: seconds(settings.count("leaseSec")?.unwrap_or(DEFAULT_LEASE_SEC)),
             timeout: settings.timeout()?,
-        })
+        };
+        let is_name = |name: &str| {
+            !name.is_empty()
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        };
+        let is_broken =
+            |value: &Setting| matches!(value, Setting::Plain(text) if text.contains(char::is_control));
+        if let Some((name, _)) =
+            config.headers.iter().find(|(name, value)| !is_name(name) || is_broken(value))
+        {
+            return Err(refuse(
+                "headers",
+                format_args!("has {name:?}. A name is letters, digits and hyphens, and a value one line."),
+            ));
+        }
+        if matches!(&config.signing_secret, Some(Setting::Plain(secret)) if !secret.starts_with("whsec_")) {
+            return Err(refuse(
+                "signingSecret",
+                "must be `whsec_` and a key in base64. Leave it out to get one.",
+            ));
+        }
+        Ok(config)
     }
 }
