@@ -1,7 +1,7 @@
 //! Request bodies. Nothing in one is dropped silently: a field is understood, or is refused by name.
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, Request};
+use axum::extract::{DefaultBodyLimit, FromRequest, Request};
 use axum::http::StatusCode;
 use paperclip_core::control::*;
 use paperclip_store::Idempotency;
@@ -11,12 +11,14 @@ use serde_json::Value;
 use crate::App;
 use crate::failure::Failure;
 
-pub(crate) const MAX_BYTES: usize = 2 * 1024 * 1024;
+const MIB: usize = 1024 * 1024;
+pub(crate) const MAX_BYTES: usize = 2 * MIB;
 
 /// An input, and the original API's fields in it for features that do not exist here.
 pub(crate) trait Shape: DeserializeOwned {
     /// Each with its default as JSON. It is accepted at that, or when null or empty.
     const LACKING: &[(&str, &str)] = &[];
+    const MAX_BYTES: usize = MAX_BYTES;
 }
 
 impl Shape for agents::AgentFields {
@@ -54,6 +56,20 @@ impl Shape for budgets::BudgetPolicy {
 impl Shape for projects::ProjectFields {
     const LACKING: &[(&str, &str)] =
         &[("env", "null"), ("executionWorkspacePolicy", "null"), ("icon", "null")];
+}
+
+impl Shape for paperclip_package::ExportRequest {
+    const LACKING: &[(&str, &str)] = &[
+        ("skills", "null"),
+        ("projects", "null"),
+        ("issues", "null"),
+        ("projectIssues", "null"),
+        ("expandReferencedSkills", "false"),
+    ];
+}
+
+impl Shape for paperclip_package::ImportRequest {
+    const MAX_BYTES: usize = paperclip_package::MAX_BYTES;
 }
 
 impl Shape for agents::PermissionFields {}
@@ -94,7 +110,8 @@ pub(crate) struct Body<T> {
 impl<T: Shape> FromRequest<App> for Body<T> {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+    async fn from_request(mut request: Request, app: &App) -> Result<Self, Failure> {
+        DefaultBodyLimit::max(T::MAX_BYTES).apply(&mut request);
         let key = request
             .headers()
             .get("idempotency-key")
@@ -103,7 +120,10 @@ impl<T: Shape> FromRequest<App> for Body<T> {
         let bytes =
             Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
                 StatusCode::PAYLOAD_TOO_LARGE => {
-                    let message = "The body is larger than 2 MiB. Send less, and link to the rest.";
+                    let message = format!(
+                        "The body is larger than {} MiB. Send less, and link to the rest.",
+                        T::MAX_BYTES / MIB
+                    );
                     Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
                 }
                 _ => Failure::malformed(

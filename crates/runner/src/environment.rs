@@ -38,7 +38,8 @@ pub(crate) fn of_run(
     logins: &[&str],
 ) -> Step<Environment> {
     // The worker's key goes only where the worker would send it.
-    let redirected = logins.iter().any(|name| name.ends_with("_URL") && config.env.contains_key(*name));
+    let own = || config.env.keys().chain(&config.optional_secrets);
+    let redirected = own().any(|name| name.ends_with("_URL") && logins.contains(&name.as_str()));
     let allowed = |name: &str| {
         let for_provider =
             (logins.contains(&name) && !redirected) || (!logins.is_empty() && NETWORK.contains(&name));
@@ -51,6 +52,8 @@ pub(crate) fn of_run(
         environment.insert("HOME".into(), user.dir.clone().into());
         environment.extend(["USER", "LOGNAME"].map(|name| (name.into(), user.name.clone().into())));
     }
+    let optional = config.optional_secrets.iter();
+    environment.extend(optional.filter_map(|name| Some((name.into(), secrets.named(name)?.into()))));
     for (name, setting) in &config.env {
         environment.insert(name.into(), secrets.value(setting)?.into());
     }

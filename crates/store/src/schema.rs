@@ -476,7 +476,8 @@ diesel::table! {
 }
 
 projection!(AgentState from agents {
-    id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code
+    id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code,
+    pause_reason
 });
 projection!(IssueState from issues {
     id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs

@@ -9,6 +9,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(list_board_tokens, create_board_token))
         .routes(routes!(revoke_board_token))
         .routes(routes!(list_workers))
+        .routes(routes!(who_am_i))
 }
 
 /// List the board's named tokens.
@@ -36,4 +37,32 @@ async fn revoke_board_token(call: Call, At(token): At<KeyId>) -> Reply<Done> {
 #[utoipa::path(get, path = "/api/workers", responses((status = 200, body = Vec<WorkerView>)))]
 async fn list_workers(call: Call) -> Reply<Vec<WorkerView>> {
     call.read(move |reader| reader.workers()).await
+}
+
+#[derive(Serialize, ToSchema)]
+struct BoardUser {
+    id: String,
+    name: String,
+    /// Always null.
+    email: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct BoardIdentity {
+    user: BoardUser,
+    user_id: String,
+    /// Always so: every board token may do everything.
+    is_instance_admin: bool,
+    company_ids: Vec<CompanyId>,
+    source: &'static str,
+}
+
+/// See whom a board token stands for.
+#[utoipa::path(get, path = "/api/cli-auth/me", responses((status = 200, body = BoardIdentity)))]
+async fn who_am_i(call: Call) -> Reply<BoardIdentity> {
+    let axum::Json((name, company_ids)) = call.read(|reader| reader.board_identity()).await?;
+    let user = BoardUser { id: name.clone(), name: name.clone(), email: None };
+    Ok(BoardIdentity { user, user_id: name, is_instance_admin: true, company_ids, source: "board_key" }
+        .into())
 }

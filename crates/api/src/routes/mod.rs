@@ -11,6 +11,7 @@ mod goals;
 mod instance;
 mod issues;
 mod org;
+mod packages;
 mod policies;
 mod projects;
 mod runs;
@@ -34,6 +35,7 @@ pub(crate) fn all() -> OpenApiRouter<App> {
         instance::routes,
         issues::routes,
         org::routes,
+        packages::routes,
         policies::routes,
         projects::routes,
         runs::routes,

@@ -7,5 +7,6 @@ mod briefing;
 mod budgets;
 mod companies;
 mod diagnosis;
+mod export;
 mod issues;
 mod runs;

@@ -131,7 +131,8 @@ fn redirects_secrets(hire: &Agent, requester: &Agent) -> bool {
         config.remove("model");
         (agent.adapter_type, config)
     };
-    !hire.required_secrets.is_empty() && setup(hire) != setup(requester)
+    let has_secrets = !hire.required_secrets.is_empty() || hire.adapter_config.contains_key(OPTIONAL_SECRETS);
+    has_secrets && setup(hire) != setup(requester)
 }
 
 /// `POST /agents`: an agent at once, with no request and no wake-up.

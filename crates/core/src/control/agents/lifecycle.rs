@@ -55,6 +55,11 @@ pub fn pause(turn: &mut Turn, agent: Agent) -> Decided<()> {
     Ok(())
 }
 
+/// Nothing that came in a package runs before the board has looked at it.
+pub fn hold_imported(turn: &mut Turn, agent: Agent) {
+    suspend(turn, agent, PauseReason::Import);
+}
+
 fn suspend(turn: &mut Turn, agent: Agent, reason: PauseReason) {
     turn.then(FollowUp::StopRuns(RunScope::Agent(agent.id), StopReason::Paused));
     let paused =

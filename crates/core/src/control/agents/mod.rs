@@ -9,6 +9,10 @@ pub use hire::{HireFacts, create, hire, hire_fields, settle_hire};
 pub(super) use hire::{request_hire, rewrite_hire};
 pub(super) use lifecycle::fail;
 pub use lifecycle::{
-    Leaving, NewKey, Succession, add_key, depart, pause, resume, revive, revoke_key, settle_pause,
+    Leaving, NewKey, Succession, add_key, depart, hold_imported, pause, resume, revive, revoke_key,
+    settle_pause,
 };
-pub use settings::{AgentFacts, AgentFields, PermissionFields, set_permissions, update, url_key};
+pub use settings::{
+    AgentFacts, AgentFields, HeartbeatFields, PermissionFields, RuntimeFields, set_permissions, update,
+    url_key,
+};

@@ -193,6 +193,7 @@ impl<'a> Examination<'a> {
                 stop_over(&self.snapshot.incidents, &self.org, id)
                     .map(|stop| Obstacle::BudgetExhausted(stop.id))
             })
+            .or(agent.awaits_resume().then_some(Obstacle::ImportPaused))
             .or((!agent.status.is_invokable()).then_some(Obstacle::AssigneePaused(id)))
             .or_else(|| self.chain_fault(id))
             .or_else(|| self.own_fault(agent))
@@ -289,7 +290,8 @@ impl<'a> Examination<'a> {
                 .get(&agent.id)
                 .and_then(|chain| chain.nearest_paused)
                 .filter(|_| fault.is_none() && agent.status.is_invokable());
-            [fault, paused.map(Obstacle::EscalationPathPaused), self.own_fault(agent)]
+            let imported = agent.awaits_resume().then_some(Obstacle::ImportPaused);
+            [fault, paused.map(Obstacle::EscalationPathPaused), self.own_fault(agent), imported]
         });
         let of_humans =
             approvals.iter().filter(|approval| approval.is_awaited() && approval.awaited_agent().is_none());
@@ -316,7 +318,7 @@ impl<'a> Examination<'a> {
         let has_help = |ceo| {
             agents.iter().any(|agent| {
                 agent.reports_to == Some(ceo)
-                    && agent.status.is_invokable()
+                    && (agent.status.is_invokable() || agent.awaits_resume())
                     && agent.status != AgentStatus::Error
             })
         };

@@ -39,6 +39,7 @@ words! {
         NoActiveReports = "no_active_reports",
         Unassigned = "unassigned",
         AssigneePaused = "assignee_paused",
+        ImportPaused = "import_paused",
         WaitingOnParked = "waiting_on_parked",
         CompanyPaused = "company_paused",
         AgentError = "agent_error",

@@ -10,6 +10,7 @@ pub(super) enum Obstacle<'a> {
     CompanyPaused,
     BudgetExhausted(IncidentId),
     Unassigned(IssueId),
+    ImportPaused,
     AssigneePaused(AgentId),
     /// With the terminated or missing manager, or a member of the loop.
     InvalidChain(AgentId),
@@ -85,6 +86,11 @@ impl Obstacle<'_> {
             Self::MissingSecret(secret) => setup::about_secret(exam, secret),
             Self::UnknownPrice(model) => setup::about_price(model),
             Self::NoGoal => about_no_goal(exam),
+            Self::ImportPaused => stalled(
+                Code::ImportPaused,
+                "Imported agents are paused, until you have looked at what they would run.".to_owned(),
+                ["Resume them all: `paperclip company resume`."],
+            ),
             Self::CompanyPaused => {
                 let Company { name, status, .. } = &exam.snapshot.company;
                 stalled(

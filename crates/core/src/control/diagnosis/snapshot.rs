@@ -42,6 +42,14 @@ pub struct AgentState {
     pub required_secrets: Vec<SecretRef>,
     pub error_reason: Option<String>,
     pub error_code: Option<RunError>,
+    pub pause_reason: Option<PauseReason>,
+}
+
+impl AgentState {
+    /// Whether it has been paused since it was imported.
+    pub fn awaits_resume(&self) -> bool {
+        self.status == AgentStatus::Paused && self.pause_reason == Some(PauseReason::Import)
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -75,7 +75,7 @@ pub struct Agent {
 }
 
 /// Something that an agent knows how to do.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Skill {
     pub name: String,
@@ -86,6 +86,8 @@ pub struct Skill {
 
 /// The key in `adapterConfig` that hands an agent's reviews to a human.
 pub const APPROVER_TYPE: &str = "approver_type";
+/// The setting that names the secrets which a program gets if the company has them.
+pub const OPTIONAL_SECRETS: &str = "optionalSecrets";
 
 impl Agent {
     pub fn has_human_approver(&self) -> bool {

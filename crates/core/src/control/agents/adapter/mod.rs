@@ -22,18 +22,29 @@ pub enum Adapter {
 impl Adapter {
     pub fn parse(adapter_type: AdapterType, config: &Object) -> Decided<Self> {
         let mut settings = Settings::new(config);
+        let adapter = Self::take(adapter_type, &mut settings)?;
+        settings.check_none_left()?;
+        Ok(adapter)
+    }
+
+    /// The keys that this adapter does not have. None are known while another setting is at fault.
+    pub fn foreign_settings(adapter_type: AdapterType, config: &Object) -> Vec<String> {
+        let mut settings = Settings::new(config);
+        Self::take(adapter_type, &mut settings).map(|_| settings.keys_left()).unwrap_or_default()
+    }
+
+    fn take(adapter_type: AdapterType, settings: &mut Settings) -> Decided<Self> {
         let adapter = match adapter_type {
-            AdapterType::Process => Self::Process(Program::parse(&mut settings, "args")?),
-            AdapterType::ClaudeLocal => Self::Claude(ClaudeConfig::parse(&mut settings)?),
-            AdapterType::CodexLocal => Self::Codex(CodexConfig::parse(&mut settings)?),
-            AdapterType::Llm => Self::Llm(LlmConfig::parse(&mut settings)?),
-            AdapterType::Http => Self::Http(HttpConfig::parse(&mut settings)?),
+            AdapterType::Process => Self::Process(Program::parse(settings, "args")?),
+            AdapterType::ClaudeLocal => Self::Claude(ClaudeConfig::parse(settings)?),
+            AdapterType::CodexLocal => Self::Codex(CodexConfig::parse(settings)?),
+            AdapterType::Llm => Self::Llm(LlmConfig::parse(settings)?),
+            AdapterType::Http => Self::Http(HttpConfig::parse(settings)?),
         };
         let approver = settings.take::<String>(APPROVER_TYPE)?;
         if approver.is_some_and(|approver| approver != "human" && approver != "agent") {
             return Err(refuse(APPROVER_TYPE, "must be \"human\" or \"agent\"."));
         }
-        settings.check_none_left()?;
         Ok(adapter)
     }
 
@@ -51,7 +62,15 @@ impl Adapter {
 
     /// The secrets that it uses if the company has them.
     pub fn optional_secrets(&self) -> Vec<SecretRef> {
-        let Self::Llm(config) = self else { return Vec::new() };
-        config.candidates().map(|provider| SecretRef::Name(provider.key_variable().to_owned())).collect()
+        let names = match self {
+            Self::Process(program)
+            | Self::Claude(ClaudeConfig { program, .. })
+            | Self::Codex(CodexConfig { program, .. }) => program.optional_secrets.clone(),
+            Self::Llm(config) => {
+                config.candidates().map(|provider| provider.key_variable().to_owned()).collect()
+            }
+            Self::Http(_) => Vec::new(),
+        };
+        names.into_iter().map(SecretRef::Name).collect()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::settings::{Setting, Settings, refuse};
-use crate::control::{Decided, seconds};
+use crate::control::{Decided, OPTIONAL_SECRETS, seconds};
 
 const DEFAULT_GRACE_SEC: u32 = 15;
 const DEFAULT_SILENCE_MS: u32 = 30 * 60 * 1000;
@@ -16,6 +16,8 @@ pub struct Program {
     pub args: Vec<String>,
     pub cwd: Option<String>,
     pub env: BTreeMap<String, Setting>,
+    /// Each becomes a variable of its name, if the company has it.
+    pub optional_secrets: Vec<String>,
     pub timeout: Duration,
     /// The time between SIGTERM and SIGKILL.
     pub grace: Duration,
@@ -30,6 +32,7 @@ impl Program {
             args: settings.or_default(args)?,
             cwd: settings.take("cwd")?,
             env: settings.environment()?,
+            optional_secrets: settings.variables(OPTIONAL_SECRETS)?,
             timeout: settings.timeout()?,
             grace: seconds(settings.take("graceSec")?.unwrap_or(DEFAULT_GRACE_SEC)),
             silence: None,

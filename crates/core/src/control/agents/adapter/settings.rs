@@ -57,6 +57,15 @@ pub(super) fn refuse(key: &str, problem: impl Display) -> Refusal {
     Refusal::field(&format!("adapterConfig.{key}"), problem)
 }
 
+fn check_variables<'a>(key: &str, mut names: impl Iterator<Item = &'a String>) -> Decided<()> {
+    match names.find(|name| name.is_empty() || name.contains('=')) {
+        Some(name) => {
+            Err(refuse(key, format_args!("has the name {name:?}. A name is not empty and holds no `=`.")))
+        }
+        None => Ok(()),
+    }
+}
+
 pub(super) struct Settings {
     left: Object,
     known: Vec<&'static str>,
@@ -103,20 +112,23 @@ impl Settings {
             .transpose()
     }
 
+    pub(super) fn variables(&mut self, key: &'static str) -> Decided<Vec<String>> {
+        let names: Vec<String> = self.or_default(key)?;
+        check_variables(key, names.iter()).map(|()| names)
+    }
+
     /// `env`, with a variable for each of `requiredSecrets` that it does not set.
     pub(super) fn environment(&mut self) -> Decided<BTreeMap<String, Setting>> {
         let mut env: BTreeMap<String, Setting> = self.or_default("env")?;
-        let required: Vec<String> = self.or_default("requiredSecrets")?;
-        let mut names =
-            env.keys().map(|name| ("env", name)).chain(required.iter().map(|name| ("requiredSecrets", name)));
-        if let Some((key, name)) = names.find(|(_, name)| name.is_empty() || name.contains('=')) {
-            let problem = format!("has the name {name:?}. A name is not empty and holds no `=`.");
-            return Err(refuse(key, problem));
-        }
-        for name in required {
+        check_variables("env", env.keys())?;
+        for name in self.variables("requiredSecrets")? {
             env.entry(name.clone()).or_insert(Setting::Secret(SecretRef::Name(name)));
         }
         Ok(env)
+    }
+
+    pub(super) fn keys_left(&self) -> Vec<String> {
+        self.left.keys().cloned().collect()
     }
 
     pub(super) fn check_none_left(self) -> Decided<()> {

@@ -1,0 +1,160 @@
+//! An agent's adapter settings, on their way into a package and out of one.
+
+use std::collections::BTreeMap;
+
+use paperclip_core::control::agents::adapter::{Adapter, Setting};
+use paperclip_core::control::*;
+use serde_json::{Value, json};
+
+use crate::Report;
+use crate::format::{AdapterDetails, Input, InputKind, Inputs, Requirement};
+
+/// For a package that names none.
+const USUAL: AdapterType = AdapterType::ClaudeLocal;
+
+/// What the board should have seen before it resumes a stranger's agent.
+const POWERS: [&str; 9] = [
+    "command",
+    "args",
+    "extraArgs",
+    "allowedTools",
+    "env",
+    "url",
+    "baseUrl",
+    "dangerouslySkipPermissions",
+    "dangerouslyBypassApprovalsAndSandbox",
+];
+
+/// `chosen` overrides the package's adapter, and then only what every adapter of its kind takes is kept.
+pub(crate) fn import(
+    agent: &str,
+    details: AdapterDetails,
+    inputs: &BTreeMap<String, Input>,
+    chosen: Option<AdapterType>,
+    report: &mut Report,
+) -> (AdapterType, Object) {
+    let named = details.kind.as_ref().map(|kind| kind.trim().to_lowercase().parse::<AdapterType>());
+    let adapter = chosen.or(named.clone().and_then(Result::ok)).unwrap_or(USUAL);
+    let mut config = details.config;
+    if named.is_some_and(|named| named != Ok(adapter)) {
+        let was = details.kind.unwrap_or_default();
+        report.warn(
+            format!("These run on `{adapter}` instead of `{was}`, without the settings of that"),
+            agent,
+        );
+        config.retain(|key, _| key == APPROVER_TYPE);
+    }
+    for (name, input) in inputs {
+        if !adapter.has_files() {
+            report.warn(format!("`{adapter}` has no environment, so these do not get {name}"), agent);
+        } else if let Some(value) = input.default.as_ref().filter(|_| input.kind == InputKind::Plain) {
+            let env = config.entry("env").or_insert(json!({})).as_object_mut();
+            env.into_iter().for_each(|env| drop(env.insert(name.clone(), json!(value))));
+        } else {
+            let key = if input.requirement == Requirement::Required {
+                "requiredSecrets"
+            } else {
+                "optionalSecrets"
+            };
+            config
+                .entry(key)
+                .or_insert(json!([]))
+                .as_array_mut()
+                .into_iter()
+                .for_each(|names| names.push(json!(name)));
+        }
+    }
+    for key in Adapter::foreign_settings(adapter, &config) {
+        config.remove(&key);
+        report.warn(format!("The setting `{key}` does not exist here, and is left out"), agent);
+    }
+    for (key, value) in
+        POWERS.iter().filter_map(|key| Some((key, config.get(*key).filter(|value| **value != false)?)))
+    {
+        report.warn(format!("Before you resume them, check that you trust `{key}: {value}`"), agent);
+    }
+    (adapter, config)
+}
+
+/// A plain value may be a credential all the same, and nothing but its name and its shape can tell.
+fn looks_secret(name: &str, value: &str) -> bool {
+    let name = name.to_uppercase();
+    ["KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL", "COOKIE"].iter().any(|word| name.contains(word))
+        || ["sk-", "ghp_", "github_pat_", "xox", "pcp_", "whsec_", "-----BEGIN"]
+            .iter()
+            .any(|start| value.starts_with(start))
+        || without_credentials(value) != value
+}
+
+pub(crate) fn without_credentials(address: &str) -> String {
+    match url::Url::parse(address) {
+        Ok(mut url)
+            if url.password().is_some()
+                || (url.scheme().starts_with("http") && !url.username().is_empty()) =>
+        {
+            // Neither fails on an address that has a host.
+            url.set_password(None).and(url.set_username("")).ok();
+            url.into()
+        }
+        _ => address.to_owned(),
+    }
+}
+
+/// Every secret is named, and none is given. `secrets` are the company's.
+pub(crate) fn export(agent: &Agent, secrets: &[Secret], report: &mut Report) -> (AdapterDetails, Inputs) {
+    let mut config = agent.adapter_config.clone();
+    let mut inputs = BTreeMap::new();
+    let input = |kind, requirement, default| Input { kind, requirement, default, description: None };
+    for (key, requirement) in
+        [("optionalSecrets", Requirement::Optional), ("requiredSecrets", Requirement::Required)]
+    {
+        let names: Vec<String> =
+            serde_json::from_value(config.remove(key).unwrap_or_default()).unwrap_or_default();
+        inputs.extend(names.into_iter().map(|name| (name, input(InputKind::Secret, requirement, None))));
+    }
+    // The name of the secret that a setting is, or has to become.
+    let mut secret_of = |name: &str, value: &Value| match serde_json::from_value(value.clone()).ok()? {
+        Setting::Secret(SecretRef::Name(own)) => Some(own),
+        Setting::Secret(by_id) => Some(by_id.find(secrets).map_or(name, |secret| &secret.name).to_owned()),
+        Setting::Plain(text) => looks_secret(name, &text).then(|| {
+            report.warn(
+                format!("The value of {name} is left out, and has to be added as a secret of that name"),
+                &agent.name,
+            );
+            name.to_owned()
+        }),
+    };
+    let reference = |name: String| json!({"type": "secret_ref", "name": name});
+    for (key, value) in &mut config {
+        match (key.as_str(), value) {
+            ("env" | "headers", Value::Object(entries)) => {
+                entries.retain(|name, value| match secret_of(name, value) {
+                    Some(own) if key == "env" && own == *name => {
+                        inputs.insert(own, input(InputKind::Secret, Requirement::Required, None));
+                        false
+                    }
+                    secret => {
+                        secret.into_iter().for_each(|own| *value = reference(own));
+                        true
+                    }
+                })
+            }
+            ("apiKey" | "signingSecret", value) => {
+                secret_of(key, value).into_iter().for_each(|own| *value = reference(own))
+            }
+            ("url" | "baseUrl", Value::String(address)) => *address = without_credentials(address),
+            _ => {}
+        }
+    }
+    config.retain(|_, value| *value != json!({}));
+    if ["env", "headers", "args", "extraArgs", "url", "payloadTemplate"]
+        .iter()
+        .any(|key| config.contains_key(*key))
+    {
+        report.warn(
+            "Before you publish it, check that the settings of these hold nothing private",
+            &agent.name,
+        );
+    }
+    (AdapterDetails { kind: Some(agent.adapter_type.to_string()), config }, Inputs { env: inputs })
+}

@@ -1,0 +1,92 @@
+//! A package on disk.
+
+use std::io::Read;
+use std::path::Path;
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::files::{COMPANY, File, Files, Kind, MAX_BYTES, MAX_DEPTH, MAX_FILES, segments};
+
+/// A whole sentence, with the way out.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct FolderError(String);
+
+fn unreadable(path: &Path, error: impl std::fmt::Display) -> FolderError {
+    FolderError(format!("{} cannot be read: {error}.", path.display()))
+}
+
+/// Hidden folders, such as `.git`, are passed over. A file that is no part of the format is only named.
+pub fn read_folder(folder: &Path) -> Result<Files, FolderError> {
+    let top = folder.canonicalize().map_err(|error| unreadable(folder, error))?;
+    let mut names = top.read_dir().map_err(|error| unreadable(folder, error))?.flatten();
+    if !names.any(|entry| entry.file_name().eq_ignore_ascii_case(COMPANY)) {
+        return Err(FolderError(format!(
+            "{} has no {COMPANY}. Name the top folder of one company.",
+            folder.display()
+        )));
+    }
+    let is_wanted = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0
+            || !entry.file_type().is_dir()
+            || !(name.starts_with('.') || name == "node_modules")
+    };
+    let (mut files, mut room) = (Files::new(), MAX_BYTES);
+    for (count, entry) in
+        WalkDir::new(&top).follow_links(true).into_iter().filter_entry(is_wanted).enumerate()
+    {
+        let entry = entry.map_err(|error| unreadable(folder, error))?;
+        let path = entry.path().strip_prefix(&top).unwrap_or(entry.path()).to_string_lossy().into_owned();
+        if entry.path_is_symlink()
+            && !entry.path().canonicalize().is_ok_and(|target| target.starts_with(&top))
+        {
+            return Err(FolderError(format!(
+                "{path} is a link out of the package. Put the file itself there."
+            )));
+        }
+        if entry.depth() > MAX_DEPTH || count > 2 * MAX_FILES {
+            return Err(FolderError(format!(
+                "A package has at most {MAX_FILES} files, {MAX_DEPTH} folders deep. Remove what does not belong, such as {path}."
+            )));
+        }
+        if !entry.file_type().is_file() {
+            continue;
+        }
+        let mut bytes = Vec::new();
+        if segments(&path).and_then(|segments| Kind::of(&segments)).is_some() {
+            let read = std::fs::File::open(entry.path())
+                .and_then(|file| file.take(room as u64 + 1).read_to_end(&mut bytes));
+            room = room.checked_sub(read.map_err(|error| unreadable(entry.path(), error))?).ok_or_else(
+                || {
+                    FolderError(format!(
+                        "With {path}, the package is larger than 64 MiB. Shorten it, or split the company."
+                    ))
+                },
+            )?;
+        }
+        files.insert(path, File::from(bytes));
+    }
+    Ok(files)
+}
+
+/// The folder must be new or empty, and gets all the files or none.
+pub fn write_folder(folder: &Path, files: &Files) -> Result<(), FolderError> {
+    let failed =
+        |error: std::io::Error| FolderError(format!("{} cannot be written: {error}.", folder.display()));
+    if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(FolderError(format!("{} is not empty. Name a new folder.", folder.display())));
+    }
+    let write = |(path, file): (&String, &File)| {
+        let refused = || std::io::Error::other(format!("the server sent the unusable file {path:?}"));
+        let (segments, bytes) = segments(path).zip(file.bytes()).ok_or_else(refused)?;
+        let target = folder.join(segments.join("/"));
+        target.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        std::fs::write(target, bytes)
+    };
+    std::fs::create_dir_all(folder).map_err(failed)?;
+    files.iter().try_for_each(write).map_err(|error| {
+        std::fs::remove_dir_all(folder).ok();
+        failed(error)
+    })
+}

@@ -1,0 +1,23 @@
+//! Companies as `agentcompanies/v1` folders: Markdown with YAML front matter, and a `.paperclip.yaml`.
+//!
+//! This crate knows the format and nothing of the database. It reads files into the inputs of the ordinary
+//! commands, and writes records as files. It serves the workspace's binaries, and is not a stable API.
+
+mod adapter;
+mod files;
+mod folder;
+mod format;
+mod links;
+mod parts;
+mod read;
+mod report;
+mod wire;
+mod write;
+mod yaml;
+
+pub use files::{COMPANY, EXTENSION, File, Files, MAX_BYTES};
+pub use folder::{FolderError, read_folder, write_folder};
+pub use parts::{AgentPart, GoalPart, Package, Part, ProjectPart, TaskPart};
+pub use report::{Problem, Report};
+pub use wire::*;
+pub use write::Records;

@@ -1,0 +1,175 @@
+use std::collections::BTreeMap;
+
+use paperclip_core::control::*;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Files, Package};
+
+/// By default, everything. Goals, policies and prices go with `company`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Include {
+    pub company: bool,
+    pub agents: bool,
+    pub projects: bool,
+    pub issues: bool,
+    pub skills: bool,
+}
+
+impl Default for Include {
+    fn default() -> Self {
+        Self { company: true, agents: true, projects: true, issues: true, skills: true }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum PackageSource {
+    Inline {
+        /// Not used.
+        #[serde(rename = "rootPath")]
+        root_path: Option<String>,
+        #[schema(value_type = Object)]
+        files: Files,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "mode", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Target {
+    NewCompany {
+        #[serde(rename = "newCompanyName")]
+        name: Option<String>,
+    },
+    ExistingCompany {
+        #[serde(rename = "companyId")]
+        id: CompanyId,
+    },
+}
+
+/// What becomes of an agent or a project whose name the company already has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Collision {
+    #[default]
+    Rename,
+    Skip,
+    /// It is refused.
+    Replace,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "\"all\", or a list of slugs")]
+pub enum Selection {
+    Slugs(Vec<String>),
+    /// `all`.
+    All(String),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct AdapterOverride {
+    pub adapter_type: AdapterType,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ImportRequest {
+    pub source: PackageSource,
+    /// By default, a new company.
+    pub target: Option<Target>,
+    pub include: Option<Include>,
+    pub agents: Option<Selection>,
+    pub collision_strategy: Option<Collision>,
+    /// For every agent. By default its own, or `claude_local` if the package names none.
+    pub adapter_type: Option<AdapterType>,
+    /// For single agents, by slug.
+    pub adapter_overrides: Option<BTreeMap<String, AdapterOverride>>,
+    /// If given, the other files are passed over.
+    pub selected_files: Option<Vec<String>>,
+    /// Always so: every agent starts paused.
+    pub pause_automations: Option<bool>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Choices {
+    pub(crate) include: Include,
+    pub(crate) agents: Option<Vec<String>>,
+    adapter: Option<AdapterType>,
+    overrides: BTreeMap<String, AdapterOverride>,
+}
+
+impl Choices {
+    pub(crate) fn adapter_of(&self, agent: &str) -> Option<AdapterType> {
+        self.overrides.get(agent).map(|chosen| chosen.adapter_type).or(self.adapter)
+    }
+}
+
+/// A package that has been read, and where it is to go.
+#[derive(Debug)]
+pub struct Import {
+    pub package: Package,
+    /// None for a new company.
+    pub into: Option<CompanyId>,
+    pub include: Include,
+    pub collision: Collision,
+}
+
+impl ImportRequest {
+    /// All of a package, as a new company.
+    pub fn of(files: Files) -> Self {
+        Self {
+            source: PackageSource::Inline { root_path: None, files },
+            target: None,
+            include: None,
+            agents: None,
+            collision_strategy: None,
+            adapter_type: None,
+            adapter_overrides: None,
+            selected_files: None,
+            pause_automations: None,
+        }
+    }
+
+    /// It may take a while. The package's own problems are in its report.
+    pub fn read(self) -> Decided<Import> {
+        let PackageSource::Inline { mut files, .. } = self.source;
+        if let Some(selected) = self.selected_files.map(std::collections::HashSet::<String>::from_iter) {
+            files.retain(|path, _| selected.contains(path) || !path.contains('/'));
+        }
+        let collision = self.collision_strategy.unwrap_or_default();
+        if collision == Collision::Replace {
+            return Err(Refusal::forbidden(
+                "An import replaces nothing. Use the `collisionStrategy` `rename` or `skip`.",
+            ));
+        }
+        let agents = match self.agents {
+            Some(Selection::Slugs(slugs)) => Some(slugs),
+            Some(Selection::All(word)) if word != "all" => {
+                return Err(Refusal::field("agents", "must be \"all\", or a list of slugs."));
+            }
+            _ => None,
+        };
+        let (include, overrides) =
+            (self.include.unwrap_or_default(), self.adapter_overrides.unwrap_or_default());
+        let choices = Choices { include, agents, adapter: self.adapter_type, overrides };
+        let mut package = Package::read(&files, &choices);
+        let mut chosen = choices.agents.iter().flatten().filter(|_| include.agents);
+        if let Some(unknown) = chosen.find(|slug| package.agents.iter().all(|agent| agent.slug != **slug)) {
+            return Err(Refusal::field(
+                "agents",
+                format_args!("names {unknown:?}, which the package does not have."),
+            ));
+        }
+        let into = match self.target {
+            Some(Target::ExistingCompany { id }) => Some(id),
+            Some(Target::NewCompany { name: Some(name) }) => {
+                package.company.name = Some(name);
+                None
+            }
+            _ => None,
+        };
+        Ok(Import { package, into, include, collision })
+    }
+}

@@ -1,0 +1,233 @@
+//! From a company's records to a package's files.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
+
+use paperclip_core::control::agents::url_key;
+use paperclip_core::control::*;
+use serde_json::json;
+
+use crate::files::{COMPANY, EXTENSION};
+use crate::format::*;
+use crate::{Choices, Export, File, Files, Include, Package, Report, adapter, yaml};
+
+/// Short enough for a folder's name in any script.
+const MAX_SLUG_CHARS: usize = 50;
+
+/// What is exported. Each list is oldest first, and empty if it was not asked for.
+pub struct Records {
+    pub company: Company,
+    pub policies: Vec<Policy>,
+    pub prices: Vec<Price>,
+    pub goals: Vec<Goal>,
+    pub agents: Vec<Agent>,
+    pub secrets: Vec<Secret>,
+    pub projects: Vec<Project>,
+    pub tasks: Vec<Issue>,
+    /// Each `(blocked, blocker)`.
+    pub blockers: Vec<(IssueId, IssueId)>,
+}
+
+/// A folder's name for each record, no two alike.
+struct Slugs<Id> {
+    slugs: HashMap<Id, String>,
+    taken: HashSet<String>,
+}
+
+impl<Id: Eq + Hash + Clone> Slugs<Id> {
+    fn new<'a>(named: impl IntoIterator<Item = (Id, &'a str)>) -> Self {
+        let mut all = Self { slugs: HashMap::new(), taken: HashSet::new() };
+        for (id, name) in named {
+            if !all.slugs.contains_key(&id) {
+                let stem = url_key(&name.chars().take(MAX_SLUG_CHARS).collect::<String>());
+                let mut choices =
+                    [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+                all.slugs.insert(
+                    id,
+                    choices.find(|slug| slug != "none" && all.taken.insert(slug.clone())).unwrap_or_default(),
+                );
+            }
+        }
+        all
+    }
+
+    /// None for a record that is not exported.
+    fn of(&self, id: impl Into<Option<Id>>) -> Option<String> {
+        self.slugs.get(&id.into()?).cloned()
+    }
+}
+
+struct Writing<'a> {
+    records: &'a Records,
+    agents: Slugs<AgentId>,
+    goals: Slugs<GoalId>,
+    projects: Slugs<ProjectId>,
+    files: Files,
+    report: Report,
+}
+
+impl Records {
+    pub fn export(&self, include: Include) -> Export {
+        let mut writing = Writing {
+            records: self,
+            agents: Slugs::new(self.agents.iter().map(|agent| (agent.id, agent.name.as_str()))),
+            goals: Slugs::new(self.goals.iter().map(|goal| (goal.id, goal.title.as_str()))),
+            projects: Slugs::new(self.projects.iter().map(|project| (project.id, project.name.as_str()))),
+            files: Files::new(),
+            report: Report::default(),
+        };
+        let extension = Extension {
+            agents: Some(writing.agents(include.skills)),
+            projects: Some(writing.projects()),
+            tasks: Some(writing.tasks(include.company)),
+            ..writing.company(include.company)
+        };
+        writing.files.insert(EXTENSION.to_owned(), File::Text(yaml::write(&extension)));
+        let Writing { files, report, .. } = writing;
+        Export {
+            root_path: url_key(&self.company.name),
+            manifest: Package::read(&files, &Choices::default()).manifest(include),
+            files,
+            warnings: report.warnings(),
+            paperclip_extension_path: EXTENSION.to_owned(),
+        }
+    }
+}
+
+/// Those fields of a record that the format has a key of the same name for.
+fn alike<T: serde::de::DeserializeOwned>(record: &impl serde::Serialize) -> Option<T> {
+    serde_json::from_value(json!(record)).ok()
+}
+
+impl Writing<'_> {
+    fn add(&mut self, path: String, front: serde_json::Value, body: Option<&str>) {
+        self.files.insert(path, File::Text(yaml::markdown(&front, body)));
+    }
+
+    fn company(&mut self, with_settings: bool) -> Extension {
+        let Records { company, goals, policies, prices, .. } = self.records;
+        let (titles, description) =
+            (goals.iter().map(|goal| &goal.title).collect::<Vec<_>>(), company.description.as_deref());
+        let summary = description.and_then(|text| text.split("\n\n").next());
+        let front = json!({
+            "schema": "agentcompanies/v1",
+            "name": company.name,
+            "slug": url_key(&company.name),
+            "description": summary,
+            "goals": titles,
+        });
+        self.add(COMPANY.to_owned(), front, description);
+        let goal = |goal: &Goal| GoalDetails {
+            slug: self.goals.of(goal.id),
+            title: goal.title.clone(),
+            description: goal.description.clone(),
+            level: Some(goal.level),
+            status: Some(goal.status),
+            parent: self.goals.of(goal.parent_id),
+            owner: self.agents.of(goal.owner_agent_id),
+        };
+        Extension {
+            schema: Some("paperclip/v1".to_owned()),
+            company: alike(company).filter(|_| with_settings),
+            goals: Some(goals.iter().map(goal).collect()),
+            policies: alike(policies),
+            prices: alike(&prices.iter().map(view::PriceView::from).collect::<Vec<_>>()),
+            ..Extension::default()
+        }
+    }
+
+    fn agents(&mut self, with_skills: bool) -> BTreeMap<String, AgentDetails> {
+        let Records { agents, secrets, .. } = self.records;
+        let skills = Slugs::new(
+            agents.iter().flat_map(|agent| &agent.skills).map(|skill| (skill, skill.name.as_str())),
+        );
+        let mut all = BTreeMap::new();
+        for agent in agents {
+            let slug = self.agents.of(agent.id).unwrap_or_default();
+            let own: Vec<_> = agent
+                .skills
+                .iter()
+                .filter(|_| with_skills)
+                .filter_map(|skill| Some((skills.of(skill)?, skill)))
+                .collect();
+            for (folder, Skill { name, description, instructions }) in &own {
+                self.add(
+                    format!("skills/{folder}/SKILL.md"),
+                    json!({"name": name, "description": description}),
+                    instructions.as_deref(),
+                );
+            }
+            let own: Vec<_> = own.iter().map(|(folder, _)| folder).collect();
+            let front = json!({"name": agent.name, "title": agent.title, "reportsTo": self.agents.of(agent.reports_to), "skills": own});
+            self.add(format!("agents/{slug}/AGENTS.md"), front, agent.instructions.as_deref());
+
+            let (adapter, inputs) = adapter::export(agent, secrets, &mut self.report);
+            let cap = |cap: Amount| Some(cap).filter(|cap| cap.0 > 0);
+            let details = AgentDetails {
+                role: Some(agent.role.clone()),
+                icon: agent.icon.clone(),
+                capabilities: agent.capabilities.clone(),
+                adapter: Some(adapter),
+                inputs: Some(inputs).filter(|inputs| !inputs.env.is_empty()),
+                runtime: Some(agent.runtime_config).filter(|runtime| *runtime != RuntimeConfig::default()),
+                pool: Some(agent.pool.clone()).filter(|pool| pool != DEFAULT_POOL),
+                permissions: Some(agent.permissions)
+                    .filter(|permissions| *permissions != Permissions::default()),
+                budget_monthly_cents: cap(agent.budget_monthly_cents),
+                budget_monthly_tokens: cap(agent.budget_monthly_tokens),
+                team_budget_monthly_cents: cap(agent.team_budget_monthly_cents),
+                metadata: agent.metadata.clone(),
+            };
+            all.insert(slug, details);
+        }
+        all
+    }
+
+    fn projects(&mut self) -> BTreeMap<String, ProjectDetails> {
+        let mut all = BTreeMap::new();
+        for project in &self.records.projects {
+            let slug = self.projects.of(project.id).unwrap_or_default();
+            let front = json!({"name": project.name, "owner": self.agents.of(project.lead_agent_id)});
+            self.add(format!("projects/{slug}/PROJECT.md"), front, project.description.as_deref());
+            let workspace = project.workspace.clone().map(|Workspace { cwd, repo_url, repo_ref }| {
+                let repo_url = repo_url.as_deref().map(adapter::without_credentials);
+                (slug.clone(), WorkspaceDetails { is_primary: true, cwd, repo_url, repo_ref })
+            });
+            let goals = project.goal_ids.iter().filter_map(|&goal| self.goals.of(goal)).collect();
+            all.insert(
+                slug,
+                ProjectDetails {
+                    goals,
+                    workspaces: workspace.into_iter().collect(),
+                    ..alike(project).unwrap_or_default()
+                },
+            );
+        }
+        all
+    }
+
+    fn tasks(&mut self, with_goals: bool) -> BTreeMap<String, TaskDetails> {
+        let Records { tasks, blockers, .. } = self.records;
+        let slugs = Slugs::new(tasks.iter().map(|task| (task.id, task.identifier.as_str())));
+        let mut blocked_by: HashMap<_, Vec<_>> = HashMap::new();
+        blockers
+            .iter()
+            .for_each(|&(blocked, blocker)| blocked_by.entry(blocked).or_default().extend(slugs.of(blocker)));
+        let mut all = BTreeMap::new();
+        for task in tasks {
+            let slug = slugs.of(task.id).unwrap_or_default();
+            let (assignee, project) =
+                (self.agents.of(task.assignee_agent_id), self.projects.of(task.project_id));
+            let front = json!({"name": task.title, "assignee": assignee, "project": project});
+            self.add(format!("tasks/{slug}/TASK.md"), front, task.description.as_deref());
+            let details = TaskDetails {
+                parent: slugs.of(task.parent_id),
+                blocked_by: blocked_by.remove(&task.id).unwrap_or_default(),
+                goal: with_goals.then(|| self.goals.of(task.goal_id).unwrap_or("none".to_owned())),
+                ..alike(task).unwrap_or_default()
+            };
+            all.insert(slug, details);
+        }
+        all
+    }
+}

@@ -1,0 +1,83 @@
+//! YAML, alone or as the front matter of Markdown.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_ignored::Path;
+
+use crate::Report;
+
+/// The keys on the way to a value.
+fn keys(path: &Path) -> Vec<String> {
+    match path {
+        Path::Root => Vec::new(),
+        Path::Map { parent, key } => [keys(parent), vec![key.clone()]].concat(),
+        Path::Seq { parent, .. }
+        | Path::Some { parent }
+        | Path::NewtypeStruct { parent }
+        | Path::NewtypeVariant { parent } => keys(parent),
+    }
+}
+
+/// With the keys that `T` has no place for. None if it is broken, which is reported.
+pub(crate) fn parse<T: DeserializeOwned + Default>(
+    file: &str,
+    text: &str,
+    report: &mut Report,
+) -> Option<(T, Vec<Vec<String>>)> {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        strict_booleans: true,
+        // Room for the tasks of a large company. Nesting and aliases keep their tight limits.
+        budget: serde_saphyr::budget! { max_nodes: 4_000_000, max_events: 8_000_000 },
+    };
+    let mut unknown = Vec::new();
+    let parsed = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
+        serde_ignored::deserialize::<_, _, Option<T>>(yaml, |path| unknown.push(keys(&path)))
+    });
+    let broken = |error: &serde_saphyr::Error| {
+        report.problem(
+            file,
+            error.location().map(|at| at.line()),
+            format_args!("This YAML cannot be read: {error}."),
+        );
+    };
+    Some((parsed.inspect_err(broken).ok()?.unwrap_or_default(), unknown))
+}
+
+/// The front matter, on the lines that it has in the file, and the body. None if there is none.
+pub(crate) fn split(text: &str) -> Option<(&str, &str)> {
+    let mut lines =
+        text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
+    lines.find(|(_, line)| !line.trim().is_empty()).filter(|(_, line)| line.trim_end() == "---")?;
+    let (at, fence) = lines.find(|(_, line)| line.trim_end() == "---")?;
+    Some((&text[..at], text[at + fence.len()..].trim_start_matches('\n').trim_end()))
+}
+
+pub(crate) fn write(value: &impl Serialize) -> String {
+    let mut value = serde_json::json!(value);
+    // What is not set is left out. What a person wrote as data, two levels further down, is not touched.
+    prune(&mut value, 3);
+    // Plain JSON values are all that it is given, and it can write any of those.
+    serde_saphyr::to_string(&value).unwrap_or_default()
+}
+
+fn prune(value: &mut serde_json::Value, levels: u8) {
+    use serde_json::Value::{Array, Null, Object};
+    match value {
+        _ if levels == 0 => {}
+        Array(items) => items.iter_mut().for_each(|item| prune(item, levels - 1)),
+        Object(fields) => {
+            fields.values_mut().for_each(|field| prune(field, levels - 1));
+            fields.retain(|_, field| {
+                !matches!(field, Null) && field.as_array().is_none_or(|items| !items.is_empty())
+            });
+            fields.retain(|_, field| field.as_object().is_none_or(|inner| !inner.is_empty()));
+        }
+        _ => {}
+    }
+}
+
+pub(crate) fn markdown(front: &impl Serialize, body: Option<&str>) -> String {
+    let body = body.map(|body| format!("\n{body}\n")).unwrap_or_default();
+    format!("---\n{}---\n{body}", write(front))
+}

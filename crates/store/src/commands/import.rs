@@ -1,0 +1,249 @@
+//! Importing a package, through the commands that a person would give one by one.
+
+use std::collections::{HashMap, HashSet};
+
+use paperclip_core::control::agents::{AgentFields, url_key};
+use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::issues::IssueFields;
+use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::view::AgentView;
+use paperclip_core::control::*;
+use paperclip_package::*;
+
+use crate::{Error, Page, Result, Writer};
+
+/// What became of each part of one kind, by slug.
+#[derive(Default)]
+struct Made {
+    parts: Vec<ImportedPart>,
+    ids: HashMap<String, Uuid>,
+}
+
+impl Made {
+    fn add(&mut self, slug: &str, id: impl Into<Uuid>, name: String, action: Outcome) {
+        let id = id.into();
+        self.ids.insert(slug.to_owned(), id);
+        self.parts.push(ImportedPart { slug: slug.to_owned(), id, action, name });
+    }
+
+    /// None for a part that was left out, or was refused.
+    fn id<Id: From<Uuid>>(&self, slug: Option<&String>) -> Option<Id> {
+        self.ids.get(slug?).copied().map(Id::from)
+    }
+}
+
+/// A refusal becomes a problem of the file, so that the import can go on and find the others.
+fn noting<T>(report: &mut Report, file: &str, outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(Error::Refused(refusal)) => {
+            report.problem(file, None, refusal.message);
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
+    }
+}
+
+struct Importing<'a, 'b> {
+    writer: &'a mut Writer<'b>,
+    company: CompanyId,
+    collision: Collision,
+    report: &'a mut Report,
+    agents: Made,
+    goals: Made,
+    projects: Made,
+    tasks: Made,
+}
+
+impl Writer<'_> {
+    /// All or nothing. A repeated request names the same company, and none of its parts.
+    pub fn import(&mut self, mut import: Import) -> Result<Imported> {
+        self.actor.check_board("import a package")?;
+        import.package.report.check()?;
+        match import.into {
+            Some(company) => drop(self.turn(company)?),
+            None => self.db.lock_company_list()?,
+        }
+        let mut first = None;
+        let company: CompanyId = self.once_applied(|writer| {
+            first = writer.make_parts(&mut import)?;
+            import.package.report.check()?;
+            Ok(first.as_ref().map(|imported| imported.company.id).unwrap_or_default().into())
+        })?;
+        match first {
+            Some(imported) => Ok(imported),
+            None => Ok(Imported::nothing(&self.visible_company(company)?, Outcome::Unchanged)),
+        }
+    }
+
+    /// Imports for real, so that it finds every refusal that an import would meet. Call it in a rehearsal.
+    pub fn preview_import(&mut self, mut import: Import) -> Result<ImportPreview> {
+        self.actor.check_board("import a package")?;
+        let rehearsed = self.make_parts(&mut import)?;
+        Ok(import.preview(rehearsed.as_ref()))
+    }
+
+    /// Those that the board has paused itself stay paused.
+    pub fn resume_imported(&mut self, company: CompanyId) -> Result<Vec<AgentView>> {
+        self.turn(company)?.actor.check_board("resume an agent")?;
+        let all = self.db.agent_states(company)?.into_iter();
+        all.filter(|agent| agent.awaits_resume()).map(|agent| self.resume_agent(agent.id)).collect()
+    }
+
+    /// None if the company itself is refused.
+    fn make_parts(&mut self, import: &mut Import) -> Result<Option<Imported>> {
+        let Package { company, policies, prices, agents, goals, projects, tasks, report, .. } =
+            &mut import.package;
+        let (company, outcome) = match import.into {
+            Some(id) => (self.turn(id)?.company, Outcome::Unchanged),
+            None if report.has_problem_in(COMPANY) => return Ok(None),
+            None => match noting(report, COMPANY, self.create_company(company.clone()))? {
+                Some(made) => (self.visible_company(made.company.id)?, Outcome::Created),
+                None => return Ok(None),
+            },
+        };
+        let mut importing = Importing {
+            writer: self,
+            company: company.id,
+            collision: import.collision,
+            report,
+            agents: Made::default(),
+            goals: Made::default(),
+            projects: Made::default(),
+            tasks: Made::default(),
+        };
+        // The agents are paused before there is anything to wake them.
+        importing.agents(agents)?;
+        importing.goals(goals)?;
+        importing.projects(projects)?;
+        importing.tasks(tasks)?;
+        let Importing { agents, goals, projects, tasks, .. } = importing;
+        // A policy comes last, or it would ask for the review of a task that was done long ago.
+        if import.into.is_none() {
+            for policy in policies {
+                noting(report, EXTENSION, self.create_policy(company.id, policy.clone()))?;
+            }
+            for price in prices {
+                noting(report, EXTENSION, self.set_price(company.id, price.clone()))?;
+            }
+        } else if !policies.is_empty() || !prices.is_empty() {
+            report.warn(
+                "A company that exists keeps its own policies and prices, so those here are left out",
+                EXTENSION,
+            );
+        }
+        Ok(Some(Imported {
+            agents: agents.parts,
+            goals: goals.parts,
+            projects: projects.parts,
+            issues: tasks.parts,
+            warnings: report.warnings(),
+            skills: import.package.skills.clone(),
+            env_inputs: import.package.env_inputs.clone(),
+            ..Imported::nothing(&company, outcome)
+        }))
+    }
+}
+
+impl Importing<'_, '_> {
+    fn agents(&mut self, parts: &[Part<AgentPart>]) -> Result<()> {
+        let mut lacks_ceo = self.writer.db.ceo(self.company)?.is_none();
+        let present = self.writer.db.agents(self.company, Page::ALL)?;
+        let present: HashMap<_, _> =
+            present.into_iter().map(|agent| (agent.url_key.clone(), agent)).collect();
+        for Part { slug, name, file, above, own } in parts {
+            if let Some(twin) = present.get(&url_key(name)).filter(|_| self.collision == Collision::Skip) {
+                self.agents.add(slug, twin.id, twin.name.clone(), Outcome::Skipped);
+                continue;
+            }
+            let role = own.fields.role.clone().or(std::mem::take(&mut lacks_ceo).then(|| "ceo".to_owned()));
+            lacks_ceo = false;
+            let fields =
+                AgentFields { role, reports_to: Some(self.agents.id(above.as_ref())), ..own.fields.clone() };
+            if let Some(made) = noting(self.report, file, self.writer.create_agent(self.company, fields))? {
+                let (mut turn, agent) = self.writer.turn_on(|reader| reader.agent_record(made.agent.id))?;
+                self.agents.add(slug, agent.id, agent.name.clone(), Outcome::Created);
+                agents::hold_imported(&mut turn, agent);
+                self.writer.db.apply(&mut turn)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn goals(&mut self, parts: &[Part<GoalPart>]) -> Result<()> {
+        let present = self.writer.db.goals(self.company, Page::ALL)?;
+        let present: HashMap<_, _> = present.into_iter().map(|goal| (goal.title, goal.id)).collect();
+        for Part { slug, name, file, above, own } in parts {
+            // Two of one goal would have the CEO do everything twice.
+            if let Some(&twin) = present.get(name) {
+                self.goals.add(slug, twin, name.clone(), Outcome::Skipped);
+                continue;
+            }
+            let fields = GoalFields {
+                parent_id: Some(self.goals.id(above.as_ref())),
+                owner_agent_id: Some(self.agents.id(own.owner.as_ref())),
+                ..own.fields.clone()
+            };
+            if let Some(goal) = noting(self.report, file, self.writer.create_goal(self.company, fields))? {
+                self.goals.add(slug, goal.id, goal.title, Outcome::Created);
+            }
+        }
+        Ok(())
+    }
+
+    fn projects(&mut self, parts: &[Part<ProjectPart>]) -> Result<()> {
+        let present = self.writer.db.projects(self.company)?;
+        let mut taken: HashSet<_> = present.iter().map(|project| project.url_key.clone()).collect();
+        for Part { slug, name, file, own, .. } in parts {
+            let twin = present.iter().find(|project| project.url_key == url_key(name));
+            if let Some(twin) = twin.filter(|_| self.collision == Collision::Skip) {
+                self.projects.add(slug, twin.id, twin.name.clone(), Outcome::Skipped);
+                continue;
+            }
+            let numbered = (2..=taken.len() + 1).map(|number| format!("{name} {number}"));
+            let fields = ProjectFields {
+                name: [name.clone()].into_iter().chain(numbered).find(|name| taken.insert(url_key(name))),
+                lead_agent_id: Some(self.agents.id(own.lead.as_ref())),
+                goal_ids: Some(own.goals.iter().filter_map(|goal| self.goals.id(Some(goal))).collect()),
+                ..own.fields.clone()
+            };
+            if let Some(made) = noting(self.report, file, self.writer.create_project(self.company, fields))? {
+                self.projects.add(slug, made.project.id, made.project.name, Outcome::Created);
+            }
+        }
+        Ok(())
+    }
+
+    fn tasks(&mut self, parts: &[Part<TaskPart>]) -> Result<()> {
+        // Nothing can be added to a closed task, so each is open until all are linked.
+        let closing = |own: &TaskPart| own.fields.status.filter(|status| !status.is_open());
+        for Part { slug, file, above, own, .. } in parts {
+            let fields = IssueFields {
+                status: closing(own).map(|_| IssueStatus::Backlog).or(own.fields.status),
+                parent_id: Some(self.tasks.id(above.as_ref())),
+                assignee_agent_id: Some(self.agents.id(own.assignee.as_ref()).map(Reference::Id)),
+                project_id: self.projects.id(own.project.as_ref()).map(Reference::Id).map(Some),
+                goal_id: own.goal.as_ref().map(|goal| self.goals.id(goal.as_ref())),
+                allow_duplicate: Some(true),
+                ..own.fields.clone()
+            };
+            if let Some(made) = noting(self.report, file, self.writer.create_issue(self.company, fields))? {
+                self.tasks.add(slug, made.issue.id, made.issue.title, Outcome::Created);
+            }
+        }
+        for part in parts.iter().filter(|part| !part.own.blockers.is_empty()) {
+            let blockers = part.own.blockers.iter().filter_map(|task| self.tasks.id(Some(task))).collect();
+            self.edit(part, IssueFields { blocked_by_issue_ids: Some(blockers), ..IssueFields::default() })?;
+        }
+        for (part, status) in parts.iter().rev().filter_map(|part| Some((part, closing(&part.own)?))) {
+            self.edit(part, IssueFields { status: Some(status), ..IssueFields::default() })?;
+        }
+        Ok(())
+    }
+
+    fn edit(&mut self, task: &Part<TaskPart>, fields: IssueFields) -> Result<()> {
+        if let Some(id) = self.tasks.id(Some(&task.slug)) {
+            noting(self.report, &task.file, self.writer.update_issue(&Reference::Id(id), fields))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,29 @@
+use paperclip_core::control::*;
+use paperclip_package::{Include, Records};
+
+use crate::{IssueFilter, Page, Reader, Result};
+
+impl Reader<'_> {
+    /// What [`Records::export`] makes a package of.
+    pub fn records(&mut self, id: CompanyId, include: Include) -> Result<Records> {
+        self.actor.check_board("export a company")?;
+        let (company, db) = (self.visible_company(id)?, &mut *self.db);
+        let mut tasks = load(include.issues, || db.issues(id, &IssueFilter::default(), Page::ALL))?;
+        tasks.sort_by_key(|task| task.issue_number);
+        Ok(Records {
+            company,
+            policies: load(include.company, || db.policies(id))?,
+            prices: load(include.company, || Ok(db.prices(id)?.0))?,
+            goals: load(include.company, || db.goals(id, Page::ALL))?,
+            agents: load(include.agents, || db.agents(id, Page::ALL))?,
+            secrets: db.secrets(id)?,
+            projects: load(include.projects, || db.projects(id))?,
+            blockers: db.blocks_on(&tasks.iter().map(|task| task.id).collect::<Vec<_>>())?,
+            tasks,
+        })
+    }
+}
+
+fn load<T>(wanted: bool, query: impl FnOnce() -> Result<Vec<T>>) -> Result<Vec<T>> {
+    if wanted { query() } else { Ok(Vec::new()) }
+}
