@@ -1,9 +1,8 @@
 //! The token by which the board first gets in.
 
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use paperclip_store::{Location, new_token};
 
 pub(crate) struct BoardToken {
@@ -20,18 +19,8 @@ pub(crate) fn find_or_make(location: &Location) -> Result<BoardToken> {
             file: None,
         });
     }
-    let folder = location.data_dir()?;
-    let file = folder.join("board-token");
-    let unusable = |error| {
-        anyhow!(
-            "{} cannot be read or written: {error}. Choose another folder with --data-dir.",
-            file.display()
-        )
-    };
-    if !file.exists() {
-        create(&folder, &file, &new_token()?).map_err(unusable)?;
-    }
-    let secret = checked(&std::fs::read_to_string(&file).map_err(unusable)?, &file.to_string_lossy())?;
+    let (text, file) = location.private_file("board-token", &new_token()?)?;
+    let secret = checked(&text, &file.to_string_lossy())?;
     Ok(BoardToken { secret, file: Some(file) })
 }
 
@@ -43,15 +32,4 @@ fn checked(token: &str, source: &str) -> Result<String> {
         "{source} must hold one word of printable ASCII. Correct it, or remove it to get a new token."
     );
     Ok(token.to_owned())
-}
-
-/// The file appears whole, for its owner alone, and the first of two racing servers wins.
-fn create(folder: &Path, file: &Path, token: &str) -> std::io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "{token}")?;
-    draft.as_file().sync_all()?;
-    match draft.persist_noclobber(file) {
-        Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(lost.error),
-        _ => Ok(()),
-    }
 }

@@ -1,4 +1,4 @@
-//! The API and the built-in worker, run together.
+//! The API, the pages and the built-in worker, run together.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use paperclip_runner::{Worker, WorkerOptions};
 use paperclip_store::{Location, Store};
+use paperclip_web::{Demo, Site};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -58,11 +59,20 @@ impl Instance {
     /// The API outlasts the worker, so that an agent can still report during its grace.
     pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<()> {
         let worker_done = CancellationToken::new();
+        let site = Site {
+            store: self.store.clone(),
+            public_url: self.public_url.clone(),
+            demo: Some(Demo {
+                folder: std::env::current_dir().unwrap_or_default(),
+                found: crate::demo::found,
+            }),
+            shutdown: worker_done.clone(),
+        };
         let api = tokio::spawn(paperclip_api::serve(
             self.listener,
             self.store,
             self.public_url,
-            axum::Router::new(),
+            site.into_router(),
             worker_done.clone(),
         ));
         let worked = tokio::spawn(self.worker.run(shutdown)).await;

@@ -1,9 +1,10 @@
-//! `paperclip-server`: the API, with a built-in worker for the `default` pool.
+//! `paperclip-server`: the API and the pages, with a built-in worker for the `default` pool.
 
 mod board_token;
 mod demo;
 mod instance;
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -21,7 +22,7 @@ struct Args {
     #[arg(long, env = "PAPERCLIP_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:3100")]
     listen: String,
 
-    /// Where people reach this server, for the links in webhooks [default: the address that it listens on]
+    /// Where people reach this server, for sign-in links and the links in webhooks [default: the address that it listens on]
     #[arg(long, env = "PAPERCLIP_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
 
@@ -60,13 +61,14 @@ async fn serve(args: Args) -> Result<()> {
     }
     let shutdown = shutdown_signal()?;
     eprintln!("Paperclip is listening on {}", instance.url);
+    // Anything but a terminal is a log, and the token stays out of logs.
+    if std::io::stderr().is_terminal() {
+        eprintln!("\n  Sign in: {}\n", paperclip_web::sign_in_link(&instance.public_url, &token.secret));
+    } else {
+        eprintln!("Sign in at {}/login with the board's token.", instance.public_url);
+    }
     if let Some(file) = token.file {
-        eprintln!("The board's token is in {}. Try:", file.display());
-        eprintln!(
-            "  curl -H \"Authorization: Bearer $(cat '{}')\" {}/api/companies",
-            file.display(),
-            instance.url
-        );
+        eprintln!("The board's token is in {}.", file.display());
     }
     instance.run(shutdown).await
 }

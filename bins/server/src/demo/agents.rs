@@ -7,21 +7,39 @@ use anyhow::{Context, Result};
 use paperclip_client::Client;
 use paperclip_core::control::view::{Briefing, Colleague, Hire};
 use paperclip_core::control::*;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::audit::{Figures, Part, survey};
+use super::audit::{Figures, Part, parts, survey};
 
 pub(super) const SCRIPTED: &str = "A script, not a model.";
 pub(super) const LEAD: &str = "lead";
 const ANALYST: &str = "analyst";
+const LEAD_NAME: &str = "Audit Lead";
 const USUAL_ANALYSTS: usize = 3;
 
 /// What the CEO hands to the lead, as its task's description.
 #[derive(Serialize, Deserialize)]
 struct Plan {
     analysts: usize,
-    parts: Vec<Part>,
+    folders: Vec<String>,
+}
+
+const FENCE: &str = "```json\n";
+
+/// Words for the board to read, and then the same for the next script.
+fn with_data(words: impl std::fmt::Display, data: &impl Serialize) -> String {
+    format!("{words}\n\n{FENCE}{}\n```", json!(data))
+}
+
+fn data_in<T: DeserializeOwned>(text: Option<&str>) -> Result<T> {
+    let data = text.and_then(|text| text.rsplit_once(FENCE)?.1.lines().next());
+    Ok(serde_json::from_str(data.context("This was not written by one of the demo's scripts")?)?)
+}
+
+fn analyst_names(count: usize) -> impl Iterator<Item = String> {
+    (1..=count).map(|number| format!("Analyst {number}"))
 }
 
 struct Script<'a> {
@@ -69,10 +87,12 @@ impl Script<'_> {
                 self.post(&format!("/approvals/{}/resubmit", strategy.id), json!({"payload": payload}))
             }
             Some((strategy, ApprovalStatus::Approved)) if self.briefing.children.is_empty() => {
-                let plan = strategy.payload.get("plan").context("The strategy has no plan")?;
+                let list = |field| serde_json::from_value::<Vec<String>>(json!(strategy.payload.get(field)));
+                let plan =
+                    Plan { analysts: list("hires")?.len().saturating_sub(1), folders: list("folders")? };
                 let task = json!({
                     "title": "Report on the audit",
-                    "description": plan.to_string(),
+                    "description": with_data("Have the tree measured as the strategy says, and report the totals.", &plan),
                     "assigneeAgentId": self.briefing.agent.id,
                 });
                 self.post(&format!("{}/issues", self.company), task)
@@ -91,16 +111,19 @@ impl Script<'_> {
 
     /// A number in the board's note is taken as the number of analysts that it wants.
     fn strategy(&self, note: Option<&str>) -> Value {
-        let (parts, files) = survey(self.tree);
+        let (folders, files) = survey(self.tree);
+        let parts = parts(&folders);
         let wanted = note.and_then(|note| {
             note.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
         });
         let analysts = wanted.unwrap_or(USUAL_ANALYSTS).clamp(1, parts.len());
+        let hires: Vec<_> = [LEAD_NAME.to_owned()].into_iter().chain(analyst_names(analysts)).collect();
         let revised = note.map(|note| format!(" Revised after your note: \"{note}\"")).unwrap_or_default();
         json!({
             "summary": format!("Measure {files} file(s) in {} part(s), with a lead and {analysts} analyst(s).{revised}", parts.len()),
             "workstreams": parts.iter().map(|part| format!("Measure {part}")).collect::<Vec<_>>(),
-            "plan": Plan { analysts, parts },
+            "hires": hires,
+            "folders": folders,
         })
     }
 
@@ -109,33 +132,39 @@ impl Script<'_> {
         if !self.briefing.children.is_empty() {
             return self.sum_up(task, |total| format!("Audit of {}\n{total}", self.tree.display()));
         }
-        let Some(lead) = self.team(LEAD, &["Audit Lead".to_owned()])?.pop() else { return Ok(()) };
+        let Some(lead) = self.team(LEAD, &[LEAD_NAME.to_owned()])?.pop() else { return Ok(()) };
         self.delegate(task, lead, "Audit the tree", task.description.clone().unwrap_or_default())
     }
 
     fn lead(&self, task: &Issue) -> Result<()> {
-        let plan: Plan = serde_json::from_str(task.description.as_deref().unwrap_or_default())?;
-        let delegated = self.briefing.children.len();
-        if delegated == plan.parts.len() {
-            return self.sum_up(task, |total| json!(total).to_string());
+        let plan: Plan = data_in(task.description.as_deref())?;
+        let (parts, delegated) = (parts(&plan.folders), self.briefing.children.len());
+        if delegated >= parts.len() {
+            return self.sum_up(task, |total| with_data(&total, &total));
         }
-        let names: Vec<_> = (1..=plan.analysts).map(|number| format!("Analyst {number}")).collect();
+        let names: Vec<_> = analyst_names(plan.analysts).collect();
         let team = self.team(ANALYST, &names)?;
-        let mut shares = plan.parts.iter().zip(team.iter().cycle()).skip(delegated);
+        let mut shares = parts.iter().zip(team.iter().cycle()).skip(delegated);
         shares.try_for_each(|(part, analyst)| {
-            self.delegate(task, analyst, &format!("Measure {part}"), json!(part).to_string())
+            self.delegate(
+                task,
+                analyst,
+                &format!("Measure {part}"),
+                with_data("Count its files, lines and TODO marks.", part),
+            )
         })
     }
 
     fn measure(&self, task: &Issue) -> Result<()> {
         let checkout = json!({"agentId": self.briefing.agent.id, "expectedStatuses": ["todo"]});
         self.post(&format!("/issues/{}/checkout", task.id), checkout)?;
-        let part: Part = serde_json::from_str(task.description.as_deref().unwrap_or_default())?;
+        let part: Part = data_in(task.description.as_deref())?;
         let answered = self.briefing.approvals.iter().any(|request| request.kind == ApprovalType::Escalation);
         if matches!(part, Part::AllBut(_)) && !answered {
             return self.update(task, json!({"status": "blocked", "comment": "Do hidden files count?"}));
         }
-        self.finish(task, &json!(Figures::measure(self.tree, &part)).to_string())
+        let figures = Figures::measure(self.tree, &part);
+        self.finish(task, &with_data(&figures, &figures))
     }
 
     /// Decides what has climbed up to this agent, and says whether anything had.
@@ -152,9 +181,9 @@ impl Script<'_> {
             None => ("approve", "Yes: all but .git and what .gitignore excludes."),
             // The review is real work: the reviewer counts the files for itself.
             Some(_) => {
-                let result = request.payload.get("result").and_then(Value::as_str).unwrap_or_default();
-                let complete = serde_json::from_str::<Figures>(result)
-                    .is_ok_and(|figures| figures.seen() == survey(self.tree).1);
+                let result = request.payload.get("result").and_then(Value::as_str);
+                let complete =
+                    data_in::<Figures>(result).is_ok_and(|figures| figures.seen() == survey(self.tree).1);
                 if complete {
                     ("approve", "I count the same number of files.")
                 } else {
@@ -210,7 +239,7 @@ impl Script<'_> {
         }
         let mut total = Figures::default();
         for child in &self.briefing.children {
-            total.add(serde_json::from_str(child.result.as_deref().context("A part has no result")?)?);
+            total.add(data_in(child.result.as_deref())?);
         }
         self.finish(task, &write(total))
     }

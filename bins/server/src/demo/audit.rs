@@ -54,16 +54,19 @@ impl fmt::Display for Part {
     }
 }
 
-/// Cuts a tree into its largest top folders and the rest. Also returns how many files it has.
-pub(super) fn survey(tree: &Path) -> (Vec<Part>, u64) {
+/// Each of these top folders, and the rest.
+pub(super) fn parts(folders: &[String]) -> Vec<Part> {
+    folders.iter().cloned().map(Part::Folder).chain([Part::AllBut(folders.to_vec())]).collect()
+}
+
+/// A tree's largest top folders, and how many files it has.
+pub(super) fn survey(tree: &Path) -> (Vec<String>, u64) {
     let mut sizes = BTreeMap::<Option<String>, u64>::new();
     files(tree).for_each(|file| *sizes.entry(file.ok().and_then(|file| top_folder(&file))).or_default() += 1);
     let mut folders: Vec<_> =
         sizes.iter().filter_map(|(folder, &size)| Some((folder.clone()?, size))).collect();
     folders.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
-    let names: Vec<_> = folders.into_iter().take(MAX_PARTS - 1).map(|(name, _)| name).collect();
-    let parts = names.iter().cloned().map(Part::Folder).chain([Part::AllBut(names.clone())]);
-    (parts.collect(), sizes.values().sum())
+    (folders.into_iter().take(MAX_PARTS - 1).map(|(name, _)| name).collect(), sizes.values().sum())
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -1,16 +1,13 @@
 //! The board's side of the demo: the terminal shows what happens, and asks for each decision.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use paperclip_client::Client;
-use paperclip_core::control::view::{AgentView, CompanyView, IssueRow};
+use paperclip_core::control::view::{AgentView, IssueRow};
 use paperclip_core::control::*;
 use serde_json::{Value, json};
 use termtree::Tree;
-
-use super::agents::{LEAD, SCRIPTED};
 
 struct Board<'a> {
     api: &'a Client,
@@ -19,35 +16,15 @@ struct Board<'a> {
     last_tree: String,
 }
 
-/// Founds the company, sets its goal, and stays until that is achieved.
-pub(super) fn preside(api: &Client, tree: &Path, approve_all: bool) -> Result<()> {
-    let program = std::env::current_exe().context("The demo cannot find its own program")?;
-    let tree = tree.to_str().context("The folder's path is not UTF-8. Rename it, or audit another")?;
+/// Stays until the company has achieved its goal.
+pub(super) fn preside(api: &Client, company: CompanyId, tree: &str, approve_all: bool) -> Result<()> {
     say(&format!(
         "A throw-away company will audit {tree}.\nIts agents are scripts, not models. Each run is a real process that calls {}.",
         api.url()
     ))?;
 
-    let company: CompanyView = api.post("/companies", json!({"name": "Audit"}))?;
-    let mut board = Board {
-        api,
-        company: format!("/companies/{}", company.company.id),
-        approve_all,
-        last_tree: String::new(),
-    };
-    let adapter = json!({"command": program.to_string_lossy(), "args": ["demo-agent", tree]});
-    let ceo = json!({"name": "CEO", "role": "ceo", "capabilities": SCRIPTED, "adapterConfig": adapter});
-    let _: AgentView = api.post(&format!("{}/agents", board.company), ceo)?;
-    let review = json!({
-        "trigger": "issue_resolved",
-        "condition": format!("agent_role == '{LEAD}'"),
-        "approvalType": "audit_review",
-    });
-    let _: Policy = api.post(&format!("{}/approval-policies", board.company), review)?;
-    let _: Goal = api.post(
-        &format!("{}/goals", board.company),
-        json!({"title": "Audit the source tree", "description": tree, "level": "company"}),
-    )?;
+    let mut board =
+        Board { api, company: format!("/companies/{company}"), approve_all, last_tree: String::new() };
 
     // The stream is taken up again if it times out while a question waits for its answer.
     let mut last_event = "0".to_owned();

@@ -3,6 +3,7 @@
 mod agents;
 mod audit;
 mod board;
+mod company;
 
 use std::path::PathBuf;
 
@@ -13,6 +14,7 @@ use paperclip_runner::{WorkerOptions, shutdown_signal};
 use paperclip_store::{Location, new_token};
 
 pub(crate) use self::agents::act;
+pub(crate) use self::company::found;
 use crate::instance::{self, Instance};
 
 #[derive(clap::Args)]
@@ -38,6 +40,10 @@ pub(crate) async fn run(args: &Args, options: &WorkerOptions) -> Result<()> {
     let token = new_token()?;
     let location = Location { data_dir: Some(data.path().to_owned()), database_url: None };
     let store = location.open().await?.with_board_token(&token);
+    let tree =
+        tree.to_str().context("The folder's path is not UTF-8. Rename it, or audit another")?.to_owned();
+    let folder = tree.clone();
+    let company = store.write(store.caller(&token), move |writer| found(writer, &folder)).await?;
     let instance = Instance::new(
         instance::listen("127.0.0.1:0").await?,
         store,
@@ -51,7 +57,7 @@ pub(crate) async fn run(args: &Args, options: &WorkerOptions) -> Result<()> {
     let (finished, outcome) = tokio::sync::oneshot::channel();
     let shutdown = shutdown_signal()?;
     let serving = tokio::spawn(instance.run(shutdown.clone()));
-    std::thread::spawn(move || finished.send(board::preside(&api, &tree, yes)).is_ok());
+    std::thread::spawn(move || finished.send(board::preside(&api, company, &tree, yes)).is_ok());
     let outcome = shutdown.run_until_cancelled(outcome).await;
     shutdown.cancel();
     serving.await??;

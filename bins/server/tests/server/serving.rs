@@ -1,9 +1,10 @@
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use paperclip_testkit::*;
 use rustix::process::Signal;
+use rustix::pty::{self, OpenptFlags};
 
 use crate::server;
 
@@ -110,6 +111,40 @@ fn the_first_start_makes_a_private_token_that_later_starts_keep() {
     std::fs::write(&file, format!("\u{FEFF}{}\r\n\r\n", token.trim())).unwrap();
     let (_second, url) = start(&mut server(), &database);
     assert_eq!(Api::new(&url, Some(token.trim())).get("/companies")[0]["name"], "Acme");
+}
+
+#[test]
+fn the_sign_in_link_is_printed_on_a_terminal_and_never_in_a_log() {
+    let database = TestDatabase::new(Engine::Sqlite).unwrap();
+    let sign_in_line = |stderr: Stdio, printed: &mut dyn Read| {
+        let mut command = server();
+        command
+            .args(database.flags())
+            .args(["--listen", "127.0.0.1:0"])
+            .env("PAPERCLIP_BOARD_TOKEN", "a+token");
+        let mut child = command.stderr(stderr).spawn().unwrap();
+        drop(command);
+        let line =
+            BufReader::new(printed).lines().map_while(Result::ok).find(|line| line.contains("Sign in"));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        line.unwrap()
+    };
+
+    let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    pty::unlockpt(&screen).unwrap();
+    let terminal =
+        pty::ioctl_tiocgptpeer(&screen, OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)
+            .unwrap();
+    let shown = sign_in_line(terminal.into(), &mut std::fs::File::from(screen));
+    assert!(
+        shown.contains("Sign in: http://127.0.0.1:") && shown.ends_with("/login?token=a%2Btoken"),
+        "{shown}"
+    );
+
+    let (mut log, pipe) = std::io::pipe().unwrap();
+    let logged = sign_in_line(pipe.into(), &mut log);
+    assert!(logged.ends_with("/login with the board's token."), "{logged}");
 }
 
 #[test]

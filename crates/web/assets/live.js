@@ -1,0 +1,132 @@
+// Keeps an open page current: whenever the server says that something changed, it is loaded again and morphed.
+
+import { morph } from "./morph.js";
+
+/** The least time between two loads, and the most: the second keeps "3 minutes ago" true. */
+const PACE_MS = 200;
+const IDLE_MS = 60_000;
+const RECONNECT_MS = 2000;
+const TOAST_MS = 3000;
+
+/** Counts what has been shown, so that a slow answer never replaces a newer one. */
+let shown = 0;
+let sending = 0;
+let loading = false;
+let wanted = false;
+/** @type {number | undefined} */
+let timer;
+
+const main = () => document.querySelector("main");
+
+/**
+ * Says something in passing.
+ * @param {string} text
+ * @param {number} [duration] 0 leaves it to the caller to take it away.
+ */
+export function toast(text, duration = TOAST_MS) {
+  const note = Object.assign(document.createElement("p"), { textContent: text });
+  document.getElementById("toasts")?.append(note);
+  if (duration) setTimeout(() => note.remove(), duration);
+  return note;
+}
+
+/** @param {Response} response */
+export async function parse(response) {
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+/**
+ * @param {Document} fresh
+ * @param {HTMLFormElement} [sent] The form that it is the answer to.
+ */
+export function show(fresh, sent) {
+  const [page, copy] = [document, fresh].map((source) => source.getElementById("page"));
+  if (!page || !copy) return;
+  const root = document.documentElement;
+  const following = main()?.matches("[data-follow][data-poll]") && root.scrollHeight - root.scrollTop - innerHeight < 40;
+  const focused = document.activeElement;
+  shown += 1;
+  document.title = fresh.title;
+  morph(page, copy, sent);
+  if (following) root.scrollTop = root.scrollHeight;
+  if (focused && !focused.isConnected) main()?.focus({ preventScroll: true });
+  plan();
+}
+
+/**
+ * Holds live updates back while a form's own answer is on its way.
+ * @param {() => Promise<void>} send
+ */
+export async function exclusively(send) {
+  sending += 1;
+  try {
+    await send();
+  } finally {
+    sending -= 1;
+    if (wanted) void refresh();
+  }
+}
+
+export async function refresh() {
+  wanted = true;
+  if (loading) return;
+  loading = true;
+  while (wanted && !sending && !document.hidden) {
+    wanted = false;
+    const [before, address, began] = [shown, location.href, performance.now()];
+    try {
+      const response = await fetch(address);
+      const fresh = await parse(response);
+      if (sending || shown !== before || address !== location.href) wanted = true;
+      else if (response.ok) show(fresh);
+    } catch {
+      // The stream notices too, says so, and asks again when the server is back.
+    }
+    // A slow page rests for as long as it took, so that a busy company never has it loading all the time.
+    await new Promise((resolve) => setTimeout(resolve, Math.max(PACE_MS, performance.now() - began)));
+  }
+  loading = false;
+  plan();
+}
+
+/** Some things write no activity, and their pages name how often to look. */
+function plan() {
+  clearTimeout(timer);
+  const { changes, still, poll } = main()?.dataset ?? {};
+  if (changes && still === undefined) timer = setTimeout(refresh, Number(poll ?? IDLE_MS));
+}
+
+export function followChanges() {
+  const { changes, still } = main()?.dataset ?? {};
+  if (!changes || still !== undefined) return;
+  /** @type {EventSource | undefined} */
+  let stream;
+  /** @type {HTMLElement | undefined} */
+  let warning;
+
+  // A browser allows six connections to a server, so a tab that nobody looks at gives its own up.
+  const connect = () => {
+    stream?.close();
+    if (document.hidden) return;
+    const own = (stream = new EventSource(changes));
+    own.onmessage = ({ data }) => {
+      if (warning || data !== main()?.dataset.position) void refresh();
+      warning?.remove();
+      warning = undefined;
+    };
+    own.onerror = () => {
+      own.close();
+      setTimeout(() => {
+        if (stream !== own) return;
+        warning ??= toast("Not live: the server is away, or you are signed out. Trying again…", 0);
+        connect();
+      }, RECONNECT_MS);
+    };
+  };
+  document.addEventListener("visibilitychange", () => {
+    connect();
+    if (!document.hidden) void refresh();
+  });
+  connect();
+  plan();
+}

@@ -1,0 +1,52 @@
+//! Where this month's money went, and how near each cap it is.
+
+use paperclip_core::budget::BudgetLevel;
+
+use super::prelude::*;
+
+/// Of each table: the largest.
+const ROWS: usize = 50;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new().route("/companies/{company}/costs", get(show))
+}
+
+#[derive(Template)]
+#[template(path = "costs.html")]
+struct Costs {
+    ui: Ui,
+    chart: SpendChart,
+    budgets: Vec<BudgetView>,
+    agents: Vec<(AgentId, CostTotals)>,
+    models: Vec<ModelCosts>,
+}
+
+impl Costs {
+    fn amount(&self, budget: &BudgetView, amount: &f64) -> String {
+        match budget.metric {
+            Metric::Cents => Cents::try_from(*amount).unwrap_or_default().money(),
+            Metric::Tokens => (*amount as u64).grouped(),
+        }
+    }
+
+    fn settings(&self, budget: &BudgetView) -> String {
+        match budget.scope_type {
+            ScopeType::Company => self.ui.at("/settings#budget"),
+            _ => AgentId(budget.scope_id).at("/settings#budget"),
+        }
+    }
+}
+
+async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
+    let page = move |reader: &mut Reader, visit: &Visit| {
+        let ui = visit.ui(reader, company, Section::Costs)?;
+        Ok(Costs {
+            chart: SpendChart::load(reader, &ui)?,
+            agents: reader.month_by_agent(company)?,
+            models: reader.costs_by_model(company, None, None)?,
+            budgets: reader.caps(company)?,
+            ui,
+        })
+    };
+    visit.show(page).await
+}

@@ -1,0 +1,77 @@
+//! For each finding, the buttons that carry out the fixes which it names.
+
+use paperclip_core::control::diagnosis::{Code, Finding};
+
+use super::prelude::*;
+
+/// The best first. A fix that needs a choice is a link to the form that offers it.
+pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
+    let Finding { code, issue_id: task, agent_id: agent, goal_id: goal, .. } = *finding;
+    let name = |agent: AgentId| ui.name(&agent).excerpt(24);
+    let status = agent.and_then(|agent| ui.member(&agent)).map(|agent| agent.status);
+    let to_agent = |label: &str, path: &str| agent.map(|agent| Button::link(label, agent.at(path)));
+    let to_task = |label: &str, path: &str| task.map(|task| Button::link(label, task.at(path)));
+    let to_page = |label: &str, path: &str| Some(Button::link(label, ui.at(path)));
+    let set_goal = |label: &str, status: GoalStatus| {
+        goal.map(|goal| ui.button(label, goal.at("/edit")).with("status", status))
+    };
+    let resume = agent
+        .filter(|_| matches!(status, Some(AgentStatus::Paused | AgentStatus::Error)))
+        .map(|agent| ui.button(format_args!("Resume {}", name(agent)), agent.at("/resume")));
+
+    let offered = match code {
+        _ if let Some(request) = finding.approval_id => [Some(Button::link("Review", request.href())), None],
+        Code::NoGoal => {
+            [set_goal("Activate the goal", GoalStatus::Active), to_page("Set a goal", "/goals/new")]
+        }
+        Code::NoStrategy | Code::GoalIdle if agent.is_none() => [to_page("Hire a CEO", "/agents/new"), None],
+        Code::NoStrategy | Code::GoalIdle => [
+            agent.map(|ceo| ui.button("Run Heartbeat", ceo.at("/wake")).done("A run is queued")),
+            match code {
+                Code::GoalIdle => set_goal("Mark achieved", GoalStatus::Achieved),
+                _ => to_agent("Read its runs", "#runs"),
+            },
+        ],
+        Code::RunLimit => [to_page("Raise the limit", "/settings#limits"), to_task("Comment", "#comment")],
+        Code::Unanswered | Code::NotQueued => [to_task("Comment", "#comment"), None],
+        Code::AwaitingHuman => [
+            task.map(|task| ui.button("Start it again", task.at("/edit")).with("status", IssueStatus::Todo)),
+            to_task("Open the task", ""),
+        ],
+        Code::HeartbeatDisabled => [
+            agent.map(|agent| {
+                ui.button("Turn its heartbeat on", agent.at("/heartbeat")).with("wakeOnDemand", "on")
+            }),
+            to_agent("Set a timer", "/settings#heartbeat"),
+        ],
+        Code::NoActiveReports => {
+            [agent.and_then(|ceo| to_page("Hire an agent", &format!("/agents/new?reportsTo={ceo}"))), None]
+        }
+        Code::Unassigned | Code::WaitingOnParked => [to_task("Assign it", "#assign"), None],
+        Code::AssigneePaused => [resume, to_task("Reassign", "#assign")],
+        Code::EscalationPathPaused => [resume, to_page("Move its reports", "/org")],
+        Code::AgentError => [to_agent("Read its runs", "#runs"), resume],
+        Code::MissingCredential => {
+            [to_page("Add a secret", "/settings/secrets"), resume.or(to_agent("Edit the agent", "/settings"))]
+        }
+        Code::CompanyPaused => [
+            Some(ui.button("Resume the company", ui.at("/status")).with("status", CompanyStatus::Active)),
+            None,
+        ],
+        Code::InvalidOrgChain => match status {
+            Some(AgentStatus::Terminated) => [to_agent("Name a successor", "/terminate"), None],
+            Some(_) => [to_agent("Give it a manager", "/move"), None],
+            None => [to_page("Open the org chart", "/org"), None],
+        },
+        Code::NoWorkerForPool => {
+            [to_page("See the workers", "/workers"), to_agent("Change its pool", "/settings")]
+        }
+        Code::UnknownPrice => [to_page("Set its price", "/settings/prices"), None],
+        Code::BudgetWarning | Code::BudgetExhausted => [
+            to_agent("Raise the cap", "/settings#budget").or(to_page("Raise the cap", "/settings#budget")),
+            None,
+        ],
+        _ => [to_task("Open the task", ""), to_agent("Open the agent", "")],
+    };
+    offered.into_iter().flatten().collect()
+}

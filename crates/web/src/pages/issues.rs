@@ -1,0 +1,212 @@
+//! Tasks: the list, a new one, and one in full.
+
+use paperclip_core::control::comments::NewComment;
+use paperclip_core::control::diagnosis::{Code, TaskState, Wait, Why};
+use paperclip_core::control::issues::IssueFields;
+use paperclip_store::{CommentFilter, IssueFilter};
+
+use super::prelude::*;
+use super::runs::RunList;
+
+/// Of a task's runs, requests and blockers.
+const ROWS: usize = 20;
+
+const STATUSES: [IssueStatus; 8] = {
+    use IssueStatus::*;
+    [Backlog, Todo, InProgress, InReview, Blocked, Done, Verified, Cancelled]
+};
+
+/// The filters that are no single status, and no agent.
+const OPEN: &str = "open";
+const NOBODY: &str = "nobody";
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/companies/{company}/issues", get(list))
+        .route("/companies/{company}/issues/new", get(new).post(create))
+        .route("/issues/{issue}", get(show))
+        .route("/issues/{issue}/edit", post(edit))
+        .route("/issues/{issue}/comments", post(comment))
+}
+
+fn priorities() -> Vec<Choice> {
+    choices([Priority::Critical, Priority::High, Priority::Medium, Priority::Low])
+}
+
+fn project_choices(
+    reader: &mut Reader,
+    company: CompanyId,
+    wanted: fn(&Project) -> bool,
+) -> Result<Vec<Choice>> {
+    let projects = reader.projects(company, Page::first(Page::MAX))?.into_iter().map(|view| view.project);
+    Ok(projects.filter(wanted).map(|project| Choice::new(project.id, project.name)).collect())
+}
+
+#[derive(Template)]
+#[template(path = "issues/list.html")]
+struct List {
+    ui: Ui,
+    query: Typed,
+    goals: Vec<Choice>,
+    projects: Vec<Choice>,
+    issues: Vec<IssueBrief>,
+    pager: Pager,
+}
+
+impl List {
+    fn statuses(&self) -> Vec<Choice> {
+        [vec![Choice::new(OPEN, "Open")], choices(STATUSES)].concat()
+    }
+
+    fn assignees(&self) -> Vec<Choice> {
+        [vec![Choice::new(NOBODY, "Unassigned")], self.ui.staff()].concat()
+    }
+}
+
+async fn list(visit: Visit, At(company): At<CompanyId>) -> Response {
+    let page = move |reader: &mut Reader, visit: &Visit| {
+        let (ui, query) = (visit.ui(reader, company, Section::Tasks)?, visit.query.clone());
+        let filter = IssueFilter {
+            statuses: match query.get("status") {
+                OPEN => IssueStatus::OPEN.to_vec(),
+                _ => Vec::from_iter(query.choice("status")?),
+            },
+            assignee: match query.get("assignee") {
+                NOBODY => Some(None),
+                _ => query.choice("assignee")?.map(Some),
+            },
+            goal: query.choice("goal")?,
+            project: query.choice("project")?,
+            text: query.filled("q").map(|text| text.trim().to_owned()),
+            ..IssueFilter::default()
+        };
+        let (rows, pager) = Pager::load(&query, |page| reader.issues(company, &filter, page))?;
+        let goals = reader.goals(company, Page::first(Page::MAX))?.iter().map(Choice::from).collect();
+        let projects = project_choices(reader, company, |_| true)?;
+        Ok(List {
+            ui,
+            query,
+            goals,
+            projects,
+            issues: rows.iter().map(|row| row.issue.brief()).collect(),
+            pager,
+        })
+    };
+    visit.show(page).await
+}
+
+#[derive(Template)]
+#[template(path = "issues/new.html")]
+struct New {
+    ui: Ui,
+    query: Typed,
+    goals: Vec<Choice>,
+    projects: Vec<Choice>,
+    parent: Option<Issue>,
+}
+
+async fn new(visit: Visit, At(company): At<CompanyId>) -> Response {
+    let page = move |reader: &mut Reader, visit: &Visit| {
+        let parent = visit.query.filled("parent").map(|parent| reader.issue(&parent.into())).transpose()?;
+        Ok(New {
+            ui: visit.ui(reader, company, Section::Tasks)?,
+            query: visit.query.clone(),
+            goals: reader.active_goals(company)?.iter().map(Choice::from).collect(),
+            projects: project_choices(reader, company, Project::is_open)?,
+            parent: parent.map(|view| view.row.issue),
+        })
+    };
+    visit.show(page).await
+}
+
+#[derive(Template)]
+#[template(path = "issues/show.html")]
+struct Show {
+    ui: Ui,
+    view: IssueView,
+    why: Why,
+    tree: WorkTree,
+    requests: Vec<Approval>,
+    runs: RunList,
+    /// Oldest first.
+    comments: Vec<Comment>,
+    pager: Pager,
+}
+
+impl Show {
+    fn statuses(&self) -> Vec<Choice> {
+        choices(STATUSES)
+    }
+
+    /// Whether only the board's word keeps it from its assignee.
+    fn waits_for_a_push(&self) -> bool {
+        let held = (self.why.state, self.why.code) == (TaskState::Stalled, Code::AwaitingHuman)
+            && self.why.waiting_on.is_empty();
+        self.view.row.issue.assignee_agent_id.is_some() && (held || self.why.state == TaskState::Parked)
+    }
+
+    /// With its assignee, who may have left since.
+    fn assignees(&self) -> Vec<Choice> {
+        let assignee = self.view.row.issue.assignee_agent_id.and_then(|agent| self.ui.member(&agent));
+        let gone = assignee.filter(|agent| !agent.status.is_employed());
+        self.ui.staff().into_iter().chain(gone.map(Choice::from)).collect()
+    }
+}
+
+async fn show(visit: Visit, At(issue): At<Reference<IssueId>>) -> Response {
+    let page = move |reader: &mut Reader, visit: &Visit| {
+        let company = reader.issue(&issue)?.row.issue.company_id;
+        let (ui, view) = (visit.ui(reader, company, Section::Tasks)?, reader.issue(&issue)?);
+        let (mut comments, pager) =
+            Pager::load(&visit.query, |page| reader.issue_comments(&issue, CommentFilter::default(), page))?;
+        comments.reverse();
+        let mut requests = reader.issue_approvals(&issue, Page::first(Page::MAX))?;
+        requests.drain(..requests.len().saturating_sub(ROWS));
+        let runs = reader.issue_runs(&issue, Page::first(ROWS as u32))?;
+        Ok(Show {
+            why: reader.why(&issue)?,
+            tree: reader.issue_tree(view.row.issue.id)?,
+            runs: RunList::by_reason(runs),
+            ui,
+            view,
+            requests,
+            comments,
+            pager: pager.by_age(),
+        })
+    };
+    visit.show(page).await
+}
+
+/// Only the fields that the form has, so that each small form changes one thing.
+fn fields(form: &Typed) -> Decided<IssueFields> {
+    let assignee = form.choice("assigneeAgentId")?.map(Reference::Id);
+    Ok(IssueFields {
+        title: form.text("title"),
+        description: form.clearable("description"),
+        status: form.choice("status")?,
+        priority: form.choice("priority")?,
+        assignee_agent_id: form.has("assigneeAgentId").then_some(assignee),
+        parent_id: form.choice("parentId")?.map(Some),
+        goal_id: form.choice("goalId")?.map(Some),
+        project_id: form.choice("projectId")?.map(|project| Some(Reference::Id(project))),
+        reopen: form.has("reopen").then_some(true),
+        ..IssueFields::default()
+    })
+}
+
+async fn create(At(company): At<CompanyId>, post: Post) -> Response {
+    post.act(move |writer, form| Ok(Then::Open(writer.create_issue(company, fields(form)?)?.issue.href())))
+        .await
+}
+
+async fn edit(At(issue): At<Reference<IssueId>>, post: Post) -> Response {
+    post.change(move |writer, form| writer.update_issue(&issue, fields(form)?)).await
+}
+
+async fn comment(At(issue): At<Reference<IssueId>>, post: Post) -> Response {
+    post.change(move |writer, form| {
+        let (body, reopen) = (form.get("body").to_owned(), Some(form.has("reopen")));
+        writer.comment_on_issue(&issue, NewComment { body, reopen, resume: None })
+    })
+    .await
+}

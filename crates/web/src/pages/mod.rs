@@ -1,0 +1,55 @@
+//! The pages, a module for each part of the domain. Each holds its page and the forms on it.
+
+mod activity;
+mod agents;
+mod approvals;
+mod costs;
+mod fixes;
+mod founding;
+mod goals;
+mod home;
+mod issues;
+mod org;
+mod runs;
+mod settings;
+mod workers;
+
+use axum::Router;
+
+use crate::App;
+
+pub(crate) fn routes() -> Router<App> {
+    let parts = [
+        activity::routes,
+        agents::routes,
+        approvals::routes,
+        costs::routes,
+        founding::routes,
+        goals::routes,
+        home::routes,
+        issues::routes,
+        org::routes,
+        runs::routes,
+        settings::routes,
+        workers::routes,
+    ];
+    parts.into_iter().fold(Router::new(), |all, part| all.merge(part()))
+}
+
+/// What the page modules, and their templates, have in common.
+mod prelude {
+    pub(super) use askama::Template;
+    pub(super) use axum::Router;
+    pub(super) use axum::response::Response;
+    pub(super) use axum::routing::{get, post};
+    pub(super) use paperclip_core::control::view::board::*;
+    pub(super) use paperclip_core::control::view::*;
+    pub(super) use paperclip_core::control::*;
+    pub(super) use paperclip_store::{Page, Reader, Result};
+
+    pub(super) use super::approvals::Request;
+    pub(super) use crate::App;
+    pub(super) use crate::typed::Typed;
+    pub(super) use crate::ui::*;
+    pub(super) use crate::visit::{At, Post, Then, Visit};
+}

@@ -1,0 +1,66 @@
+use paperclip_core::control::webhooks::NewWebhook;
+
+use crate::pages::prelude::*;
+
+/// The latest, of each webhook.
+const DELIVERIES: u32 = 10;
+
+const EVENTS: &[(EventType, &str)] = &[
+    (EventType::ApprovalPending, "A human has to decide"),
+    (EventType::ApprovalDecided, "A request is answered"),
+    (EventType::BudgetWarning, "A budget is 80% spent"),
+    (EventType::BudgetExhausted, "A budget is spent"),
+    (EventType::IssueStalled, "A task stalls"),
+    (EventType::AgentError, "An agent keeps failing"),
+    (EventType::GoalAchieved, "A goal is achieved"),
+];
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/companies/{company}/settings/webhooks", get(show).post(create))
+        .route("/webhooks/{webhook}/delete", post(delete))
+}
+
+#[derive(Template)]
+#[template(path = "settings/webhooks.html")]
+struct Webhooks {
+    ui: Ui,
+    webhooks: Vec<(Webhook, Vec<Delivery>)>,
+}
+
+impl Webhooks {
+    fn formats(&self) -> Vec<Choice> {
+        choices([WebhookFormat::Json, WebhookFormat::Slack, WebhookFormat::Discord])
+    }
+}
+
+async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
+    let page = move |reader: &mut Reader, visit: &Visit| {
+        let (ui, mut webhooks) = (visit.ui(reader, company, Section::Settings)?, Vec::new());
+        for webhook in reader.webhooks(company)? {
+            let deliveries = reader.deliveries(webhook.id, Page::first(DELIVERIES))?;
+            webhooks.push((webhook, deliveries));
+        }
+        Ok(Webhooks { ui, webhooks })
+    };
+    visit.show(page).await
+}
+
+async fn create(At(company): At<CompanyId>, post: Post) -> Response {
+    post.act(move |writer, form| {
+        let events = form.all("events").map(str::parse).collect::<Result<_, _>>();
+        let events =
+            events.map_err(|error| Refusal::field("events", format_args!("is not valid: {error}.")))?;
+        let input = NewWebhook {
+            url: form.get("url").to_owned(),
+            events: Some(events),
+            format: form.choice("format")?,
+        };
+        Ok(writer.create_webhook(company, input)?.secret.map_or(Then::Stay, Then::Reveal))
+    })
+    .await
+}
+
+async fn delete(At(id): At<WebhookId>, post: Post) -> Response {
+    post.change(move |writer, _| writer.delete_webhook(id)).await
+}

@@ -1,0 +1,49 @@
+//! Where each record's page is.
+
+use paperclip_core::control::*;
+
+pub(crate) trait Linked {
+    fn href(&self) -> String;
+
+    /// Something beneath its page.
+    fn at(&self, path: &str) -> String {
+        self.href() + path
+    }
+}
+
+macro_rules! linked {
+    ($($id:ty => $list:literal),+) => {$(
+        impl Linked for $id {
+            fn href(&self) -> String {
+                format!("/{}/{self}", $list)
+            }
+        }
+    )+};
+}
+
+linked!(
+    AgentId => "agents",
+    ApprovalId => "approvals",
+    CompanyId => "companies",
+    GoalId => "goals",
+    IssueId => "issues",
+    KeyId => "tokens",
+    PolicyId => "policies",
+    PriceId => "prices",
+    ProjectId => "projects",
+    RunId => "runs",
+    SecretId => "secrets",
+    WebhookId => "webhooks"
+);
+
+impl Linked for IssueBrief {
+    fn href(&self) -> String {
+        format!("/issues/{}", self.identifier)
+    }
+}
+
+impl Linked for Issue {
+    fn href(&self) -> String {
+        format!("/issues/{}", self.identifier)
+    }
+}

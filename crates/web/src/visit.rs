@@ -1,0 +1,201 @@
+//! A request's way to the store: a visit reads and renders, and a post writes and moves on.
+
+use askama::Template;
+use axum::Extension;
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, Uri};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use paperclip_core::control::{CompanyId, Refusal};
+use paperclip_store::{Caller, Error, Reader, Result, Writer};
+use serde::de::DeserializeOwned;
+
+use crate::failure::{Failure, no_such_page};
+use crate::typed::Typed;
+use crate::ui::{Draft, Forms, Reply, Section, Ui};
+use crate::{App, session};
+
+/// The ids in a path.
+pub(crate) struct At<T>(pub(crate) T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for At<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        match Path::from_request_parts(parts, app).await {
+            Ok(Path(ids)) if !parts.uri.path().contains("%00") => Ok(Self(ids)),
+            _ => Err(no_such_page().await),
+        }
+    }
+}
+
+/// The store checks the token inside each transaction, so a revoked one can do nothing.
+#[derive(Clone)]
+pub(crate) struct Visit {
+    pub(crate) app: App,
+    pub(crate) query: Typed,
+    caller: Caller,
+    here: String,
+    draft: Option<Draft>,
+}
+
+impl FromRequestParts<App> for Visit {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let query = Typed::query(&parts.uri);
+        query.check()?;
+        let token = app.token_in(&parts.headers).unwrap_or_default();
+        let here = parts.uri.path_and_query().map_or("/", |path| path.as_str()).to_owned();
+        Ok(Self { query, here, draft: parts.extensions.remove(), ..Self::with_token(app.clone(), &token) })
+    }
+}
+
+/// An agent's key is a token too, and opens no page.
+fn check_board(reader: &Reader) -> Result<()> {
+    Ok(reader.actor().is_board().then_some(()).ok_or_else(Refusal::unauthenticated)?)
+}
+
+fn render(page: &impl Template) -> Result<String> {
+    page.render().map_err(|error| Error::Failed(format!("a page could not be rendered: {error}")))
+}
+
+impl Visit {
+    pub(crate) fn with_token(app: App, token: &str) -> Self {
+        Self {
+            caller: app.store.caller(token),
+            app,
+            query: Typed::default(),
+            here: "/".to_owned(),
+            draft: None,
+        }
+    }
+
+    pub(crate) fn forms(&self) -> Forms {
+        Forms::new(self.here.clone(), self.draft.clone())
+    }
+
+    /// What every page of a company shows around its content.
+    pub(crate) fn ui(&self, reader: &mut Reader, company: CompanyId, section: Section) -> Result<Ui> {
+        Ui::load(reader, company, section, self.forms())
+    }
+
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        view: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let checked = |reader: &mut Reader| check_board(reader).and_then(|()| view(reader));
+        Ok(self.app.store.read(self.caller.clone(), checked).await?)
+    }
+
+    /// Renders on the store's thread, so that a long text holds up no other request.
+    pub(crate) async fn show<P: Template>(
+        self,
+        page: impl FnOnce(&mut Reader, &Self) -> Result<P> + Send + 'static,
+    ) -> Response {
+        let visit = self.clone();
+        self.answer(self.read(move |reader| render(&page(reader, &visit)?)).await.map(Html))
+    }
+
+    /// Like [`Self::show`], for a page that tries a change which is then undone.
+    pub(crate) async fn rehearse<P: Template>(
+        self,
+        page: impl FnOnce(&mut Writer, &Self) -> Result<P> + Send + 'static,
+    ) -> Response {
+        let visit = self.clone();
+        let rehearsal = move |writer: &mut Writer| {
+            check_board(writer)?;
+            render(&page(writer, &visit)?)
+        };
+        let page = self.app.store.rehearse(self.caller.clone(), rehearsal).await;
+        self.answer(page.map(Html).map_err(Failure::from))
+    }
+
+    pub(crate) fn answer(&self, answer: Result<impl IntoResponse, Failure>) -> Response {
+        match answer {
+            Err(failure) if failure.status == StatusCode::UNAUTHORIZED => {
+                (failure.status, session::ask_to_sign_in(self.here.clone(), false)).into_response()
+            }
+            answer => answer.into_response(),
+        }
+    }
+}
+
+/// What follows a form that went through.
+pub(crate) enum Then {
+    /// Back to the page that it was on.
+    Stay,
+    Open(String),
+    /// Back to that page, which shows this secret once.
+    Reveal(String),
+}
+
+/// A form that was sent. Its address names the form, and the page that it was on.
+pub(crate) struct Post {
+    visit: Visit,
+    pub(crate) typed: Typed,
+    pub(crate) page: Uri,
+}
+
+impl FromRequest<App> for Post {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+        let (mut parts, body) = request.into_parts();
+        let visit = Visit::from_request_parts(&mut parts, app).await?;
+        let body = Bytes::from_request(Request::from_parts(parts, body), app).await.map_err(|rejection| {
+            let message = match rejection.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => {
+                    "The form holds more than 2 MiB. Send less, and link to the rest."
+                }
+                _ => "The form did not arrive whole. Send it again.",
+            };
+            Failure::new(rejection.status(), message)
+        })?;
+        // Only a path of our own: a browser reads `//host` and `/\host` as another site.
+        let page = Some(visit.query.get("page"))
+            .filter(|page| {
+                page.is_ascii() && page.strip_prefix('/').is_some_and(|rest| !rest.starts_with(['/', '\\']))
+            })
+            .and_then(|page| page.parse().ok());
+        Ok(Self { typed: Typed::decode(&body), page: page.unwrap_or_default(), visit })
+    }
+}
+
+impl Post {
+    /// Gives a command, and goes back to the form's page.
+    pub(crate) async fn change<T>(
+        self,
+        command: impl FnOnce(&mut Writer, &Typed) -> Result<T> + Send + 'static,
+    ) -> Response {
+        self.act(|writer, typed| command(writer, typed).map(|_| Then::Stay)).await
+    }
+
+    pub(crate) async fn act(
+        self,
+        command: impl FnOnce(&mut Writer, &Typed) -> Result<Then> + Send + 'static,
+    ) -> Response {
+        let (Self { visit, typed, page }, input) = (&self, self.typed.clone());
+        let checked = move |writer: &mut Writer| {
+            check_board(writer)?;
+            input.check()?;
+            command(writer, &input)
+        };
+        let draft = |typed, reply| {
+            Extension(Draft { form: visit.query.get("form").to_owned(), page: page.clone(), typed, reply })
+        };
+        match visit.app.store.write(visit.caller.clone(), checked).await.map_err(Failure::from) {
+            Ok(Then::Stay) => Redirect::to(&page.to_string()).into_response(),
+            Ok(Then::Open(path)) => Redirect::to(&path).into_response(),
+            // The body is for when the page cannot be shown.
+            Ok(Then::Reveal(secret)) => {
+                (draft(Typed::default(), Reply::Secret(secret.clone())), secret).into_response()
+            }
+            Err(failure) => {
+                let reply = Reply::Refused { field: failure.field.clone(), message: failure.message.clone() };
+                (draft(typed.clone(), reply), failure).into_response()
+            }
+        }
+    }
+}

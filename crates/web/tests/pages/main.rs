@@ -1,0 +1,9 @@
+//! The pages over real HTTP, on both engines. What needs a browser is in `tests/browser`.
+#![allow(clippy::unwrap_used)]
+
+mod access;
+mod board;
+mod decisions;
+mod forms;
+mod text;
+mod views;
