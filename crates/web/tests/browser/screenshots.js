@@ -1,0 +1,20 @@
+// Remakes the README's pictures, in the folder that it is given.
+
+import { join } from "node:path";
+
+import { busy } from "./company.js";
+import { open } from "./harness.js";
+
+const site = await open({ deviceScaleFactor: 1.5, viewport: { width: 1280, height: 840 } });
+try {
+  const { page } = site;
+  const { path } = await busy(site);
+  await page.goto(path);
+  await page.locator("#running").getByRole("img", { name: "Running" }).nth(3).waitFor();
+  await page.screenshot({ path: join(process.argv[2], "home.png") });
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.goto(`${path}/org`);
+  await page.screenshot({ path: join(process.argv[2], "org.png") });
+} finally {
+  await site.close();
+}
