@@ -25,7 +25,9 @@ const main = () => document.querySelector("main");
  */
 export function toast(text, duration = TOAST_MS) {
   const note = Object.assign(document.createElement("p"), { textContent: text });
-  document.getElementById("toasts")?.append(note);
+  const toasts = document.getElementById("toasts");
+  [...(toasts?.children ?? [])].find((other) => other.textContent === text)?.remove();
+  toasts?.append(note);
   if (duration) setTimeout(() => note.remove(), duration);
   return note;
 }

@@ -38,6 +38,10 @@ fn data_in<T: DeserializeOwned>(text: Option<&str>) -> Result<T> {
     Ok(serde_json::from_str(data.context("This was not written by one of the demo's scripts")?)?)
 }
 
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn analyst_names(count: usize) -> impl Iterator<Item = String> {
     (1..=count).map(|number| format!("Analyst {number}"))
 }
@@ -76,14 +80,16 @@ impl Script<'_> {
     /// The CEO, about its goal.
     fn pursue(&self, goal: &Goal) -> Result<()> {
         let requests: Vec<Approval> = self.api.get(&format!("{}/approvals", self.company))?;
-        let strategy = requests.iter().rfind(|request| request.kind == ApprovalType::Strategy);
+        let strategy = requests
+            .iter()
+            .rfind(|request| request.kind == ApprovalType::Strategy && request.goal_id == Some(goal.id));
         match strategy.map(|strategy| (strategy, strategy.status)) {
             None => self.post(
                 &format!("{}/approvals", self.company),
-                json!({"type": "approve_ceo_strategy", "payload": self.strategy(None)}),
+                json!({"type": "approve_ceo_strategy", "payload": self.strategy(goal, None)}),
             ),
             Some((strategy, ApprovalStatus::RevisionRequested)) => {
-                let payload = self.strategy(strategy.decision_note.as_deref());
+                let payload = self.strategy(goal, strategy.decision_note.as_deref());
                 self.post(&format!("/approvals/{}/resubmit", strategy.id), json!({"payload": payload}))
             }
             Some((strategy, ApprovalStatus::Approved)) if self.briefing.children.is_empty() => {
@@ -92,6 +98,7 @@ impl Script<'_> {
                     Plan { analysts: list("hires")?.len().saturating_sub(1), folders: list("folders")? };
                 let task = json!({
                     "title": "Report on the audit",
+                    "goalId": goal.id,
                     "description": with_data("Have the tree measured as the strategy says, and report the totals.", &plan),
                     "assigneeAgentId": self.briefing.agent.id,
                 });
@@ -110,7 +117,7 @@ impl Script<'_> {
     }
 
     /// A number in the board's note is taken as the number of analysts that it wants.
-    fn strategy(&self, note: Option<&str>) -> Value {
+    fn strategy(&self, goal: &Goal, note: Option<&str>) -> Value {
         let (folders, files) = survey(self.tree);
         let parts = parts(&folders);
         let wanted = note.and_then(|note| {
@@ -118,9 +125,15 @@ impl Script<'_> {
         });
         let analysts = wanted.unwrap_or(USUAL_ANALYSTS).clamp(1, parts.len());
         let hires: Vec<_> = [LEAD_NAME.to_owned()].into_iter().chain(analyst_names(analysts)).collect();
+        let (files, shares, team) = (
+            counted(files, "file"),
+            counted(parts.len() as u64, "part"),
+            counted(analysts as u64, "analyst"),
+        );
         let revised = note.map(|note| format!(" Revised after your note: \"{note}\"")).unwrap_or_default();
         json!({
-            "summary": format!("Measure {files} file(s) in {} part(s), with a lead and {analysts} analyst(s).{revised}", parts.len()),
+            "goalId": goal.id,
+            "summary": format!("Measure {files} in {shares}, with a lead and {team}.{revised}"),
             "workstreams": parts.iter().map(|part| format!("Measure {part}")).collect::<Vec<_>>(),
             "hires": hires,
             "folders": folders,

@@ -96,6 +96,14 @@ impl Reader<'_> {
         Ok(found)
     }
 
+    /// The active goals, oldest first, and in the room that they leave the latest that were achieved.
+    pub fn current_goals(&mut self, company: CompanyId, limit: usize) -> Result<Vec<GoalReport>> {
+        let (active, mut achieved) =
+            (self.active_goals(company)?, self.db.goals_that_are(company, GoalStatus::Achieved)?);
+        achieved.sort_by_key(|goal| Reverse(goal.updated_at));
+        active.into_iter().chain(achieved).take(limit).map(|goal| self.goal_report(goal.id)).collect()
+    }
+
     pub fn goal_report(&mut self, id: GoalId) -> Result<GoalReport> {
         let goal = self.goal(id)?;
         let standing = |strategy: &Approval| (strategy.status == ApprovalStatus::Approved, strategy.id);

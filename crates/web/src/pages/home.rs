@@ -54,12 +54,11 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
             (finding, fixes)
         });
 
-        let goals = reader.active_goals(company)?.into_iter().take(GOALS);
         let mut live = reader.live_runs(company, Page::first(ROWS))?;
         live.retain(|run| run.started_at.is_some());
         Ok(Home {
             findings: findings.collect(),
-            goals: goals.map(|goal| reader.goal_report(goal.id)).collect::<Result<_>>()?,
+            goals: reader.current_goals(company, GOALS)?,
             runs: RunList::load(reader, live)?,
             chart: SpendChart::load(reader, &ui)?,
             requests,

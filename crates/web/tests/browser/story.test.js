@@ -153,8 +153,19 @@ scenario("one click starts the demo, which runs to its end", async ({ page, fold
   await button(page, "Start the demo").click();
 
   for (const title of ["Proposed strategy", "Hire Audit Lead", "Hire Analyst 1", "Hire Analyst 2"]) await approve(page, title);
-  await go(page, "Tasks");
+  await sees(page.locator("#goals"), "Achieved");
+  await link(page, "Audit the source tree").click();
   await page.getByRole("link", { name: "Report on the audit" }).click();
   await sees(page.locator("#result"), "TODO marks: 1");
   await page.locator("#subtasks").getByRole("img", { name: "Verified" }).waitFor();
+
+  // Home then suggests another goal, and the same team takes that up too.
+  await go(page, "Home");
+  await link(page, "Set a goal").click();
+  await field(page, "Goal").fill("Audit it again");
+  await button(page, "Set it, and wake the CEO").click();
+  await link(page, "Proposed strategy").waitFor();
+  await go(page, "Home");
+  await approve(page, "Proposed strategy");
+  await sees(page.locator("#goals li", { hasText: "Audit it again" }), "Achieved");
 });
