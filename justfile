@@ -10,6 +10,14 @@ demo *flags:
 test *filter:
     cargo test --workspace {{filter}}
 
+# Test the pages in Chromium. It needs npm.
+test-pages:
+    .ci/pages
+
+# Remake the pictures in docs/images.
+screenshots:
+    .ci/pages screenshots
+
 # Drive the real Claude Code and Codex against a scripted model. It needs npm, and Linux.
 test-agents:
     .ci/agents

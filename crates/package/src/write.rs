@@ -67,6 +67,13 @@ struct Writing<'a> {
 }
 
 impl Records {
+    /// What an export would leave out, or cannot judge.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut report = Report::default();
+        self.agents.iter().for_each(|agent| drop(adapter::export(agent, &self.secrets, &mut report)));
+        report.warnings()
+    }
+
     pub fn export(&self, include: Include) -> Export {
         let mut writing = Writing {
             records: self,

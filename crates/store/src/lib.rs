@@ -94,3 +94,8 @@ impl Store {
         self.bells.listen(notice)
     }
 }
+
+/// For work on a whole package, which would hold up the other requests of its thread.
+pub async fn aside<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Failed(error.to_string()))?
+}

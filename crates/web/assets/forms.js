@@ -2,6 +2,7 @@
 
 import { exclusively, parse, refresh, show, toast } from "./live.js";
 import { morph } from "./morph.js";
+import { upload } from "./upload.js";
 
 const TYPING_MS = 200;
 const FAILURE_MS = 8000;
@@ -116,7 +117,9 @@ async function onSubmit(event) {
   try {
     if (form.method === "get") return await search(form);
     form.ariaBusy = "true";
-    await exclusively(() => send(form, event.submitter));
+    if (form.enctype !== "multipart/form-data") return await exclusively(() => send(form, event.submitter));
+    const failure = await upload(form, event.submitter);
+    if (failure) complain(failure);
   } catch {
     toast(UNREACHABLE, FAILURE_MS);
   } finally {

@@ -89,6 +89,14 @@ impl Visit {
         Ok(self.app.store.read(self.caller.clone(), checked).await?)
     }
 
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        command: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let checked = |writer: &mut Writer| check_board(writer).and_then(|()| command(writer));
+        Ok(self.app.store.write(self.caller.clone(), checked).await?)
+    }
+
     /// Renders on the store's thread, so that a long text holds up no other request.
     pub(crate) async fn show<P: Template>(
         self,
@@ -178,14 +186,13 @@ impl Post {
     ) -> Response {
         let (Self { visit, typed, page }, input) = (&self, self.typed.clone());
         let checked = move |writer: &mut Writer| {
-            check_board(writer)?;
             input.check()?;
             command(writer, &input)
         };
         let draft = |typed, reply| {
             Extension(Draft { form: visit.query.get("form").to_owned(), page: page.clone(), typed, reply })
         };
-        match visit.app.store.write(visit.caller.clone(), checked).await.map_err(Failure::from) {
+        match visit.write(checked).await {
             Ok(Then::Stay) => Redirect::to(&page.to_string()).into_response(),
             Ok(Then::Open(path)) => Redirect::to(&path).into_response(),
             // The body is for when the page cannot be shown.

@@ -135,8 +135,9 @@ CREATE TABLE issues (
 CREATE INDEX issues_by_status ON issues (company_id, status, issue_number);
 CREATE INDEX issues_by_parent ON issues (parent_id, status) WHERE parent_id IS NOT NULL;
 CREATE INDEX issues_by_assignee ON issues (assignee_agent_id, status) WHERE assignee_agent_id IS NOT NULL;
-CREATE INDEX issues_by_goal ON issues (goal_id, status) WHERE goal_id IS NOT NULL;
-CREATE INDEX issues_by_project ON issues (project_id, status) WHERE project_id IS NOT NULL;
+CREATE INDEX issues_by_goal ON issues (goal_id, status, issue_number DESC) WHERE goal_id IS NOT NULL;
+CREATE INDEX issues_by_project ON issues (project_id, status, issue_number DESC) WHERE project_id IS NOT NULL;
+CREATE INDEX unassigned_issues ON issues (company_id, issue_number) WHERE assignee_agent_id IS NULL;
 CREATE INDEX issues_by_checkout ON issues (checkout_run_id) WHERE checkout_run_id IS NOT NULL;
 CREATE INDEX issues_by_creating_run ON issues (created_by_run_id) WHERE created_by_run_id IS NOT NULL;
 

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use paperclip_package::{Export, ExportRequest, Import, ImportPreview, ImportRequest, Imported};
-use paperclip_store::Idempotency;
+use paperclip_store::{Idempotency, aside};
 
 use super::prelude::*;
 
@@ -30,7 +30,7 @@ impl FromRequest<App> for Upload {
         call.read(|reader| Ok(reader.actor().check_board("import a package")?)).await.map(drop)?;
         let request = Request::from_parts(parts, body);
         let Body { input, idempotency } = Body::<ImportRequest>::from_request(request, app).await?;
-        Ok(Self(aside(|| input.read()).await??, idempotency))
+        Ok(Self(aside(|| Ok(input.read()?)).await?, idempotency))
     }
 }
 
@@ -41,12 +41,6 @@ impl Upload {
         }
         Ok(Self(Import { into: Some(company), ..self.0 }, self.1))
     }
-}
-
-/// Work on a whole package would hold up the other requests of its thread.
-async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
-    let done = tokio::task::spawn_blocking(work).await;
-    Ok(done.map_err(|error| paperclip_store::Error::Failed(error.to_string()))?)
 }
 
 /// See what importing a package would do, and all that is wrong with it.
@@ -102,5 +96,5 @@ async fn resume_imported(call: Call, At(company): At<CompanyId>, _: Body<Nothing
 async fn export_company(call: Call, At(company): At<CompanyId>, body: Body<ExportRequest>) -> Reply<Export> {
     let include = body.input.include.unwrap_or_default();
     let Json(records) = call.read(move |reader| reader.records(company, include)).await?;
-    aside(move || Json(records.export(include))).await
+    Ok(Json(aside(move || Ok(records.export(include))).await?))
 }

@@ -55,6 +55,9 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
             "rotate" => json!({"value": "other"}),
             "prices" => price.clone(),
             "board-tokens" => json!({"name": "Third"}),
+            "preview" | "apply" | "import" if path.contains("/import") => {
+                json!({"source": {"type": "inline", "files": {}}})
+            }
             "preview" => json!({"changes": []}),
             "resolve" => json!({"action": "keep_paused"}),
             "policies" => json!({"scopeType": "company", "scopeId": co.id, "amount": 1}),

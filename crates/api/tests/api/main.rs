@@ -12,6 +12,7 @@ mod input;
 mod liveness;
 mod mcp;
 mod org;
+mod packages;
 mod policies;
 mod prices;
 mod projects;

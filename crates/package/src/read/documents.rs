@@ -109,9 +109,8 @@ fn markdown(path: &str, file: &File, report: &mut Report) -> Document {
         return document;
     };
     let Some((parsed, unknown)) = yaml::parse::<Front>(path, front, report) else { return document };
-    for key in
-        unknown.iter().filter_map(|keys| keys.first()).filter(|key| !BOOKKEEPING.contains(&key.as_str()))
-    {
+    let outermost = unknown.iter().filter(|keys| keys.len() == 1).flatten();
+    for key in outermost.filter(|key| !BOOKKEEPING.contains(&key.as_str())) {
         // Passing over `reports_to` would quietly make the agent a root.
         match Front::KEYS.iter().find(|known| known.eq_ignore_ascii_case(&key.replace(['_', '-', ' '], ""))) {
             Some(known) => {

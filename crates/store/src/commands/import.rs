@@ -58,7 +58,6 @@ impl Writer<'_> {
     /// All or nothing. A repeated request names the same company, and none of its parts.
     pub fn import(&mut self, mut import: Import) -> Result<Imported> {
         self.actor.check_board("import a package")?;
-        import.package.report.check()?;
         match import.into {
             Some(company) => drop(self.turn(company)?),
             None => self.db.lock_company_list()?,

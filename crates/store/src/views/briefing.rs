@@ -68,7 +68,8 @@ impl Reader<'_> {
         let open_issues = self.db.count_open_issues_of(agent.id)?;
         Ok(Colleague {
             agent: AgentBrief { status, ..agent.brief() },
-            capabilities: agent.capabilities,
+            // A package says what an agent is for only by its title.
+            capabilities: agent.capabilities.or(agent.title),
             adapter_type: agent.adapter_type,
             open_issues,
         })

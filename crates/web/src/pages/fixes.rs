@@ -48,6 +48,10 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
             [agent.and_then(|ceo| to_page("Hire an agent", &format!("/agents/new?reportsTo={ceo}"))), None]
         }
         Code::Unassigned | Code::WaitingOnParked => [to_task("Assign it", "#assign"), None],
+        Code::ImportPaused => [
+            Some(ui.button("Resume them all", ui.at("/resume-imported"))),
+            to_page("Open the org chart", "/org"),
+        ],
         Code::AssigneePaused => [resume, to_task("Reassign", "#assign")],
         Code::EscalationPathPaused => [resume, to_page("Move its reports", "/org")],
         Code::AgentError => [to_agent("Read its runs", "#runs"), resume],

@@ -10,6 +10,7 @@ mod goals;
 mod home;
 mod issues;
 mod org;
+mod packages;
 mod runs;
 mod settings;
 mod workers;
@@ -29,6 +30,7 @@ pub(crate) fn routes() -> Router<App> {
         home::routes,
         issues::routes,
         org::routes,
+        packages::routes,
         runs::routes,
         settings::routes,
         workers::routes,

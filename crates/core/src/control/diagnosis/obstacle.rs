@@ -102,6 +102,10 @@ impl Obstacle<'_> {
         };
         if let [first, rest @ ..] = held_up {
             let others = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            // It may end with a program's own last words.
+            if !finding.message.ends_with(['.', '!', '?']) {
+                finding.message.push('.');
+            }
             finding.message.push_str(&format!(" This holds up {}{others}.", exam.issue_name(*first)));
             finding.issue_id = Some(*first);
         }

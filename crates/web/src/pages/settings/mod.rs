@@ -1,5 +1,6 @@
 //! Company Settings. This page has the name, the budget, the limits and the switch; the rest have their own.
 
+mod export;
 mod policies;
 mod prices;
 mod projects;
@@ -19,12 +20,14 @@ const TABS: &[(&str, &str)] = &[
     ("/settings/secrets", "Secrets"),
     ("/settings/prices", "Prices"),
     ("/settings/tokens", "Board tokens"),
+    ("/settings/export", "Export"),
 ];
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/companies/{company}/settings", get(show).post(save))
         .route("/companies/{company}/status", post(switch))
+        .merge(export::routes())
         .merge(policies::routes())
         .merge(prices::routes())
         .merge(projects::routes())

@@ -1,0 +1,212 @@
+use std::path::Path;
+
+use crate::prelude::*;
+
+fn example() -> Value {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/examples/newsletter");
+    json!(paperclip_package::read_folder(&folder).unwrap())
+}
+
+fn request(files: &Value) -> Value {
+    json!({"source": {"type": "inline", "files": files}})
+}
+
+fn with(mut object: Value, more: Value) -> Value {
+    object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    object
+}
+
+fn import(co: &Company, body: Value) -> String {
+    id(&co.board.post("/companies/import", body).ok()["company"]).to_owned()
+}
+
+fn export(co: &Company, company: &str) -> Value {
+    co.board.post(&format!("/companies/{company}/export"), json!({})).ok()["files"].clone()
+}
+
+fn agent_file(front: &str) -> String {
+    format!("---\n{front}\n---\nWork.\n")
+}
+
+fn a_package_arrives_whole_and_paused_and_one_action_resumes_it(co: TestServer) {
+    let before = co.board.list("/companies").len();
+    let preview = co.board.post("/companies/import/preview", request(&example())).ok();
+    assert_eq!(column(&preview["plan"]["agentPlans"], "plannedName"), json!(["Editor", "Writer", "Checker"]));
+    assert_eq!((&preview["errors"], co.board.list("/companies").len()), (&json!([]), before));
+
+    let company = import(&co, request(&example()));
+    let at = |list: &str| format!("/companies/{company}/{list}");
+    let agents = co.board.get(&at("agents"));
+    assert_eq!(column(&agents, "role"), json!(["ceo", "general", "general"]));
+    assert_eq!(column(&agents, "pauseReason"), json!(["import", "import", "import"]));
+    assert_eq!(column(&agents, "reportsTo"), json!([null, agents[0]["id"], agents[1]["id"]]));
+    let checker = co.board.reload("agents", &agents[2]);
+    assert_says(&checker["instructions"], "List each claim");
+    assert_says(&checker["skills"][0]["instructions"], "the date of its source");
+    assert_eq!(checker["adapterConfig"], json!({"optionalSecrets": ["SEARCH_TOKEN"]}));
+    assert_eq!(checker["budgetMonthlyCents"], 500);
+    let (task, project) = (&co.board.get(&at("issues"))[0], &co.board.get(&at("projects"))[0]);
+    assert_eq!([&task["assigneeAgentId"], &task["projectId"]], [&agents[1]["id"], &project["id"]]);
+    assert_eq!(co.board.get(&at("goals"))[0]["status"], "active");
+    assert_eq!(column(&co.board.get(&at("diagnosis"))["findings"], "code"), json!(["import_paused"]));
+    assert!(co.next_run().is_none());
+
+    co.board.act("agents", &agents[2], "pause", json!({})).ok();
+    assert_eq!(
+        column(&co.board.post(&at("resume-imported"), json!({})).ok(), "name"),
+        json!(["Editor", "Writer"])
+    );
+    assert_eq!(co.status("agents", &agents[2]), "paused");
+    assert!(co.next_run().is_some());
+}
+
+fn files_as_people_save_them_import_the_same(co: TestServer) {
+    let clean = export(&co, &import(&co, request(&example())));
+    let rewrites: [fn(&str, &str) -> (String, String); 4] = [
+        |path, text| (path.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))),
+        |path, text| (path.replace(".md", ".MD"), format!("\n\n{text}\n\n")),
+        |path, text| (path.to_owned(), text.replace("reportsTo: ceo", "reportsTo: EDITOR")),
+        |path, text| {
+            let text = text.replace("name: Writer", "name: \"Writer\"").replace("title: ", "title: >-\n  ");
+            (path.to_owned(), text.replace("skills:\n  - cite-sources", "skills: [cite-sources]"))
+        },
+    ];
+    for rewrite in rewrites {
+        let files = example();
+        let files =
+            files.as_object().unwrap().iter().map(|(path, text)| rewrite(path, text.as_str().unwrap()));
+        let files = with(files.collect(), json!({".DS_Store": "", "agents/notes.txt": "Stray"}));
+        assert_eq!(renumbered(export(&co, &import(&co, request(&files)))), renumbered(clean.clone()));
+    }
+}
+
+/// Each company has its own prefix for its tasks.
+fn renumbered(files: Value) -> Value {
+    let paths = files.as_object().unwrap().keys();
+    let prefix = paths.filter_map(|path| path.strip_prefix("tasks/")?.split_once('-')).next().unwrap().0;
+    files.to_string().replace(&format!("{prefix}-"), "task-").parse().unwrap()
+}
+
+fn every_problem_is_named_at_once_and_nothing_is_created(co: TestServer) {
+    let broken = json!({
+        "agents/a/AGENTS.md": agent_file("name: A\nreportsTo: b"),
+        "agents/b/AGENTS.md": agent_file("name: B\nreportsTo: a"),
+        "agents/c/AGENTS.md": agent_file("name: C\ntitle: C\nreportsTo: nobody"),
+        "agents/d/AGENTS.md": agent_file("name: D\ntitle: [unclosed"),
+        "agents/e/AGENTS.md": agent_file("name: Writer"),
+        "agents/f/AGENTS.md": agent_file(&format!("name: F\nmetadata: {}", "[".repeat(5000))),
+        "agents/g/AGENTS.md": agent_file("name: \"G\\0\""),
+        "../outside/AGENTS.md": "",
+    });
+    let before = co.board.get("/companies");
+    let body = request(&with(example(), broken));
+    let refusal = co.board.post("/companies/import", body.clone()).refused(422, "invalid_package");
+    for expected in [
+        "agents/a/AGENTS.md:3: Circular hierarchy detected: a → b → a",
+        "agents/c/AGENTS.md:4: The package has no agent \"nobody\"",
+        "agents/d/AGENTS.md:",
+        "agents/writer/AGENTS.md:2:",
+        "agents/f/AGENTS.md:",
+        "agents/g/AGENTS.md",
+        "../outside/AGENTS.md",
+    ] {
+        assert_says(&refusal["error"], expected);
+    }
+    assert_eq!(co.board.post("/companies/import/preview", body).ok()["errors"], refusal["details"]["errors"]);
+
+    // Only the commands can refuse these, and by then the company has been made.
+    let settings = "agents:\n  checker:\n    adapter: {type: http}\npolicies:\n  - {trigger: issue_resolved, condition: 'nonsense >'}\n";
+    let body = request(&with(example(), json!({".paperclip.yaml": settings})));
+    let refusal = co.board.post("/companies/import", body).refused(422, "invalid_package");
+    assert_says(&refusal["error"], "agents/checker/AGENTS.md: `adapterConfig.url`");
+    assert_says(&refusal["error"], ".paperclip.yaml: ");
+    assert_eq!(co.board.get("/companies"), before);
+}
+
+fn export_then_import_gives_the_same_company_and_no_secret(co: TestServer) {
+    co.set(
+        json!({"budgetMonthlyCents": 90_000, "maxRunsUnattended": 7, "description": "One.\n\n---\nTwo: 2"}),
+    );
+    let secret = co.board.post(&co.at("secrets"), json!({"name": "GH_TOKEN", "value": "hidden-1"})).ok();
+    let ceo =
+        co.agent_with("Chief: 100%", None, json!({"role": "ceo", "instructions": "---\nname: Other\n---"}));
+    let env = json!({"TOKEN": {"type": "secret_ref", "secretId": id(&secret)}, "API_KEY": "hidden-2", "MODE": "no"});
+    let skills = json!([{"name": "Review", "description": "null", "instructions": "Read it twice."}]);
+    let worker = co.agent_with("Ré 1", Some(&ceo), json!({"adapterConfig": {"env": env}, "skills": skills}));
+    let goal = co.board.post(&co.at("goals"), json!({"title": "Later", "status": "planned"})).ok();
+    let project = json!({"name": "Site", "goalIds": [id(&goal)], "workspace": {"repoUrl": "https://me:hidden-3@example.com/a.git"}});
+    let project = co.board.post(&co.at("projects"), project).ok();
+    let parent = co.create(&co.board, json!({"assigneeAgentId": id(&ceo), "projectId": id(&project)})).ok();
+    let child = co.assign(&co.board, &worker, Some(&parent)).ok();
+    co.create(&co.board, json!({"blockedByIssueIds": [id(&child)], "priority": "high"})).ok();
+    co.board.finish(&child);
+    co.board.finish(&parent);
+    let policy = json!({"trigger": "issue_resolved", "condition": "result_word_count < 500"});
+    co.board.post(&co.at("approval-policies"), policy).ok();
+    co.board.post(&co.at("prices"), json!({"model": "m", "inputCents": 1.5, "outputCents": 2})).ok();
+
+    let first = export(&co, &co.id);
+    assert!(!first.to_string().contains("hidden-"), "{first}");
+    let copy = import(&co, request(&first));
+    assert_eq!(renumbered(export(&co, &copy)), renumbered(first));
+    let of_copy = |list: &str| co.board.get(&format!("/companies/{copy}/{list}"));
+    for (list, fields) in [
+        ("agents", &["name", "role", "instructions", "skills"][..]),
+        ("issues", &["title", "status", "priority", "result"]),
+        ("approval-policies", &["trigger", "condition"]),
+        ("goals", &["title", "status"]),
+        ("prices", &["model", "inputCents"]),
+    ] {
+        for field in fields {
+            assert_eq!(
+                column(&of_copy(list), field),
+                column(&co.board.get(&co.at(list)), field),
+                "{list} {field}"
+            );
+        }
+    }
+    assert_eq!(co.board.get(&format!("/companies/{copy}"))["maxRunsUnattended"], 7);
+}
+
+fn a_company_that_exists_renames_or_skips_what_it_has(co: TestServer) {
+    let writer = co.agent("Writer", None);
+    let apply = |strategy| {
+        co.board
+            .post(&co.at("imports/apply"), with(request(&example()), json!({"collisionStrategy": strategy})))
+    };
+    apply("replace").refused(403, "forbidden");
+    let skipping = apply("skip").ok();
+    assert_eq!(column(&skipping["agents"], "action"), json!(["created", "skipped", "created"]));
+    assert_eq!(co.board.reload("agents", &skipping["agents"][2])["reportsTo"], writer["id"]);
+    assert_eq!(co.board.reload("agents", &skipping["agents"][0])["role"], "general");
+    let renaming = apply("rename").ok();
+    assert_eq!(column(&renaming["agents"], "name"), json!(["Editor 2", "Writer 2", "Checker 2"]));
+    assert_eq!(column(&renaming["projects"], "name"), json!(["Weekly 2"]));
+    assert_eq!(co.board.list(&co.at("goals")).len(), 1);
+    co.acting_as(&writer).post(&co.at("imports/apply"), request(&example())).refused(403, "forbidden");
+    co.acting_as(&writer).post(&co.at("export"), json!({})).refused(403, "forbidden");
+}
+
+fn a_repeated_import_makes_one_company(co: TestServer) {
+    let body = with(request(&example()), json!({"idempotencyKey": "once", "adapterType": "llm"}));
+    let company = import(&co, body.clone());
+    assert_eq!(import(&co, body), company);
+    assert_eq!(
+        column(&co.board.get(&format!("/companies/{company}/agents")), "adapterType"),
+        json!(["llm", "llm", "llm"])
+    );
+}
+
+fn a_package_may_be_larger_than_other_bodies(co: TestServer) {
+    import(&co, request(&with(example(), json!({"README.md": "x".repeat(3 << 20)}))));
+}
+
+on_both_engines!(
+    a_package_arrives_whole_and_paused_and_one_action_resumes_it,
+    files_as_people_save_them_import_the_same,
+    every_problem_is_named_at_once_and_nothing_is_created,
+    export_then_import_gives_the_same_company_and_no_secret,
+    a_company_that_exists_renames_or_skips_what_it_has,
+    a_repeated_import_makes_one_company,
+    a_package_may_be_larger_than_other_bodies,
+);
