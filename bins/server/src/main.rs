@@ -3,6 +3,7 @@
 mod board_token;
 mod demo;
 mod instance;
+mod upkeep;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -44,6 +45,12 @@ struct Args {
 enum Command {
     /// Watch a throw-away company of scripted agents audit a source tree
     Demo(demo::Args),
+    /// Copy the SQLite database to a new file, while the server runs
+    Backup(upkeep::FileArgs),
+    /// Replace everything in the SQLite database with a backup, while the server runs
+    Restore(upkeep::FileArgs),
+    /// Copy the SQLite database into an empty PostgreSQL database, and compare every row
+    CopyToPostgres(upkeep::CopyArgs),
     /// One run of one of the demo's agents
     #[command(hide = true)]
     DemoAgent { tree: std::path::PathBuf },
@@ -79,6 +86,9 @@ fn main() -> ExitCode {
     let outcome = match &args.command {
         None => serve(args),
         Some(Command::Demo(demo)) => demo::run(demo, &args.worker),
+        Some(Command::Backup(args)) => upkeep::back_up(args),
+        Some(Command::Restore(args)) => upkeep::restore(args),
+        Some(Command::CopyToPostgres(args)) => upkeep::copy_to_postgres(args),
         Some(Command::DemoAgent { tree }) => demo::act(tree),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

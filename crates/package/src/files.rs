@@ -52,7 +52,7 @@ impl File {
 
 /// The folders and the file that a path names. None if it could lead out of the package.
 pub(crate) fn segments(path: &str) -> Option<Vec<&str>> {
-    let rooted = path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
+    let rooted = path.starts_with(['/', '\\']) || path.get(1..2) == Some(":") || path.contains('\0');
     let segments: Vec<_> = path.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")).collect();
     (!rooted && !segments.is_empty() && !segments.contains(&"..")).then_some(segments)
 }

@@ -1,5 +1,6 @@
 //! YAML, alone or as the front matter of Markdown.
 
+use paperclip_core::control::{Object, check_storable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_ignored::Path;
@@ -24,14 +25,16 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(
     text: &str,
     report: &mut Report,
 ) -> Option<(T, Vec<Vec<String>>)> {
-    let options = serde_saphyr::options! {
-        with_snippet: false,
-        strict_booleans: true,
-        // Room for the tasks of a large company. Nesting and aliases keep their tight limits.
-        budget: serde_saphyr::budget! { max_nodes: 4_000_000, max_events: 8_000_000 },
+    let options = || {
+        serde_saphyr::options! {
+            with_snippet: false,
+            strict_booleans: true,
+            // Room for the tasks of a large company. Nesting and aliases keep their tight limits.
+            budget: serde_saphyr::budget! { max_nodes: 4_000_000, max_events: 8_000_000 },
+        }
     };
     let mut unknown = Vec::new();
-    let parsed = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
+    let parsed = serde_saphyr::with_deserializer_from_str_with_options(text, options(), |yaml| {
         serde_ignored::deserialize::<_, _, Option<T>>(yaml, |path| unknown.push(keys(&path)))
     });
     let broken = |error: &serde_saphyr::Error| {
@@ -41,7 +44,11 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(
             format_args!("This YAML cannot be read: {error}."),
         );
     };
-    Some((parsed.inspect_err(broken).ok()?.unwrap_or_default(), unknown))
+    let parsed = parsed.inspect_err(broken).ok()?.unwrap_or_default();
+    // An escape can spell what the text itself may not hold.
+    let plain = serde_saphyr::from_str_with_options::<Object>(text, options()).unwrap_or_default();
+    check_storable(&plain).inspect_err(|refusal| report.problem(file, None, &refusal.message)).ok()?;
+    Some((parsed, unknown))
 }
 
 /// The front matter, on the lines that it has in the file, and the body. None if there is none.

@@ -33,6 +33,7 @@ use tokio::sync::{oneshot, watch};
 
 pub use crate::commands::Idempotency;
 use crate::engine::Engine;
+pub use crate::engine::{Backup, back_up, copy_to_postgres};
 pub use crate::error::{Error, Result};
 use crate::notices::Bells;
 pub use crate::notices::Notice;

@@ -79,6 +79,7 @@ fn main() {
         ("cascade", agents::cascade),
         ("requests", requests::throughput),
         ("org", requests::org),
+        ("import", requests::import),
         ("scale", scale::large_company),
     ];
     let engines = [("sqlite", Engine::Sqlite), ("postgres", Engine::Postgres)];

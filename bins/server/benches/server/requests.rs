@@ -68,3 +68,20 @@ pub fn org(Bench { co, .. }: &Bench) {
         time(|| co.board.edit("agents", &agents[999], json!({"reportsTo": id(&agents[900 + round])})).ok())
     });
 }
+
+/// As many agents as the largest published package has, each with a skill and 5 KB of instructions.
+pub fn import(bench: &Bench) {
+    let mut files = json!({"COMPANY.md": "---\nname: Large\ngoals: [Grow]\n---\n"});
+    for number in 0..167 {
+        let manager = if number == 0 { "null".to_owned() } else { format!("agent-{}", (number - 1) / 10) };
+        let front = format!("name: Agent {number}\nreportsTo: {manager}\nskills: [skill-{number}]");
+        files[format!("agents/agent-{number}/AGENTS.md")] =
+            json!(format!("---\n{front}\n---\n{}", "Work ".repeat(1000)));
+        files[format!("skills/skill-{number}/SKILL.md")] =
+            json!(format!("---\nname: Skill {number}\n---\nPractise."));
+    }
+    let body = json!({"source": {"type": "inline", "files": files}});
+    report_median("import of 167 agents", 5, |_| {
+        time(|| bench.co.board.post("/companies/import", body.clone()).ok())
+    });
+}

@@ -3,6 +3,7 @@
 
 mod demo;
 mod serving;
+mod upkeep;
 
 use std::process::Command;
 

@@ -19,7 +19,7 @@ fn start(command: &mut Command, database: &TestDatabase) -> (Process, String) {
     (process, url)
 }
 
-fn start_with_token(database: &TestDatabase) -> (Process, String) {
+pub fn start_with_token(database: &TestDatabase) -> (Process, String) {
     start(server().env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN), database)
 }
 

@@ -48,7 +48,7 @@ fn a_package_arrives_whole_and_paused_and_one_action_resumes_it(co: TestServer) 
     let (task, project) = (&co.board.get(&at("issues"))[0], &co.board.get(&at("projects"))[0]);
     assert_eq!([&task["assigneeAgentId"], &task["projectId"]], [&agents[1]["id"], &project["id"]]);
     assert_eq!(co.board.get(&at("goals"))[0]["status"], "active");
-    assert_eq!(column(&co.board.get(&at("diagnosis"))["findings"], "code"), json!(["import_paused"]));
+    assert_eq!(column(&co.board.get(&at("diagnosis")), "code"), json!(["import_paused"]));
     assert!(co.next_run().is_none());
 
     co.board.act("agents", &agents[2], "pause", json!({})).ok();

@@ -3,6 +3,7 @@
 //! A query is a diesel value that names no backend, and [`Db`] runs it on whichever connection it has.
 //! Diesel's own `MultiConnection` was passed over because it cannot express an upsert or a row lock.
 
+mod backup;
 mod cached;
 mod mapping;
 mod postgres;
@@ -10,6 +11,7 @@ pub(crate) mod sql_types;
 mod sqlite;
 mod threads;
 mod tls;
+mod transfer;
 
 use diesel::Connection as _;
 use diesel::migration::MigrationSource;
@@ -20,10 +22,12 @@ use diesel::sqlite::{Sqlite, SqliteConnection};
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness};
 use paperclip_core::control::{Company, CompanyId};
 
+pub use self::backup::{Backup, back_up};
 use self::cached::Cached;
 pub(crate) use self::mapping::{Column, Columns, Loaded, RawOf, Saved, projection, record};
 use self::postgres::PgConnection;
 pub(crate) use self::threads::{Engine, Fate};
+pub use self::transfer::copy_to_postgres;
 use crate::notices::Notices;
 use crate::{Error, Result};
 

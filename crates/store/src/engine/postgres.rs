@@ -79,7 +79,8 @@ impl Server {
     }
 }
 
-pub(super) fn start(url: &str, reads: &Jobs, writes: &Jobs, bells: &Arc<Bells>) -> Result<()> {
+/// Connects, and brings the schema up to date.
+fn open(url: &str) -> Result<(Server, PgConnection)> {
     let (mut config, tls) = tls::parse(url)?;
     // Without these, a peer that vanishes would hold a thread for hours.
     config.keepalives_idle(Duration::from_secs(10)).keepalives_interval(Duration::from_secs(5));
@@ -95,7 +96,15 @@ pub(super) fn start(url: &str, reads: &Jobs, writes: &Jobs, bells: &Arc<Bells>) 
         lock_instance(connection)?;
         migrate(connection, MIGRATIONS)
     })?;
+    Ok((server, connection))
+}
 
+pub(super) fn open_one(url: &str) -> Result<PgConnection> {
+    Ok(open(url)?.1)
+}
+
+pub(super) fn start(url: &str, reads: &Jobs, writes: &Jobs, bells: &Arc<Bells>) -> Result<()> {
+    let (server, _) = open(url)?;
     let pools = [
         (READERS, reads, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
         (WRITERS, writes, "BEGIN ISOLATION LEVEL READ COMMITTED"),

@@ -23,24 +23,34 @@ const MAX_GROUP: usize = 64;
 /// How often to look for commits by other processes, which SQLite cannot announce.
 const POLL: Duration = Duration::from_millis(50);
 
-pub(super) fn start(path: &Path, reads: &Jobs, writes: Jobs, bells: &Arc<Bells>) -> Result<()> {
-    let unusable = |cause: &dyn std::fmt::Display| {
-        Error::Setup(format!(
-            "The database {} cannot be opened: {cause}. Check the file, or choose another folder with --data-dir.",
-            path.display()
-        ))
-    };
+fn unusable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::Setup(format!(
+        "The database {} cannot be opened: {cause}. Check the file, or choose another folder with --data-dir.",
+        path.display()
+    ))
+}
+
+pub(super) fn upgrade(connection: &mut SqliteConnection) -> Result<()> {
+    connection.immediate_transaction(|connection| migrate(connection, MIGRATIONS))
+}
+
+/// Makes the database if it is missing, and brings its schema up to date.
+pub(super) fn open_writer(path: &Path) -> Result<SqliteConnection> {
     // Two processes that switch a new file to WAL at once can fail without waiting, so they take turns.
     // The lock is on a file of its own: closing any handle on the database would drop SQLite's locks.
     let turn = OpenOptions::new().create(true).append(true).mode(0o600).open(path.with_extension("lock"));
-    let _turn = turn.and_then(|file| file.lock().map(|()| file)).map_err(|error| unusable(&error))?;
+    let _turn = turn.and_then(|file| file.lock().map(|()| file)).map_err(|error| unusable(path, error))?;
     let mut writer = connect(path, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
-        .map_err(|error| unusable(&error))?;
-    writer.immediate_transaction(|connection| migrate(connection, MIGRATIONS))?;
-    writer.batch_execute("PRAGMA journal_mode = WAL").map_err(|error| unusable(&error))?;
+        .map_err(|error| unusable(path, error))?;
+    upgrade(&mut writer)?;
+    writer.batch_execute("PRAGMA journal_mode = WAL").map_err(|error| unusable(path, error))?;
+    Ok(writer)
+}
 
+pub(super) fn start(path: &Path, reads: &Jobs, writes: Jobs, bells: &Arc<Bells>) -> Result<()> {
+    let writer = open_writer(path)?;
     for _ in 0..std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)) {
-        let reader = connect(path, "PRAGMA query_only = ON;").map_err(|error| unusable(&error))?;
+        let reader = connect(path, "PRAGMA query_only = ON;").map_err(|error| unusable(path, error))?;
         let jobs = reads.clone();
         spawn("sqlite-reader", move || read(Db::new(Connection::Sqlite(reader)), &jobs))?;
     }
@@ -48,7 +58,7 @@ pub(super) fn start(path: &Path, reads: &Jobs, writes: Jobs, bells: &Arc<Bells>)
     spawn("sqlite-writer", move || write(Db::new(Connection::Sqlite(writer)), &writes, &bells))
 }
 
-fn connect(path: &Path, pragmas: &str) -> Result<SqliteConnection, Box<dyn std::error::Error>> {
+pub(super) fn connect(path: &Path, pragmas: &str) -> Result<SqliteConnection, Box<dyn std::error::Error>> {
     let mut connection = SqliteConnection::establish(path.to_str().ok_or("its path is not UTF-8")?)?;
     // A plain fsync on macOS does not reach the disk. Elsewhere `fullfsync` does nothing.
     connection
