@@ -19,9 +19,12 @@ pub enum Audience {
     Board,
 }
 
+type Reading = dyn Fn(&mut Reader, &NamedCompany, Object) -> Result<String> + Send + Sync;
+type Writing = dyn Fn(&mut Writer, &NamedCompany, Object) -> Result<String> + Send + Sync;
+
 enum Handler {
-    Read(Box<dyn Fn(&mut Reader, &NamedCompany, Object) -> Result<String> + Send + Sync>),
-    Write(Box<dyn Fn(&mut Writer, &NamedCompany, Object) -> Result<String> + Send + Sync>),
+    Read(Box<Reading>),
+    Write(Box<Writing>),
 }
 
 pub struct Tool {

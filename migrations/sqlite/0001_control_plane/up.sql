@@ -368,6 +368,8 @@ CREATE TABLE activity (
     created_at BIGINT NOT NULL
 );
 CREATE INDEX activity_by_company ON activity (company_id, seq);
+CREATE INDEX activity_by_agent ON activity (agent_id, company_id, seq) WHERE agent_id IS NOT NULL;
+CREATE INDEX activity_by_type ON activity (company_id, entity_type, seq);
 CREATE INDEX activity_by_entity ON activity (entity_id, seq);
 
 CREATE TABLE approval_policies (
