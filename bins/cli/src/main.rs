@@ -1,109 +1,128 @@
-//! `paperclip`: the API from a terminal or from an agent's script.
+//! `paperclip`: the API from a terminal or from an agent's script. It holds no rules; the server does.
 
-use std::io::{Read, Write};
-use std::path::PathBuf;
+mod commands;
+mod connection;
+mod failure;
+mod harmless;
+mod input;
+mod lookup;
+mod session;
+mod terminal;
+mod wording;
+
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
-use paperclip_client::Client;
-use serde_json::Value;
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
+use crate::commands::*;
+use crate::session::{Options, Session};
+
+const EXAMPLES: &str = "\
+Examples:
+  paperclip company create Acme --budget 20
+  paperclip agent create CEO --role ceo --adapter claude_local
+  paperclip goal create \"Write a guide to our product\"
+  paperclip status
+  paperclip approval approve
+
+Exit codes: 1 refused or failed, 2 bad usage, 3 not found, 4 not allowed, 5 no server";
+
+/// Run a company of AI agents
 #[derive(Parser)]
-#[command(name = "paperclip", version, about)]
+#[command(name = "paperclip", version, after_help = EXAMPLES)]
 struct Args {
-    /// The server's address
-    #[arg(
-        long,
-        global = true,
-        env = "PAPERCLIP_API_URL",
-        value_name = "URL",
-        default_value = "http://127.0.0.1:3100"
-    )]
-    api_url: String,
-
-    /// A board token or an agent's key [default: PAPERCLIP_BOARD_TOKEN, or the local server's token]
-    #[arg(long, global = true, env = "PAPERCLIP_API_KEY", hide_env_values = true)]
-    token: Option<String>,
-
     #[command(subcommand)]
     command: Command,
+    #[command(flatten, next_help_heading = "Global options")]
+    options: Options,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Call any route, and print its answer as JSON
-    Api {
-        /// GET, POST, PATCH or DELETE
-        method: String,
-        /// The path after /api, such as /companies
-        path: String,
-        /// JSON, or - to read it from standard input
-        body: Option<String>,
+    /// Show what needs you
+    Status,
+    /// Follow what happens, as it happens
+    Watch,
+    /// Found, import, export and pause companies
+    #[command(subcommand)]
+    Company(company::Command),
+    /// Say what the company is to achieve
+    #[command(subcommand)]
+    Goal(goal::Command),
+    /// Read and decide requests
+    #[command(subcommand)]
+    Approval(approval::Command),
+    /// Show who reports to whom, with states and warnings
+    Org,
+    /// Create, change, pause and wake agents
+    #[command(subcommand)]
+    Agent(agent::Command),
+    /// Work with tasks, and ask why one is not moving
+    #[command(subcommand, visible_alias = "task")]
+    Issue(issue::Command),
+    /// List runs, and read their transcripts
+    #[command(subcommand)]
+    Run(run::Command),
+    /// Say what needs an approval
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Show what is spent, and set caps
+    Budget {
+        #[command(subcommand)]
+        command: Option<budget::Command>,
     },
+    /// Say what models cost
+    #[command(subcommand)]
+    Price(price::Command),
+    /// Group tasks, and give them a repository
+    #[command(subcommand)]
+    Project(project::Command),
+    /// Keep the keys that agents need
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Call any route, and print its answer as JSON
+    Api(api::Call),
+    /// Print a completion script for a shell
+    Completions { shell: Shell },
 }
 
-impl Args {
-    fn token(&self) -> Result<String> {
-        // An agent must never fall back on the board's rights.
-        if std::env::var_os("PAPERCLIP_RUN_ID").is_some() {
-            return std::env::var("PAPERCLIP_API_KEY").context("Inside a run, PAPERCLIP_API_KEY must be set");
+fn dispatch(Args { command, options }: Args) -> Result<()> {
+    let session = || Session::open(options);
+    match command {
+        Command::Status => status::run(&session()?),
+        Command::Watch => watch::run(&session()?),
+        Command::Company(command) => command.run(&session()?),
+        Command::Goal(command) => command.run(&session()?),
+        Command::Approval(command) => command.run(&session()?),
+        Command::Org => org::run(&session()?),
+        Command::Agent(command) => command.run(&session()?),
+        Command::Issue(command) => command.run(&session()?),
+        Command::Run(command) => command.run(&session()?),
+        Command::Policy(command) => command.run(&session()?),
+        Command::Budget { command } => command.unwrap_or(budget::Command::Show).run(&session()?),
+        Command::Price(command) => command.run(&session()?),
+        Command::Project(command) => command.run(&session()?),
+        Command::Secret(command) => command.run(&session()?),
+        Command::Api(call) => call.run(&session()?),
+        Command::Completions { shell } => {
+            // The generator panics when it cannot write, as into a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "paperclip", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script))
         }
-        if let Some(token) = self.token.clone().or_else(|| std::env::var("PAPERCLIP_BOARD_TOKEN").ok()) {
-            return Ok(token);
-        }
-        let local = ["http://127.0.0.1:", "http://localhost:", "http://[::1]:"]
-            .iter()
-            .any(|start| self.api_url.starts_with(start));
-        anyhow::ensure!(local && !self.api_url.contains('@'), "A server on another machine needs --token.");
-        let folder = std::env::var_os("PAPERCLIP_DATA_DIR")
-            .map(PathBuf::from)
-            .or_else(|| Some(dirs::data_dir()?.join("paperclip")));
-        let file = folder.unwrap_or_default().join("board-token");
-        let token = std::fs::read_to_string(&file);
-        token.with_context(|| {
-            format!(
-                "There is no token. Start `paperclip-server` once, or pass --token. {} cannot be read",
-                file.display()
-            )
-        })
     }
-}
-
-fn run(args: &Args) -> Result<()> {
-    let Command::Api { method, path, body } = &args.command;
-    let mut bytes = body.clone().unwrap_or_default().into_bytes();
-    if bytes == b"-" {
-        bytes.clear();
-        std::io::stdin().read_to_end(&mut bytes).context("Standard input cannot be read")?;
-    }
-    let path = format!("/{}", path.strip_prefix("/api/").unwrap_or(path).trim_start_matches('/'));
-    let answer: Value = Client::new(&args.api_url, Some(args.token()?.trim())).call(
-        &method.to_uppercase(),
-        &path,
-        &[],
-        bytes,
-    )?;
-    match writeln!(std::io::stdout(), "{}", harmless(&format!("{answer:#}"))) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-/// Writes control characters as JSON escapes, so that no agent's text can drive the terminal.
-fn harmless(text: &str) -> String {
-    let escaped = |c: char| {
-        if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }
-    };
-    text.chars().map(escaped).collect()
 }
 
 fn main() -> ExitCode {
-    run(&Args::parse()).map_or_else(
-        |error| {
-            eprintln!("paperclip: {}", harmless(&format!("{error:#}")));
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    match Args::try_parse() {
+        Ok(args) => dispatch(args).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS),
+        Err(help) if !help.use_stderr() => help.exit(),
+        // It quotes the arguments, which a script may have taken from an agent.
+        Err(misuse) => {
+            terminal::remark(&harmless::text(&misuse.render().to_string()));
+            ExitCode::from(failure::USAGE)
+        }
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! This crate serves the workspace's binaries, and is not a stable API.
 
+mod events;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Request, Response};
 use ureq::tls::TlsConfig;
+
+pub use crate::events::{Event, Events};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -80,16 +84,33 @@ impl Client {
         headers: &[(&str, &str)],
         body: Vec<u8>,
     ) -> Result<T> {
-        let mut response = self.send(method, path, headers, body)?;
-        let bytes =
-            response.body_mut().with_config().read_to_vec().map_err(|cause| self.unreachable(cause))?;
+        Ok(serde_json::from_slice(&self.bytes(method, path, headers, body)?)?)
+    }
+
+    /// The same, with the answer left unparsed.
+    pub fn bytes(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        self.read(self.accepted(self.send(method, path, headers, body)?)?)
+    }
+
+    fn accepted(&self, response: Response<ureq::Body>) -> Result<Response<ureq::Body>> {
         if response.status().is_success() {
-            return Ok(serde_json::from_slice(&bytes)?);
+            return Ok(response);
         }
+        let status = response.status().as_u16();
         Err(Error::Refused {
-            status: response.status().as_u16(),
-            body: serde_json::from_slice(&bytes).unwrap_or_default(),
+            status,
+            body: serde_json::from_slice(&self.read(response)?).unwrap_or_default(),
         })
+    }
+
+    fn read(&self, mut response: Response<ureq::Body>) -> Result<Vec<u8>> {
+        response.body_mut().with_config().read_to_vec().map_err(|cause| self.unreachable(cause))
     }
 
     /// The response as it comes, for a stream.

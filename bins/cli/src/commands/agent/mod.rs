@@ -1,0 +1,178 @@
+//! `paperclip agent`
+
+mod settings;
+mod view;
+
+use anyhow::Result;
+use paperclip_core::control::diagnosis::Preview;
+use paperclip_core::control::view::{AgentView, Hire, KeyView};
+use paperclip_core::control::*;
+use serde::Deserialize;
+use serde_json::json;
+
+use self::settings::Settings;
+pub(super) use self::view::{NONE, standing, troubles};
+use crate::input::given;
+use crate::session::Session;
+use crate::terminal;
+use crate::wording::*;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List the agents
+    #[command(visible_alias = "ls")]
+    List,
+    /// Show an agent
+    #[command(alias = "view")]
+    Show(Which),
+    /// Create an agent
+    Create {
+        name: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Ask to hire an agent, as a manager does
+    Hire {
+        name: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Change an agent, or move it to another manager
+    Edit {
+        #[command(flatten)]
+        which: Which,
+        /// A new name
+        #[arg(long)]
+        name: Option<String>,
+        /// Make it a root, with no manager
+        #[arg(long, conflicts_with = "reports_to")]
+        root: bool,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Stop its runs, and hold its work
+    Pause(Which),
+    /// Start an agent that is paused or in error
+    Resume(Which),
+    /// Start a run now
+    Wake {
+        #[command(flatten)]
+        which: Which,
+        /// The task that it is about
+        #[arg(long)]
+        task: Option<String>,
+        /// What to tell the agent
+        #[arg(short = 'm', long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+    /// Make a key that acts as the agent, and print it once
+    Key(Which),
+    /// Let an agent go, and hand on its reports and open tasks
+    Terminate {
+        #[command(flatten)]
+        which: Which,
+        /// Who takes over [default: its manager]
+        #[arg(long, value_name = "AGENT")]
+        successor: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Which {
+    /// The agent's name or id
+    agent: String,
+}
+
+/// A wake-up's reply, which has no id if it was skipped.
+#[derive(Deserialize)]
+struct Woken {
+    id: Option<RunId>,
+}
+
+impl Command {
+    pub(crate) fn run(self, session: &Session) -> Result<()> {
+        let path = |which: &Which, route: &str| {
+            anyhow::Ok(format!("/agents/{}{route}", session.agent(&which.agent)?.id))
+        };
+        let now = |agent: &Agent| format!("{} is {}.", agent.name, standing(agent));
+        match self {
+            Self::List => {
+                let company = session.company()?.id;
+                let agents = session.all::<AgentView>(&format!("/companies/{company}/agents"))?;
+                session.show(&agents, |agents| Ok(view::list(agents)))
+            }
+            Self::Show(which) => {
+                session.show(&session.get(&path(&which, "")?)?, |agent| view::sheet(session, agent))
+            }
+            Self::Create { name, settings } => {
+                let agent =
+                    session.post::<Agent>(&session.at("agents")?, settings.fields(session, Some(name))?)?;
+                session.done(&agent, |agent| {
+                    format!("Created {} ({}, {}).", agent.name, agent.role, agent.adapter_type)
+                })
+            }
+            Self::Hire { name, settings } => {
+                let hire = session
+                    .post::<Hire>(&session.at("agent-hires")?, settings.fields(session, Some(name))?)?;
+                session.done(&hire, |Hire { agent: AgentView { agent, .. }, approval }| match approval {
+                    Some(request) => {
+                        format!("Asked to hire {}, in request {}.", agent.name, short(request.id))
+                    }
+                    None => format!("Hired {}.", agent.name),
+                })
+            }
+            Self::Edit { which, name, root, settings } => {
+                let mut fields = settings.fields(session, name)?;
+                if root {
+                    fields["reportsTo"] = json!(null);
+                }
+                session.done(&session.patch::<Agent>(&path(&which, "")?, fields)?, |agent| {
+                    format!("Changed {}.", agent.name)
+                })
+            }
+            Self::Pause(which) => session.done(&session.post(&path(&which, "/pause")?, json!({}))?, now),
+            Self::Resume(which) => session.done(&session.post(&path(&which, "/resume")?, json!({}))?, now),
+            Self::Wake { which, task, note } => {
+                let payload = session.issue_id(task.as_deref())?.map(|task| json!({"issueId": task}));
+                let demand = given(json!({"reason": note, "payload": payload}));
+                session.show(&session.post::<Woken>(&path(&which, "/wakeup")?, demand)?, |woken| {
+                    Ok(match woken.id {
+                        Some(run) => success(&format!(
+                            "Queued a run. Follow it with `paperclip run logs -f {}`.",
+                            short(run)
+                        )),
+                        None => warning("No run was queued: this agent runs only on its timer."),
+                    })
+                })
+            }
+            Self::Key(which) => {
+                let key = session.post::<KeyView>(&path(&which, "/keys")?, json!({}))?;
+                session.show(&key, |key| Ok(key.token.clone().unwrap_or_default()))
+            }
+            Self::Terminate { which, successor } => {
+                let (agent, successor) =
+                    (session.agent(&which.agent)?, session.agent_id(successor.as_deref())?);
+                confirm_termination(session, &agent, successor)?;
+                let succession = given(json!({"successorId": successor}));
+                session.done(&session.post(&format!("/agents/{}/terminate", agent.id), succession)?, now)
+            }
+        }
+    }
+}
+
+fn confirm_termination(session: &Session, agent: &Agent, successor: Option<AgentId>) -> Result<()> {
+    if session.options.yes {
+        return Ok(());
+    }
+    let change = json!({"op": "terminate", "agentId": agent.id, "successorId": successor});
+    let preview = session.post::<Preview>(
+        &format!("/companies/{}/org/preview", agent.company_id),
+        json!({"changes": [change]}),
+    )?;
+    if !preview.findings.is_empty() {
+        terminal::remark(&format!("Afterwards:\n{}", findings(&preview.findings)));
+    }
+    let (tasks, reviews) = (preview.reassigned_issue_ids.len(), preview.rerouted_approval_ids.len());
+    let moved = format!("{} and {}", count(tasks, "task"), count(reviews, "review"));
+    session.confirm(&format!("Terminate {} for good, and hand on {moved}?", line(&agent.name)))
+}

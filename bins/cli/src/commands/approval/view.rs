@@ -1,0 +1,121 @@
+//! A request in words.
+
+use anyhow::Result;
+use paperclip_core::control::*;
+use serde_json::Value;
+
+use crate::lookup::Roster;
+use crate::session::Session;
+use crate::terminal::{Sheet, indented, table};
+use crate::wording::*;
+
+fn kind(request: &Approval) -> &str {
+    match &request.kind {
+        ApprovalType::Strategy => "Strategy",
+        ApprovalType::Hire => "Hire",
+        ApprovalType::BudgetOverride => "Spent budget",
+        ApprovalType::RunLimit => "Run limit",
+        ApprovalType::BoardRequest => "Request",
+        ApprovalType::Escalation => "Escalation",
+        ApprovalType::Other(name) => name,
+    }
+}
+
+pub(crate) fn subject(request: &Approval) -> String {
+    let text = |field: &str| request.payload.get(field)?.as_str().filter(|text| !text.is_empty());
+    let task = text("identifier").map(|task| format!(" on {task}")).unwrap_or_default();
+    let about = ["reason", "summary", "title", "name", "scopeName"].into_iter().find_map(text);
+    line(&format!("{}{task}{}", kind(request), about.map(|about| format!(": {about}")).unwrap_or_default()))
+}
+
+pub(crate) fn requester(request: &Approval, roster: &Roster) -> String {
+    line(
+        roster.name_or(
+            request.requesting_agent_id,
+            request.requested_by_user_id.as_deref().unwrap_or("Paperclip"),
+        ),
+    )
+}
+
+fn reviewer<'a>(request: &Approval, roster: &'a Roster) -> &'a str {
+    roster.name_or(
+        request.reviewer_agent_id.filter(|_| request.reviewer_kind == ReviewerKind::Agent),
+        "the board",
+    )
+}
+
+pub(super) fn list(requests: &[Approval], roster: &Roster) -> String {
+    let rows = requests.iter().map(|request| {
+        let (from, to) = (requester(request, roster), reviewer(request, roster).to_owned());
+        [short(request.id), state(request.status), from, to, subject(request), ago(request.created_at)]
+    });
+    table(["ID", "STATUS", "FROM", "FOR", "REQUEST", "ASKED"], rows, "There is no such request.")
+}
+
+pub(super) fn sheet(session: &Session, request: &Approval) -> Result<Sheet> {
+    let roster = session.roster(request.company_id)?;
+    let path = format!("/approvals/{}", request.id);
+    let tasks = session.get::<Vec<Issue>>(&format!("{path}/issues"))?;
+    let mut sheet = Sheet::new(&format!("{} from {}", kind(request), requester(request, &roster)));
+    sheet
+        .field("Id", short(request.id))
+        .field("Status", format!("{}, revision {}", state(request.status), request.revision))
+        .field("Asked", ago(request.created_at))
+        .field("Reviewer", reviewer(request, &roster));
+    for step in request.route.iter().filter(|step| Some(step.agent_id) != request.requesting_agent_id) {
+        sheet.field("Passed over", format!("{} ({})", roster.name(step.agent_id), step.reason));
+    }
+    if let Some(goal) = request.goal_id {
+        // The goal may have been deleted since.
+        sheet.optional(
+            "Goal",
+            session.get::<Goal>(&format!("/goals/{goal}")).ok().map(|goal| line(&goal.title)),
+        );
+    }
+    for task in tasks.iter() {
+        sheet.field("Task", format!("{} {}", task.identifier, line(&task.title)));
+    }
+    sheet.passage("Request", Some(outline(&request.payload, &roster)));
+    for round in session.all::<ApprovalRevision>(&format!("{path}/revisions"))?.iter() {
+        sheet.passage(
+            &format!("Note on revision {} ({})", round.revision, round.status),
+            round.decision_note.as_ref(),
+        );
+    }
+    add_comments(&mut sheet, &session.all::<Comment>(&format!("{path}/comments"))?, &roster);
+    Ok(sheet)
+}
+
+/// A payload has any shape, and all that it says is shown, since all of it is being approved.
+fn outline(fields: &Object, roster: &Roster) -> String {
+    const LEADING: [&str; 5] = ["name", "title", "summary", "reason", "plan"];
+    let mut fields: Vec<_> = fields.iter().collect();
+    fields.sort_by_key(|(name, _)| LEADING.iter().position(|first| first == name).unwrap_or(LEADING.len()));
+    let worded = fields.into_iter().map(|(name, value)| {
+        let (text, name) = (outline_value(value, roster), console::style(format!("{}:", line(name))).dim());
+        if text.is_empty() {
+            text
+        } else if text.contains('\n') || value.is_array() || value.is_object() {
+            format!("{name}\n{}\n", indented(&text))
+        } else {
+            format!("{name} {text}\n")
+        }
+    });
+    worded.collect()
+}
+
+fn outline_value(value: &Value, roster: &Roster) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => match text.parse() {
+            Ok(agent) if roster.knows(agent) => roster.name(agent).to_owned(),
+            _ => text.clone(),
+        },
+        Value::Array(items) => items
+            .iter()
+            .map(|item| format!("- {}\n", indented(&outline_value(item, roster)).trim_start()))
+            .collect(),
+        Value::Object(fields) => outline(fields, roster),
+        plain => plain.to_string(),
+    }
+}

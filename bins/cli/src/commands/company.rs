@@ -1,0 +1,116 @@
+//! `paperclip company`
+
+use anyhow::Result;
+use paperclip_core::control::view::CostSummary;
+use paperclip_core::control::*;
+use serde_json::json;
+
+use crate::input::{self, given};
+use crate::session::Session;
+use crate::terminal::{Sheet, table};
+use crate::wording::*;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List the companies
+    #[command(visible_alias = "ls")]
+    List,
+    /// Show a company
+    #[command(alias = "view")]
+    Show(Which),
+    /// Found a company
+    Create {
+        name: String,
+        /// What it does; - reads standard input
+        #[arg(short, long, value_name = "TEXT", value_parser = input::text)]
+        description: Option<String>,
+        /// The most that it may spend in a month
+        #[arg(long, value_name = "DOLLARS", value_parser = input::dollars)]
+        budget: Option<Amount>,
+    },
+    /// Stop its runs, and hold its work
+    Pause(Which),
+    /// Start it again, with every agent that an import paused
+    Resume(Which),
+    /// Stop it and put it away, keeping its records
+    Archive(Which),
+    /// Delete a company and everything in it
+    Delete {
+        /// Its name, task prefix or id
+        name: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Which {
+    /// The company's name, task prefix or id [default: the only one]
+    name: Option<String>,
+}
+
+impl Which {
+    pub(super) fn find(&self, session: &Session) -> Result<Company> {
+        session.company_called(self.name.as_deref())
+    }
+}
+
+impl Command {
+    pub(crate) fn run(self, session: &Session) -> Result<()> {
+        let set_status = |company: &Company, status: CompanyStatus| {
+            session.patch::<Company>(&format!("/companies/{}", company.id), json!({"status": status}))
+        };
+        let standing = |company: &Company| format!("{} is {}.", company.name, company.status);
+        match self {
+            Self::List => session.show(&session.companies()?, |companies| {
+                let rows = companies.iter().map(|company| {
+                    let Company { id, name, issue_prefix, status, budget_monthly_cents, .. } = company;
+                    [short(*id), line(name), issue_prefix.clone(), state(status), cap(*budget_monthly_cents)]
+                });
+                let none = "There is no company yet. Found one with `paperclip company create NAME`.";
+                Ok(table(["ID", "NAME", "PREFIX", "STATUS", "BUDGET"], rows, none))
+            }),
+            Self::Show(which) => show(session, which.find(session)?.id),
+            Self::Create { name, description, budget } => {
+                let fields = json!({"name": name, "description": description, "budgetMonthlyCents": budget});
+                session.done(&session.post::<Company>("/companies", given(fields))?, |company| {
+                    format!("Founded {} (budget: {}).", company.name, cap(company.budget_monthly_cents))
+                })
+            }
+            Self::Pause(which) => {
+                session.done(&set_status(&which.find(session)?, CompanyStatus::Paused)?, standing)
+            }
+            Self::Resume(which) => {
+                session.done(&set_status(&which.find(session)?, CompanyStatus::Active)?, standing)
+            }
+            Self::Archive(which) => {
+                let company = which.find(session)?;
+                session.confirm(&format!("Archive {}, and stop its runs?", line(&company.name)))?;
+                session.done(&set_status(&company, CompanyStatus::Archived)?, standing)
+            }
+            Self::Delete { name } => {
+                let company = crate::lookup::pick(session.companies()?.record, &name)?;
+                let name = line(&company.name);
+                session
+                    .confirm(&format!("Delete {name} with all its agents, tasks and history, for good?"))?;
+                session.done(&session.delete(&format!("/companies/{}", company.id))?, |_| {
+                    format!("Deleted {name}.")
+                })
+            }
+        }
+    }
+}
+
+fn show(session: &Session, id: CompanyId) -> Result<()> {
+    session.show(&session.get::<Company>(&format!("/companies/{id}"))?, |company| {
+        let costs = session.get::<CostSummary>(&format!("/companies/{id}/costs/summary"))?;
+        Ok(Sheet::new(&company.name)
+            .field("Id", id)
+            .field("Status", state(company.status))
+            .optional("Pause reason", company.pause_reason)
+            .field("Task prefix", &company.issue_prefix)
+            .field("Budget", cap(company.budget_monthly_cents))
+            .field("Spent", spend(costs.spend_cents, costs.unpriced_tokens))
+            .field("Founded", ago(company.created_at))
+            .passage("Description", company.description.as_ref())
+            .text())
+    })
+}

@@ -1,0 +1,130 @@
+//! `paperclip status`: what needs the caller, on one screen.
+
+use anyhow::Result;
+use console::style;
+use paperclip_core::control::diagnosis::{Finding, Severity};
+use paperclip_core::control::view::{CostSummary, Dashboard, InboxItem};
+use paperclip_core::control::*;
+use serde_json::json;
+
+use super::approval;
+use crate::session::Session;
+use crate::terminal::{self, Sheet, table};
+use crate::wording::*;
+
+pub(crate) fn run(session: &Session) -> Result<()> {
+    match session.me()? {
+        Some(me) => of_an_agent(session, me),
+        None => of_the_board(session),
+    }
+}
+
+fn of_the_board(session: &Session) -> Result<()> {
+    let path = format!("/companies/{}", session.company()?.id);
+    let company = session.get::<Company>(&path)?;
+    let dashboard = session.get::<Dashboard>(&format!("{path}/dashboard"))?;
+    let costs = session.get::<CostSummary>(&format!("{path}/costs/summary"))?;
+    let pending = session.all::<Approval>(&format!("{path}/approvals?status=pending"))?;
+    let diagnosis = session.all::<Finding>(&format!("{path}/diagnosis"))?;
+    if session.options.json {
+        return terminal::print_json(&json!({
+            "company": company.json,
+            "dashboard": dashboard.json,
+            "costs": costs.json,
+            "approvals": pending.json,
+            "findings": diagnosis.json,
+        }));
+    }
+
+    let goals = session.all::<Goal>(&format!("{path}/goals"))?;
+    let Dashboard { agents, tasks, .. } = &dashboard.record;
+    let mut sheet = Sheet::new(&format!("{} ({})", company.name, company.status));
+    for goal in goals.iter().filter(|goal| goal.status == GoalStatus::Active).take(3) {
+        sheet.field("Goal", line(&goal.title));
+    }
+    let spent = spend(costs.spend_cents, costs.unpriced_tokens);
+    sheet
+        .field(
+            "Agents",
+            tally([
+                (agents.running, "running"),
+                (agents.active, "idle"),
+                (agents.paused, "paused"),
+                (agents.error, "in error"),
+            ]),
+        )
+        .field(
+            "Tasks",
+            tally([
+                (tasks.open, "open"),
+                (tasks.in_progress, "in progress"),
+                (tasks.blocked, "blocked"),
+                (tasks.done, "done"),
+            ]),
+        )
+        .field("Spent", format!("{spent} (budget: {})", cap(costs.budget_cents)));
+
+    let mine: Vec<_> = pending.iter().filter(|request| request.awaited_agent().is_none()).collect();
+    // A request that is listed needs no finding to say that it waits.
+    let is_listed = |finding: &Finding| {
+        use diagnosis::Code::{AwaitingHuman, StrategyAwaitingApproval};
+        matches!(finding.code, AwaitingHuman | StrategyAwaitingApproval)
+            && mine.iter().any(|request| finding.approval_id == Some(request.id))
+    };
+    let (stalled, others): (Vec<_>, Vec<_>) = diagnosis
+        .iter()
+        .filter(|finding| !is_listed(finding))
+        .partition(|finding| finding.severity == Severity::Stalled);
+    add_decisions(session, &mut sheet, company.id, &mine)?;
+    let is_calm = mine.is_empty() && stalled.is_empty();
+    sheet.passage("Standing still", Some(findings(stalled))).passage("Worth knowing", Some(findings(others)));
+    let calm = if is_calm { success("Nothing is waiting for you.") } else { String::new() };
+    terminal::print(&format!("{}\n{calm}", sheet.text()))
+}
+
+fn of_an_agent(session: &Session, me: &Agent) -> Result<()> {
+    let inbox = session.all::<InboxItem>("/agents/me/inbox-lite")?;
+    let pending = session.all::<Approval>(&session.at("approvals?status=pending")?)?;
+    if session.options.json {
+        return terminal::print_json(&json!({"inbox": inbox.json, "approvals": pending.json}));
+    }
+    let rows = inbox.iter().map(|InboxItem { issue, .. }| {
+        [issue.identifier.clone(), state(issue.status), issue.priority.to_string(), line(&issue.title)]
+    });
+    let mut sheet = Sheet::new(&format!("{} ({})", me.name, me.role));
+    sheet.passage("Your tasks", Some(table(["TASK", "STATUS", "PRIORITY", "TITLE"], rows, "None.")));
+    let mine: Vec<_> = pending.iter().filter(|request| request.awaited_agent() == Some(me.id)).collect();
+    add_decisions(session, &mut sheet, me.company_id, &mine)?;
+    terminal::print(&sheet.text())
+}
+
+fn add_decisions(
+    session: &Session,
+    sheet: &mut Sheet,
+    company: CompanyId,
+    requests: &[&Approval],
+) -> Result<()> {
+    if requests.is_empty() {
+        return Ok(());
+    }
+    let roster = session.roster(company)?;
+    let worded = |request: &&Approval| {
+        let from = approval::requester(request, &roster);
+        format!(
+            "{}  {} {}\n",
+            short(request.id),
+            approval::subject(request),
+            style(format!("({from})")).dim()
+        )
+    };
+    let id = if requests.len() > 1 { " ID" } else { "" };
+    let next = format!("{} Read it with `paperclip approval show{id}`.", style("→").dim());
+    sheet.passage("Waiting for your decision", Some(requests.iter().map(worded).collect::<String>() + &next));
+    Ok(())
+}
+
+fn tally(counts: [(u32, &str); 4]) -> String {
+    let parts: Vec<_> =
+        counts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+    if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
+}
