@@ -7,7 +7,7 @@ use paperclip_core::control::view::{CostSummary, Dashboard, InboxItem};
 use paperclip_core::control::*;
 use serde_json::json;
 
-use super::approval;
+use super::{agent, approval};
 use crate::session::Session;
 use crate::terminal::{self, Sheet, table};
 use crate::wording::*;
@@ -76,8 +76,18 @@ fn of_the_board(session: &Session) -> Result<()> {
         .filter(|finding| !is_listed(finding))
         .partition(|finding| finding.severity == Severity::Stalled);
     add_decisions(session, &mut sheet, company.id, &mine)?;
-    let is_calm = mine.is_empty() && stalled.is_empty();
+    let is_calm = mine.is_empty() && diagnosis.iter().all(|finding| finding.severity == Severity::Info);
     sheet.passage("Standing still", Some(findings(stalled))).passage("Worth knowing", Some(findings(others)));
+    if agents.active + agents.running + agents.paused + agents.error == 0 {
+        return terminal::print(&sheet.hint(agent::NONE).text());
+    }
+    if agents.paused > 0 {
+        let staff = session.all::<Agent>(&format!("{path}/agents"))?;
+        if staff.iter().any(|agent| agent.pause_reason == Some(PauseReason::Import)) {
+            let hint = "The import paused its agents. Start them all with `paperclip company resume`.";
+            return terminal::print(&sheet.hint(hint).text());
+        }
+    }
     let calm = if is_calm { success("Nothing is waiting for you.") } else { String::new() };
     terminal::print(&format!("{}\n{calm}", sheet.text()))
 }

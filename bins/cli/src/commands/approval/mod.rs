@@ -148,6 +148,9 @@ impl Decision {
         };
         let request = self.which.find(session)?;
         let amount = if let Answer::Approve(amount) = answer { amount } else { None };
+        if answer == Answer::Approve(None) && request.kind == ApprovalType::BudgetOverride {
+            bail!(Failure::Usage("Give the spent budget its new cap, with --budget or --tokens.".into()));
+        }
 
         // Somebody who has not said which revision they read is shown the one that they are deciding.
         let must_read = self.revision.is_none() && session.is_attended() && !session.options.yes;
