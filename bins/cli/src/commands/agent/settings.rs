@@ -38,7 +38,7 @@ pub(crate) struct Settings {
     /// Any other setting of its adapter, as JSON or plain text; repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = input::setting)]
     config: Vec<(String, Value)>,
-    /// The secrets that it needs; repeatable
+    /// Every secret that it needs; repeatable
     #[arg(long, value_name = "NAME")]
     secret: Vec<String>,
     /// The pool of workers that runs it
