@@ -1,10 +1,13 @@
 //! `paperclip company`
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use paperclip_core::control::view::CostSummary;
 use paperclip_core::control::*;
 use serde_json::json;
 
+use super::package;
 use crate::input::{self, given};
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
@@ -28,6 +31,16 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DOLLARS", value_parser = input::dollars)]
         budget: Option<Amount>,
     },
+    /// Found a company from an agentcompanies/v1 folder. Its agents start paused
+    Import(package::ImportArgs),
+    /// Write a company as such a folder, without its secrets
+    Export {
+        #[command(flatten)]
+        which: Which,
+        /// A new or empty folder
+        #[arg(short, long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Stop its runs, and hold its work
     Pause(Which),
     /// Start it again, with every agent that an import paused
@@ -48,7 +61,7 @@ pub(crate) struct Which {
 }
 
 impl Which {
-    pub(super) fn find(&self, session: &Session) -> Result<Company> {
+    fn find(&self, session: &Session) -> Result<Company> {
         session.company_called(self.name.as_deref())
     }
 }
@@ -75,11 +88,25 @@ impl Command {
                     format!("Founded {} (budget: {}).", company.name, cap(company.budget_monthly_cents))
                 })
             }
+            Self::Import(args) => package::import(session, args),
+            Self::Export { which, out } => package::export(session, which.find(session)?.id, &out),
             Self::Pause(which) => {
                 session.done(&set_status(&which.find(session)?, CompanyStatus::Paused)?, standing)
             }
             Self::Resume(which) => {
-                session.done(&set_status(&which.find(session)?, CompanyStatus::Active)?, standing)
+                let mut company = which.find(session)?;
+                if company.status != CompanyStatus::Active {
+                    company = set_status(&company, CompanyStatus::Active)?.record;
+                }
+                let path = format!("/companies/{}/resume-imported", company.id);
+                session.done(&session.post::<Vec<AgentBrief>>(&path, json!({}))?, |agents| {
+                    match agents.len() {
+                        0 => standing(&company),
+                        resumed => {
+                            format!("Resumed {} of {}.", count(resumed, "imported agent"), company.name)
+                        }
+                    }
+                })
             }
             Self::Archive(which) => {
                 let company = which.find(session)?;

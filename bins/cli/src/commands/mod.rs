@@ -8,6 +8,7 @@ pub(crate) mod company;
 pub(crate) mod goal;
 pub(crate) mod issue;
 pub(crate) mod org;
+mod package;
 pub(crate) mod policy;
 pub(crate) mod price;
 pub(crate) mod project;

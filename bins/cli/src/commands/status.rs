@@ -81,13 +81,6 @@ fn of_the_board(session: &Session) -> Result<()> {
     if agents.active + agents.running + agents.paused + agents.error == 0 {
         return terminal::print(&sheet.hint(agent::NONE).text());
     }
-    if agents.paused > 0 {
-        let staff = session.all::<Agent>(&format!("{path}/agents"))?;
-        if staff.iter().any(|agent| agent.pause_reason == Some(PauseReason::Import)) {
-            let hint = "The import paused its agents. Start them all with `paperclip company resume`.";
-            return terminal::print(&sheet.hint(hint).text());
-        }
-    }
     let calm = if is_calm { success("Nothing is waiting for you.") } else { String::new() };
     terminal::print(&format!("{}\n{calm}", sheet.text()))
 }

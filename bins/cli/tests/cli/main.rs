@@ -9,6 +9,7 @@ mod companies;
 mod connection;
 mod issues;
 mod money;
+mod packages;
 mod runs;
 
 use std::io::Write;

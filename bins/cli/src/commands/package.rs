@@ -1,0 +1,136 @@
+//! `paperclip company import` and `export`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use console::style;
+use paperclip_core::control::{AdapterType, CompanyId};
+use paperclip_package::*;
+use serde_json::{Value, json};
+
+use crate::session::Session;
+use crate::terminal::{self, Sheet, forest};
+use crate::wording::*;
+
+#[derive(clap::Args)]
+pub(crate) struct ImportArgs {
+    /// The folder that holds COMPANY.md
+    dir: PathBuf,
+    /// Show what it would create, and stop
+    #[arg(long)]
+    dry_run: bool,
+    /// What every agent runs on [default: what the package says, or claude_local]
+    #[arg(long, value_name = "TYPE")]
+    adapter: Option<AdapterType>,
+    /// What to call the company [default: what the package says]
+    #[arg(long)]
+    name: Option<String>,
+}
+
+pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
+    let spinner = terminal::spinner("Checking the package");
+    let request = json!(ImportRequest {
+        adapter_type: args.adapter,
+        target: Some(Target::NewCompany { name: args.name }),
+        ..ImportRequest::of(read_folder(&args.dir)?)
+    });
+    let preview = session.post::<ImportPreview>("/companies/import/preview", request.clone())?;
+    drop(spinner);
+
+    if args.dry_run && session.options.json {
+        terminal::print_json(&preview.json)?;
+    }
+    if !preview.errors.is_empty() {
+        let errors: Vec<_> = preview.errors.iter().map(|error| terminal::indented(error)).collect();
+        bail!(
+            "The package cannot be imported, and nothing was created. Correct this:\n{}",
+            errors.join("\n")
+        );
+    }
+    if !session.options.json {
+        terminal::print(&describe(&preview))?;
+    }
+    if args.dry_run {
+        return Ok(());
+    }
+    session.confirm(&format!("Import {}, with its agents paused?", line(&preview.manifest.company.name)))?;
+
+    let spinner = terminal::spinner("Importing");
+    let imported = session.post::<Imported>("/companies/import", request)?;
+    drop(spinner);
+    session.show(&imported, |Imported { company, agents, env_inputs, .. }| {
+        let flag =
+            if session.companies()?.len() > 1 { format!(" -C {}", short(company.id)) } else { String::new() };
+        let secrets =
+            required(env_inputs).into_iter().map(|name| format!("paperclip secret set {name}{flag}"));
+        let steps: Vec<_> = secrets.chain([format!("paperclip company resume{flag}")]).collect();
+        let done =
+            format!("Imported {}, with {} paused. To start:", company.name, count(agents.len(), "agent"));
+        Ok(format!("\n{}", advice(&success(&done), &steps)))
+    })
+}
+
+fn describe(ImportPreview { manifest, env_inputs, warnings, .. }: &ImportPreview) -> String {
+    let agents = manifest.agents.iter().map(|agent| {
+        let position =
+            agent.title.as_ref().or(agent.role.as_ref()).map(|title| format!(" · {}", line(title)));
+        let mut label = format!(
+            "{}{} · {}",
+            line(&agent.name),
+            style(position.unwrap_or_default()).dim(),
+            agent.adapter_type
+        );
+        // A stranger's package may name any program, so its settings are shown whole.
+        if !agent.adapter_config.is_empty() {
+            label += &format!("\n{}", style(Value::from(agent.adapter_config.clone())).dim());
+        }
+        (agent.slug.as_str(), agent.reports_to_slug.as_deref(), label)
+    });
+    Sheet::new(&manifest.company.name)
+        .field("Holds", contents(manifest))
+        .passage("Description", manifest.company.description.as_ref())
+        .passage(
+            "Goals",
+            Some(manifest.goals.iter().map(|goal| format!("- {}\n", line(goal))).collect::<String>()),
+        )
+        .passage("Agents", Some(forest(agents.collect())))
+        .passage("Secrets that it needs", Some(Vec::from_iter(required(env_inputs)).join(", ")))
+        .passage("Warnings", Some(all(warnings)))
+        .text()
+}
+
+fn required(inputs: &[EnvInput]) -> BTreeSet<String> {
+    let is_required =
+        |input: &&EnvInput| input.kind == InputKind::Secret && input.requirement == Requirement::Required;
+    inputs.iter().filter(is_required).map(|input| line(&input.key)).collect()
+}
+
+fn contents(manifest: &Manifest) -> String {
+    let Manifest { agents, goals, skills, projects, issues, .. } = manifest;
+    let counts = [
+        (agents.len(), "agent"),
+        (goals.len(), "goal"),
+        (skills.len(), "skill"),
+        (projects.len(), "project"),
+        (issues.len(), "task"),
+    ];
+    counts.map(|(number, noun)| count(number, noun)).join(", ")
+}
+
+fn all(warnings: &[String]) -> String {
+    warnings.iter().map(|sentence| warning(sentence) + "\n").collect()
+}
+
+pub(super) fn export(session: &Session, company: CompanyId, out: &Path) -> Result<()> {
+    let spinner = terminal::spinner("Exporting");
+    let export = session.post::<Export>(&format!("/companies/{company}/export"), json!({}))?;
+    // The files are written as they came, and not as they would be printed.
+    write_folder(out, &serde_json::from_value(export.json["files"].clone())?)?;
+    drop(spinner);
+    session.show(&export, |Export { manifest, warnings, .. }| {
+        let folder = crate::harmless::text(&out.to_string_lossy());
+        Ok(all(warnings)
+            + &success(&format!("Exported {} to {folder}: {}.", manifest.company.name, contents(manifest))))
+    })
+}
