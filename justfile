@@ -33,3 +33,7 @@ lint:
 # Time the real server. Words pick engines and workloads, as in `just bench sqlite wake`.
 bench *words:
     cargo bench --bench server -- {{words}}
+
+# Pack the release binaries into target/dist, with a checksum.
+dist:
+    .ci/dist
