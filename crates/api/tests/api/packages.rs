@@ -62,7 +62,8 @@ fn a_package_arrives_whole_and_paused_and_one_action_resumes_it(co: TestServer) 
 
 fn files_as_people_save_them_import_the_same(co: TestServer) {
     let clean = export(&co, &import(&co, request(&example())));
-    let rewrites: [fn(&str, &str) -> (String, String); 4] = [
+    type Rewrite = fn(&str, &str) -> (String, String);
+    let rewrites: [Rewrite; 4] = [
         |path, text| (path.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))),
         |path, text| (path.replace(".md", ".MD"), format!("\n\n{text}\n\n")),
         |path, text| (path.to_owned(), text.replace("reportsTo: ceo", "reportsTo: EDITOR")),
