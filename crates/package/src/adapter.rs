@@ -7,13 +7,16 @@ use paperclip_core::control::*;
 use serde_json::{Value, json};
 
 use crate::Report;
+use crate::credentials::{looks_secret, without_credentials};
 use crate::format::{AdapterDetails, Input, InputKind, Inputs, Requirement};
 
 /// For a package that names none.
 const USUAL: AdapterType = AdapterType::ClaudeLocal;
 
 /// What the board should have seen before it resumes a stranger's agent.
-const POWERS: [&str; 9] = [
+const POWERS: &[&str] = &[
+    "cwd",
+    "networkAccess",
     "command",
     "args",
     "extraArgs",
@@ -76,30 +79,6 @@ pub(crate) fn import(
     (adapter, config)
 }
 
-/// A plain value may be a credential all the same, and nothing but its name and its shape can tell.
-fn looks_secret(name: &str, value: &str) -> bool {
-    let name = name.to_uppercase();
-    ["KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL", "COOKIE"].iter().any(|word| name.contains(word))
-        || ["sk-", "ghp_", "github_pat_", "xox", "pcp_", "whsec_", "-----BEGIN"]
-            .iter()
-            .any(|start| value.starts_with(start))
-        || without_credentials(value) != value
-}
-
-pub(crate) fn without_credentials(address: &str) -> String {
-    match url::Url::parse(address) {
-        Ok(mut url)
-            if url.password().is_some()
-                || (url.scheme().starts_with("http") && !url.username().is_empty()) =>
-        {
-            // Neither fails on an address that has a host.
-            url.set_password(None).and(url.set_username("")).ok();
-            url.into()
-        }
-        _ => address.to_owned(),
-    }
-}
-
 /// Every secret is named, and none is given. `secrets` are the company's.
 pub(crate) fn export(agent: &Agent, secrets: &[Secret], report: &mut Report) -> (AdapterDetails, Inputs) {
     let mut config = agent.adapter_config.clone();
@@ -117,11 +96,10 @@ pub(crate) fn export(agent: &Agent, secrets: &[Secret], report: &mut Report) -> 
         Setting::Secret(SecretRef::Name(own)) => Some(own),
         Setting::Secret(by_id) => Some(by_id.find(secrets).map_or(name, |secret| &secret.name).to_owned()),
         Setting::Plain(text) => looks_secret(name, &text).then(|| {
-            report.warn(
-                format!("The value of {name} is left out, and has to be added as a secret of that name"),
-                &agent.name,
-            );
-            name.to_owned()
+            // Another agent's setting of the same name may hold another key.
+            let own = format!("{}_{name}", agent.url_key).replace('-', "_").to_uppercase();
+            report.warn("These values are left out, and have to be added as secrets", &own);
+            own
         }),
     };
     let reference = |name: String| json!({"type": "secret_ref", "name": name});
@@ -147,7 +125,11 @@ pub(crate) fn export(agent: &Agent, secrets: &[Secret], report: &mut Report) -> 
         }
     }
     config.retain(|_, value| *value != json!({}));
-    if ["env", "headers", "args", "extraArgs", "url", "payloadTemplate"]
+    let addressed = ["url", "baseUrl"].map(|key| (config.get(key), agent.adapter_config.get(key)));
+    if addressed.iter().any(|(exported, stored)| exported != stored) {
+        report.warn("A credential is left out of the address of these", &agent.name);
+    }
+    if ["env", "headers", "args", "extraArgs", "url", "baseUrl", "payloadTemplate"]
         .iter()
         .any(|key| config.contains_key(*key))
     {

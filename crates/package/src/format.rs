@@ -53,6 +53,8 @@ pub(crate) struct Source {
 pub(crate) struct Extension {
     pub(crate) schema: Option<String>,
     pub(crate) company: Option<CompanyDetails>,
+    /// The slug of the root that leads, for when no role says so.
+    pub(crate) ceo: Option<String>,
     /// If there are any, they stand in for the titles in `COMPANY.md`.
     pub(crate) goals: Option<Vec<GoalDetails>>,
     pub(crate) policies: Option<Vec<PolicyDetails>>,
@@ -149,6 +151,7 @@ pub(crate) struct Input {
     pub(crate) kind: InputKind,
     pub(crate) requirement: Requirement,
     /// A plain one's value.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) default: Option<String>,
     #[serde(skip_serializing)]
     pub(crate) description: Option<String>,

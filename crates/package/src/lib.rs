@@ -4,6 +4,7 @@
 //! commands, and writes records as files. It serves the workspace's binaries, and is not a stable API.
 
 mod adapter;
+mod credentials;
 mod files;
 mod folder;
 mod format;

@@ -6,7 +6,10 @@ use paperclip_core::control::agents::url_key;
 use paperclip_core::org::{ChainFault, Member, OrgGraph};
 use serde_saphyr::Spanned;
 
-use crate::{Part, Report};
+use crate::{EXTENSION, Part, Report};
+
+/// Of agents, goals or tasks. Adding a part costs as much as the line above it is long.
+const MAX_LEVELS: usize = 100;
 
 /// A name as it stands in a file.
 #[derive(Debug, Clone)]
@@ -46,7 +49,14 @@ impl Index {
 
     /// `others` are further names for it, which no other part may have.
     pub(crate) fn add(&mut self, slug: &str, others: impl IntoIterator<Item = Mention>, report: &mut Report) {
-        self.slugs.insert(slug.to_lowercase(), slug.to_owned());
+        if self
+            .slugs
+            .insert(slug.to_lowercase(), slug.to_owned())
+            .is_some_and(|twin| twin.eq_ignore_ascii_case(slug))
+        {
+            let message = format!("More than one {} has the slug {slug:?}. Rename one.", self.noun);
+            report.problem(EXTENSION, report.line_in_extension(slug), message);
+        }
         self.slugs.entry(url_key(slug)).or_insert_with(|| slug.to_owned());
         for Mention { text, file, line } in others {
             let (holder, first) =
@@ -62,8 +72,11 @@ impl Index {
     }
 
     pub(crate) fn find(&self, text: &str) -> Option<&String> {
-        let by_slug =
-            |text: &str| self.slugs.get(&text.to_lowercase()).or_else(|| self.slugs.get(&url_key(text)));
+        let by_slug = |text: &str| {
+            // Every name without a word has the same key.
+            let by_key = || self.slugs.get(&url_key(text)).filter(|_| text.contains(char::is_alphanumeric));
+            self.slugs.get(&text.to_lowercase()).or_else(by_key)
+        };
         // Teams name agents by a path such as `../ceo/AGENTS.md`, and so do some agents.
         let by_path =
             || text.rsplit('/').nth(1).filter(|_| text.to_lowercase().ends_with(".md")).and_then(by_slug);
@@ -74,6 +87,7 @@ impl Index {
         let Mention { text, file, line } = mention?;
         let found = self.find(&text).cloned();
         if found.is_none() {
+            let line = line.or_else(|| report.line_in_extension(&text).filter(|_| file == EXTENSION));
             report.problem(
                 &file,
                 line,
@@ -126,5 +140,18 @@ pub(crate) fn top_down<T>(
         line.reverse();
         ordered.extend(line);
     }
+    let mut levels = HashMap::new();
+    ordered.retain(|part: &Part<T>| {
+        let level = part.above.as_ref().and_then(|above| levels.get(above)).map_or(1, |above| above + 1);
+        levels.insert(part.slug.clone(), level);
+        if level == MAX_LEVELS + 1 {
+            report.problem(
+                &part.file,
+                None,
+                format_args!("This is more than {MAX_LEVELS} levels down. Move it up."),
+            );
+        }
+        level <= MAX_LEVELS
+    });
     ordered
 }

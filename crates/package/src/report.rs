@@ -28,11 +28,23 @@ pub struct Report {
     problems: Vec<Problem>,
     /// Each remark, with what it applies to.
     remarks: BTreeMap<String, Vec<String>>,
+    /// The text of `.paperclip.yaml`, whose names are read without their places.
+    pub(crate) extension: String,
 }
 
 impl Report {
     pub fn problem(&mut self, file: &str, line: Option<u64>, message: impl fmt::Display) {
         self.problems.push(Problem { file: file.to_owned(), line, message: message.to_string() });
+    }
+
+    /// The first line of `.paperclip.yaml` that has this name.
+    pub(crate) fn line_in_extension(&self, name: &str) -> Option<u64> {
+        let has_name = |line: &str| {
+            line.split([':', ',', '[', ']', '{', '}'])
+                .any(|word| word.trim_matches([' ', '-', '"', '\'']) == name)
+        };
+        let mut lines = self.extension.lines().zip(1..).take_while(|_| self.problems.len() < MAX_SHOWN);
+        lines.find(|(line, _)| has_name(line)).map(|(_, number)| number)
     }
 
     pub fn has_problem_in(&self, file: &str) -> bool {

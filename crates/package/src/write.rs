@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::files::{COMPANY, EXTENSION};
 use crate::format::*;
-use crate::{Choices, Export, File, Files, Include, Package, Report, adapter, yaml};
+use crate::{Choices, Export, File, Files, Include, Package, Report, adapter, credentials, yaml};
 
 /// Short enough for a folder's name in any script.
 const MAX_SLUG_CHARS: usize = 50;
@@ -67,23 +67,65 @@ struct Writing<'a> {
 }
 
 impl Records {
-    /// What an export would leave out, or cannot judge.
-    pub fn warnings(&self) -> Vec<String> {
-        let mut report = Report::default();
-        self.agents.iter().for_each(|agent| drop(adapter::export(agent, &self.secrets, &mut report)));
-        report.warnings()
+    /// What an export leaves out, or cannot judge.
+    pub fn warnings(self) -> Vec<String> {
+        self.export(Include::default()).warnings
     }
 
-    pub fn export(&self, include: Include) -> Export {
+    /// Takes out what must not travel, and tells of what an import will not bring back.
+    fn vet(&mut self) -> Report {
+        let mut report = Report::default();
+        for hire in self.agents.extract_if(.., |agent| agent.status == AgentStatus::PendingApproval) {
+            report.warn("These hires have not been approved, and are left out", hire.name);
+        }
+        for agent in &mut self.agents {
+            if agent.status == AgentStatus::Paused && agent.pause_reason != Some(PauseReason::Import) {
+                report.warn(
+                    "These are paused here, but resuming an import resumes them with the rest",
+                    &agent.name,
+                );
+            }
+            let mut metadata = json!(agent.metadata);
+            if credentials::strip(&mut metadata) {
+                agent.metadata = metadata.as_object().cloned();
+                report.warn("A credential is left out of the metadata of these", &agent.name);
+            }
+        }
+        for project in &mut self.projects {
+            let Some(address) = project.workspace.as_mut().and_then(|workspace| workspace.repo_url.as_mut())
+            else {
+                continue;
+            };
+            let plain = credentials::without_credentials(address);
+            if std::mem::replace(address, plain) != *address {
+                report.warn("A credential is left out of the address of these", &project.name);
+            }
+        }
+        let planned =
+            |goal: &&Goal| goal.status == GoalStatus::Active && self.company.require_strategy_approval;
+        for goal in self.goals.iter().filter(planned) {
+            report.warn(
+                "Strategies stay behind, so after an import these goals need one approved again",
+                &goal.title,
+            );
+        }
+        report
+    }
+
+    pub fn export(mut self, include: Include) -> Export {
+        let report = self.vet();
+        let briefs: Vec<_> = self.agents.iter().map(Agent::brief).collect();
+        let leader = goals::ceo(&briefs).filter(|ceo| ceo.role != "ceo").map(|ceo| ceo.id);
         let mut writing = Writing {
-            records: self,
+            records: &self,
             agents: Slugs::new(self.agents.iter().map(|agent| (agent.id, agent.name.as_str()))),
             goals: Slugs::new(self.goals.iter().map(|goal| (goal.id, goal.title.as_str()))),
             projects: Slugs::new(self.projects.iter().map(|project| (project.id, project.name.as_str()))),
             files: Files::new(),
-            report: Report::default(),
+            report,
         };
         let extension = Extension {
+            ceo: writing.agents.of(leader),
             agents: Some(writing.agents(include.skills)),
             projects: Some(writing.projects()),
             tasks: Some(writing.tasks(include.company)),
@@ -197,7 +239,6 @@ impl Writing<'_> {
             let front = json!({"name": project.name, "owner": self.agents.of(project.lead_agent_id)});
             self.add(format!("projects/{slug}/PROJECT.md"), front, project.description.as_deref());
             let workspace = project.workspace.clone().map(|Workspace { cwd, repo_url, repo_ref }| {
-                let repo_url = repo_url.as_deref().map(adapter::without_credentials);
                 (slug.clone(), WorkspaceDetails { is_primary: true, cwd, repo_url, repo_ref })
             });
             let goals = project.goal_ids.iter().filter_map(|&goal| self.goals.of(goal)).collect();

@@ -60,6 +60,10 @@ fn what_is_no_backup_replaces_nothing() {
         std::fs::write(&file, content).unwrap();
         assert!(upkeep(&["restore", path], database.flags()).unwrap_err().contains("is not a sound backup"));
     }
+    let live = database.folder().join("paperclip.db");
+    assert!(
+        upkeep(&["restore", live.to_str().unwrap()], database.flags()).unwrap_err().contains("-wal file")
+    );
     assert_eq!(co.board.list("/companies").len(), 1);
 }
 

@@ -188,6 +188,83 @@ fn a_company_that_exists_renames_or_skips_what_it_has(co: TestServer) {
     co.acting_as(&writer).post(&co.at("export"), json!({})).refused(403, "forbidden");
 }
 
+fn an_export_leaves_out_credentials_and_hires_that_nobody_approved(co: TestServer) {
+    let env = json!({
+        "DATABASE_URL": "postgres://db/x?password=hidden", "DB": "host=db password=hidden", "GITLAB": "glpat-hidden",
+        "DB_PWD": "hidden", "SLACK_WEBHOOK_URL": "https://example.com/hidden", "MAX_TOKENS": "4096", "GIT_AUTHOR_NAME": "Shown",
+    });
+    let ceo = co.agent_with(
+        "CEO",
+        None,
+        json!({"adapterConfig": {"env": env}, "metadata": {"a": [{"apiKey": "hidden"}]}}),
+    );
+    for name in ["One", "Two"] {
+        let config =
+            json!({"url": "https://example.com/?token=hidden&page=2", "headers": {"X-Who": "Bearer hidden"}});
+        co.agent_with(name, Some(&ceo), json!({"adapterType": "http", "adapterConfig": config}));
+    }
+    co.acting_as(&ceo).post(&co.at("agent-hires"), json!({"name": "Unapproved"})).ok();
+    let exported = co.board.post(&co.at("export"), json!({})).ok();
+    assert!(!exported.to_string().contains("hidden"), "{exported}");
+    assert_says(
+        &json!(exported["warnings"].to_string()),
+        "have not been approved, and are left out: Unapproved",
+    );
+
+    let agents = co.board.get(&format!("/companies/{}/agents", import(&co, request(&exported["files"]))));
+    assert_eq!(column(&agents, "name"), json!(["CEO", "One", "Two"]));
+    let config = |place: usize| co.board.reload("agents", &agents[place])["adapterConfig"].clone();
+    assert_eq!([&config(0)["env"]["MAX_TOKENS"], &config(0)["env"]["GIT_AUTHOR_NAME"]], ["4096", "Shown"]);
+    assert_eq!(config(1)["url"], "https://example.com/?page=2");
+    assert_eq!(
+        [&config(1)["headers"]["X-Who"]["name"], &config(2)["headers"]["X-Who"]["name"]],
+        ["ONE_X_WHO", "TWO_X_WHO"]
+    );
+}
+
+fn odd_companies_come_back_as_they_were(co: TestServer) {
+    let [first, ..] = ["Zed", "Abe", "Agent", "😀", "2"].map(|name| co.agent(name, None));
+    let parent = co.task(&first);
+    let child = co.assign(&co.board, &first, Some(&parent)).ok();
+    co.board.edit("issues", &parent, json!({"status": "cancelled"})).ok();
+    co.board.edit("issues", &child, json!({"reopen": true})).ok();
+    let copy = import(&co, request(&export(&co, &co.id)));
+    let agents = co.board.list(&format!("/companies/{copy}/agents"));
+    assert_eq!((agents.len(), &agents[0]["name"]), (5, &first["name"]));
+    assert_eq!(
+        column(&co.board.get(&format!("/companies/{copy}/issues")), "status"),
+        json!(["todo", "cancelled"])
+    );
+}
+
+fn a_company_gets_one_ceo(co: TestServer) {
+    let files = with(example(), json!({".paperclip.yaml": "agents: {writer: {role: ceo}}"}));
+    let roles = |company: &str| column(&co.board.get(&format!("/companies/{company}/agents")), "role");
+    assert_eq!(roles(&import(&co, request(&files))), json!(["general", "ceo", "general"]));
+    co.agent("Oldest", None);
+    co.board.post(&co.at("imports/apply"), request(&files)).ok();
+    assert_eq!(roles(&co.id), json!(["general", "general", "general", "general"]));
+}
+
+fn faults_of_the_settings_and_of_depth_name_their_place(co: TestServer) {
+    let settings = "company: {longRunSec: 0}\ngoals:\n  - {slug: g, title: A}\n  - {slug: g, title: B}\nagents:\n  nobody: {}\n";
+    let mut files =
+        with(example(), json!({".paperclip.yaml": settings, "agents/a0/AGENTS.md": agent_file("name: A0")}));
+    for level in 1..150 {
+        files[format!("agents/a{level}/AGENTS.md")] =
+            json!(agent_file(&format!("reportsTo: a{}", level - 1)));
+    }
+    let refusal = co.board.post("/companies/import", request(&files)).refused(422, "invalid_package");
+    for expected in [
+        ".paperclip.yaml: `longRunSec`",
+        ".paperclip.yaml:3: More than one goal has the slug",
+        ".paperclip.yaml:6: The package has no agent",
+        "agents/a100/AGENTS.md: This is more than 100 levels down",
+    ] {
+        assert_says(&refusal["error"], expected);
+    }
+}
+
 fn a_repeated_import_makes_one_company(co: TestServer) {
     let body = with(request(&example()), json!({"idempotencyKey": "once", "adapterType": "llm"}));
     let company = import(&co, body.clone());
@@ -208,6 +285,10 @@ on_both_engines!(
     every_problem_is_named_at_once_and_nothing_is_created,
     export_then_import_gives_the_same_company_and_no_secret,
     a_company_that_exists_renames_or_skips_what_it_has,
+    an_export_leaves_out_credentials_and_hires_that_nobody_approved,
+    odd_companies_come_back_as_they_were,
+    a_company_gets_one_ceo,
+    faults_of_the_settings_and_of_depth_name_their_place,
     a_repeated_import_makes_one_company,
     a_package_may_be_larger_than_other_bodies,
 );

@@ -184,9 +184,16 @@ impl Package {
                 false => report.warn("No agent has these skills, so they are left out", listed.slug),
             }
         }
+        let leader = index
+            .resolve(documents.extension.ceo.as_ref().map(|slug| Mention::within(EXTENSION, slug)), report);
         // The oldest root is the CEO unless a role says otherwise, so the likeliest is made first.
-        self.agents
-            .sort_by_key(|agent| (agent.own.fields.role.as_deref() != Some("ceo"), agent.slug != "ceo"));
+        self.agents.sort_by_key(|agent| {
+            (
+                Some(&agent.slug) != leader.as_ref(),
+                agent.own.fields.role.as_deref() != Some("ceo"),
+                agent.slug != "ceo",
+            )
+        });
         self.agents = top_down(std::mem::take(&mut self.agents), &lines, report);
         index
     }

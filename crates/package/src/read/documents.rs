@@ -132,7 +132,9 @@ fn markdown(path: &str, file: &File, report: &mut Report) -> Document {
 }
 
 fn extension(path: &str, file: &File, report: &mut Report) -> Option<Extension> {
-    let (extension, unknown) = yaml::parse(path, &text(path, file, report)?, report)?;
+    let text = text(path, file, report)?;
+    let (extension, unknown) = yaml::parse(path, &text, report)?;
+    report.extension = text;
     for keys in unknown.iter().filter(|keys| !keys.iter().any(|key| BOOKKEEPING.contains(&key.as_str()))) {
         let (owner, setting) = keys.split_at(if keys.len() > 2 { 2 } else { 0 });
         let subject = if owner.is_empty() { EXTENSION.to_owned() } else { owner.join(".") };

@@ -32,6 +32,9 @@ impl Package {
                 "requireBoardApprovalForNewAgents",
             );
         }
+        if package.company.require_strategy_approval == Some(false) {
+            package.report.warn("Work starts without your approval of a strategy", "requireStrategyApproval");
+        }
         package.policies = extension.policies.take().into_iter().flatten().map(PolicyFields::from).collect();
         package.prices = extension.prices.take().into_iter().flatten().map(NewPrice::from).collect();
         let agents = package.read_agents(&mut documents, choices);

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use paperclip_core::control::agents::{AgentFields, url_key};
+use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::issues::IssueFields;
 use paperclip_core::control::projects::ProjectFields;
@@ -95,10 +96,14 @@ impl Writer<'_> {
         let (company, outcome) = match import.into {
             Some(id) => (self.turn(id)?.company, Outcome::Unchanged),
             None if report.has_problem_in(COMPANY) => return Ok(None),
-            None => match noting(report, COMPANY, self.create_company(company.clone()))? {
-                Some(made) => (self.visible_company(made.company.id)?, Outcome::Created),
-                None => return Ok(None),
-            },
+            None => {
+                let (name, description) = (company.name.clone(), company.description.clone());
+                let named =
+                    self.create_company(CompanyFields { name, description, ..CompanyFields::default() });
+                let Some(made) = noting(report, COMPANY, named)? else { return Ok(None) };
+                noting(report, EXTENSION, self.update_company(made.company.id, company.clone()))?;
+                (self.visible_company(made.company.id)?, Outcome::Created)
+            }
         };
         let mut importing = Importing {
             writer: self,
@@ -145,7 +150,10 @@ impl Writer<'_> {
 
 impl Importing<'_, '_> {
     fn agents(&mut self, parts: &[Part<AgentPart>]) -> Result<()> {
-        let mut lacks_ceo = self.writer.db.ceo(self.company)?.is_none();
+        let is_ceo =
+            |role: &Option<String>| role.as_ref().is_some_and(|role| role.eq_ignore_ascii_case("ceo"));
+        let has_ceo = self.writer.db.ceo(self.company)?.is_some();
+        let mut lacks_ceo = !has_ceo && !parts.iter().any(|part| is_ceo(&part.own.fields.role));
         let present = self.writer.db.agents(self.company, Page::ALL)?;
         let present: HashMap<_, _> =
             present.into_iter().map(|agent| (agent.url_key.clone(), agent)).collect();
@@ -154,8 +162,12 @@ impl Importing<'_, '_> {
                 self.agents.add(slug, twin.id, twin.name.clone(), Outcome::Skipped);
                 continue;
             }
-            let role = own.fields.role.clone().or(std::mem::take(&mut lacks_ceo).then(|| "ceo".to_owned()));
-            lacks_ceo = false;
+            let mut role =
+                own.fields.role.clone().or(std::mem::take(&mut lacks_ceo).then(|| "ceo".to_owned()));
+            if has_ceo && is_ceo(&role) {
+                self.report.warn("The company keeps its CEO, so these do not get that role", slug);
+                role = None;
+            }
             let fields =
                 AgentFields { role, reports_to: Some(self.agents.id(above.as_ref())), ..own.fields.clone() };
             if let Some(made) = noting(self.report, file, self.writer.create_agent(self.company, fields))? {
@@ -220,7 +232,7 @@ impl Importing<'_, '_> {
                 status: closing(own).map(|_| IssueStatus::Backlog).or(own.fields.status),
                 parent_id: Some(self.tasks.id(above.as_ref())),
                 assignee_agent_id: Some(self.agents.id(own.assignee.as_ref()).map(Reference::Id)),
-                project_id: self.projects.id(own.project.as_ref()).map(Reference::Id).map(Some),
+                project_id: Some(self.projects.id(own.project.as_ref()).map(Reference::Id)),
                 goal_id: own.goal.as_ref().map(|goal| self.goals.id(goal.as_ref())),
                 allow_duplicate: Some(true),
                 ..own.fields.clone()
@@ -235,6 +247,15 @@ impl Importing<'_, '_> {
         }
         for (part, status) in parts.iter().rev().filter_map(|part| Some((part, closing(&part.own)?))) {
             self.edit(part, IssueFields { status: Some(status), ..IssueFields::default() })?;
+        }
+        // Cancelling a task has cancelled those beneath it, which the package may have reopened.
+        for part in parts.iter().filter(|part| part.above.is_some() && closing(&part.own).is_none()) {
+            let task =
+                self.tasks.id(Some(&part.slug)).map(|id| self.writer.db.issue(id)).transpose()?.flatten();
+            if task.is_some_and(|task| !task.status.is_open()) {
+                let status = part.own.fields.status;
+                self.edit(part, IssueFields { reopen: Some(true), status, ..IssueFields::default() })?;
+            }
         }
         Ok(())
     }

@@ -72,6 +72,11 @@ impl Backup {
             let file = file.display();
             Error::Setup(format!("{file} is not a sound backup: {cause}. Name a file that `backup` made."))
         };
+        let mut journal = file.as_os_str().to_owned();
+        journal.push("-wal");
+        if std::fs::metadata(journal).is_ok_and(|journal| journal.len() > 0) {
+            return Err(unfit(&"its latest changes are in the -wal file beside it"));
+        }
         let mut copy = draft_beside(database).map_err(|error| unfit(&error))?;
         File::open(file)
             .and_then(|mut file| std::io::copy(&mut file, &mut copy))

@@ -112,7 +112,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
             break;
         }
         agent.name = format!("{wanted} {number}");
-        agent.url_key = format!("{}-{number}", url_key(&wanted));
+        agent.url_key = url_key(&agent.name);
     }
     Ok(agent)
 }
