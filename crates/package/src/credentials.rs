@@ -33,7 +33,9 @@ pub(crate) fn without_credentials(address: &str) -> String {
     let (secret, kept): (Vec<_>, Vec<_>) = given.query_pairs().partition(|(name, _)| names_a_secret(name));
     if !secret.is_empty() {
         url.set_query(None);
-        kept.iter().for_each(|(name, value)| drop(url.query_pairs_mut().append_pair(name, value)));
+        if !kept.is_empty() {
+            url.query_pairs_mut().extend_pairs(kept);
+        }
     }
     if url == given { address.to_owned() } else { url.into() }
 }

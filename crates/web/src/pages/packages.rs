@@ -2,6 +2,7 @@
 
 use std::io::{Cursor, Write};
 
+use axum::extract::multipart::{MultipartError, MultipartRejection};
 use axum::extract::{DefaultBodyLimit, Multipart};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect};
@@ -32,7 +33,7 @@ async fn show(visit: Visit) -> Response {
 
 /// The request that the form stands for, and whether its Import button was pressed.
 async fn receive(mut form: Multipart) -> Result<(ImportRequest, bool), Failure> {
-    let broken = |error: axum::extract::multipart::MultipartError| match error.status() {
+    let broken = |error: MultipartError| match error.status() {
         StatusCode::PAYLOAD_TOO_LARGE => {
             Failure::new(error.status(), "The folder holds more than 64 MiB. Remove what does not belong.")
         }
@@ -52,10 +53,12 @@ async fn receive(mut form: Multipart) -> Result<(ImportRequest, bool), Failure> 
     Ok((ImportRequest { adapter_type, ..ImportRequest::of(files) }, confirmed))
 }
 
-async fn upload(visit: Visit, form: Multipart) -> Response {
+async fn upload(visit: Visit, form: Result<Multipart, MultipartRejection>) -> Response {
     let answer = async {
         // Only the board can make the server hold so much.
         visit.read(|_| Ok(())).await?;
+        let form =
+            form.map_err(|error| Failure::new(error.status(), "The form holds no folder. Choose one."))?;
         let (request, confirmed) = receive(form).await?;
         let import = aside(|| Ok(request.read()?)).await?;
         if confirmed {

@@ -46,7 +46,7 @@ fn only_a_board_token_opens_a_page_or_sends_a_form(mut co: Board) {
         for action in &actions {
             assert_eq!(co.post(action, &[]).status, 401, "{action}");
         }
-        assert_eq!(co.get(&co.at("changes")).status, 401);
+        assert_eq!(["changes", "package.zip"].map(|path| co.get(&co.at(path)).status), [401, 401]);
     }
 }
 

@@ -137,7 +137,7 @@ impl Board {
                 } else {
                     link
                 };
-                if link.starts_with('/') && link != "/" && !known.contains(&link) {
+                if link.starts_with('/') && link != "/" && !link.ends_with(".zip") && !known.contains(&link) {
                     known.push(link);
                 }
             }

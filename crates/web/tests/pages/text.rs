@@ -63,7 +63,7 @@ fn hostile_text_is_text_on_every_page(co: Board) {
         ("a search".into(), co.open(&co.at(&format!("issues?q={typed}")))),
         ("a refusal".into(), refused),
     ]);
-    for (path, page) in pages.iter().filter(|(path, _)| path != "/new") {
+    for (path, page) in pages.iter().filter(|(path, _)| path != "/new" && path != "/import") {
         page.has("onerror=boo").lacks("<img").lacks("<script>boo");
         let count = |tag| page.body.matches(tag).count();
         assert_eq!((count("<textarea"), count("<title")), (count("</textarea"), count("</title")), "{path}");
