@@ -90,8 +90,7 @@ impl Service {
         let authority = Authority::new(RequiredApprover::Manager, Some(within_limit));
         Ok(route(&self.org(), &requester, |approver| {
             let limit = self.bots.get(approver).map_or(0, |bot| bot.limit_cents);
-            let values = [("cents", cents), ("limit", limit)];
-            authority.stance(&Values::from(values.map(|(name, n)| (name.to_owned(), f64::from(n).into()))))
+            authority.stance(&Values::new().with("cents", f64::from(cents)).with("limit", f64::from(limit)))
         }))
     }
 }
@@ -107,7 +106,8 @@ fn show_route(request: &str, route: Route<Handle>) {
     let passed: Vec<_> = route.passed.iter().map(|(bot, why)| format!("{bot} ({why})")).collect();
     let reviewer = match route.reviewer {
         Reviewer::Agent(bot) => bot.to_string(),
-        Reviewer::Human(_) => "a human".to_owned(),
+        Reviewer::Human(bot) => format!("a human in the place of {bot}"),
+        Reviewer::Board => "the board".to_owned(),
     };
     println!("{request}: goes to {reviewer}, past {}", passed.join(", "));
 }

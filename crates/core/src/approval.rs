@@ -26,6 +26,7 @@ impl ApprovalStatus {
 
 /// A reviewer's answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// Grant the request.
     Approve,
@@ -43,6 +44,7 @@ pub enum DecisionRefusal {
     #[error(
         "This request is at revision {current}, not {seen}. Read it again, and decide on what it says now."
     )]
+    #[non_exhaustive]
     StaleRevision {
         /// The revision that the decision names.
         seen: u32,

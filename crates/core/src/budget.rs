@@ -6,6 +6,7 @@ pub const WARNING_PERCENT: u8 = 80;
 words! {
     /// How a budget stands.
     #[derive(PartialOrd, Ord)]
+    #[non_exhaustive]
     pub enum BudgetLevel {
         /// Under the warning, or there is no cap.
         Fine = "ok",

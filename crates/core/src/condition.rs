@@ -17,6 +17,7 @@ pub const MAX_DEPTH: usize = 32;
 
 /// What a variable holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Type {
     /// A number.
     Number,
@@ -27,6 +28,7 @@ pub enum Type {
 /// A variable's value.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Value {
     /// A number.
     Number(f64),
@@ -47,7 +49,28 @@ impl From<&str> for Value {
 }
 
 /// Values by the name of their variable.
-pub type Values = BTreeMap<String, Value>;
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Values(BTreeMap<String, Value>);
+
+impl Values {
+    /// No variable has a value yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives a variable its value, in the place of any that it had.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.0.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// A variable's value, if it has one.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+}
 
 /// Why a condition is refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -73,7 +96,7 @@ fn refuse<T>(position: usize, problem: impl Into<String>) -> Parsed<T> {
 ///
 /// let variables = [("words", Type::Number), ("title", Type::Text)];
 /// let long = Condition::parse("words > 500 or title contains 'press'", &variables).unwrap();
-/// assert!(long.holds(&Values::from([("words".into(), 12.0.into()), ("title".into(), "Press kit".into())])));
+/// assert!(long.holds(&Values::new().with("words", 12.0).with("title", "Press kit")));
 /// assert_eq!(Condition::parse("title > 5", &variables).unwrap_err().position, 7);
 /// ```
 #[derive(Debug, Clone, PartialEq)]

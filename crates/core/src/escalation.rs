@@ -46,8 +46,10 @@ pub enum Stance {
 pub enum Reviewer<Id> {
     /// This agent.
     Agent(Id),
-    /// A human: in the place of this agent, or the board because nobody was left.
-    Human(Option<Id>),
+    /// A human, in the place of this agent.
+    Human(Id),
+    /// The board, because nobody was left.
+    Board,
 }
 
 /// A request's way up the org.
@@ -74,7 +76,7 @@ pub struct Route<Id> {
 /// let way = route(&org, &"dev", |_| Stance::Decides);
 /// assert_eq!(way.reviewer, Reviewer::Agent("ceo"));
 /// assert_eq!(way.passed, [("dev", Passed::Requester), ("cto", Passed::NotInvokable)]);
-/// assert_eq!(route(&org, &"ceo", |_| Stance::Decides).reviewer, Reviewer::Human(None));
+/// assert_eq!(route(&org, &"ceo", |_| Stance::Decides).reviewer, Reviewer::Board);
 /// ```
 pub fn route<Id: Clone + Eq + Hash>(
     org: &OrgGraph<Id>,
@@ -89,7 +91,7 @@ pub fn route<Id: Clone + Eq + Hash>(
 
     let mut passed = Vec::new();
     if stance(requester) == Stance::HumanDecides {
-        return Route { reviewer: Reviewer::Human(Some(requester.clone())), passed };
+        return Route { reviewer: Reviewer::Human(requester.clone()), passed };
     }
     passed.push((requester.clone(), Passed::Requester));
     let root = above.len().saturating_sub(1);
@@ -98,7 +100,7 @@ pub fn route<Id: Clone + Eq + Hash>(
             && highest_terminated.is_none_or(|terminated| index > terminated)
             && status.is_some_and(AgentStatus::is_invokable);
         let why = match stance(&agent) {
-            Stance::HumanDecides => return Route { reviewer: Reviewer::Human(Some(agent)), passed },
+            Stance::HumanDecides => return Route { reviewer: Reviewer::Human(agent), passed },
             Stance::Excused(why) => why,
             _ if !invokable => Passed::NotInvokable,
             _ if status == Some(AgentStatus::Error) => Passed::InError,
@@ -109,5 +111,5 @@ pub fn route<Id: Clone + Eq + Hash>(
         };
         passed.push((agent, why));
     }
-    Route { reviewer: Reviewer::Human(None), passed }
+    Route { reviewer: Reviewer::Board, passed }
 }

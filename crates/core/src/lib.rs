@@ -13,8 +13,6 @@
 //! | [`escalation`] | Who has to decide this request? |
 //! | [`policy`], [`condition`] | Who has the authority to, and does a policy apply? |
 //! | [`budget`] | Is this cap nearly spent, or spent? |
-//! | [`wake`] | May this run start, and what does it tell the agent? |
-//! | [`liveness`] | Is this work continued, retried or escalated? |
 //!
 //! ```
 //! use paperclip_core::org::{Member, OrgGraph};
@@ -31,16 +29,22 @@ mod words;
 pub mod approval;
 pub mod budget;
 pub mod condition;
-#[cfg(feature = "control")]
-#[doc(hidden)]
-pub mod control;
 pub mod delegation;
 pub mod escalation;
 pub mod issue;
-pub mod liveness;
 pub mod org;
 pub mod policy;
 pub mod waits;
+
+// What Paperclip's own store is built on. None of it is a stable API.
+#[cfg(feature = "control")]
+#[doc(hidden)]
+pub mod control;
+#[cfg(feature = "control")]
+#[doc(hidden)]
+pub mod liveness;
+#[cfg(feature = "control")]
+#[doc(hidden)]
 pub mod wake;
 
 pub use words::UnknownWord;

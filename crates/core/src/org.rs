@@ -85,6 +85,7 @@ impl<Id> Member<Id> {
     "Circular hierarchy detected: {}. Choose a manager who is not beneath this agent, or move that manager first.",
     arrows(path)
 )]
+#[non_exhaustive]
 pub struct ReportingCycle<Id: Display> {
     /// The loop, from the moved agent up through its managers and back to it.
     pub path: Vec<Id>,

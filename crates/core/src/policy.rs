@@ -6,6 +6,7 @@ use crate::escalation::{Passed, Stance};
 words! {
     /// How high a request has to go. Of several policies that match, the greatest wins.
     #[derive(Default, PartialOrd, Ord)]
+    #[non_exhaustive]
     pub enum RequiredApprover {
         /// The nearest manager that can decide.
         #[default]
@@ -28,7 +29,7 @@ words! {
 /// let org = OrgGraph::from_iter([Member::root("ceo"), Member::under("cto", "ceo"), Member::under("dev", "cto")]);
 /// let small = Condition::parse("cents <= 5000", &[("cents", Type::Number)]).unwrap();
 /// let authority = Authority::new(RequiredApprover::Manager, Some(small));
-/// let spending = |cents: f64| Values::from([("cents".to_owned(), cents.into())]);
+/// let spending = |cents: f64| Values::new().with("cents", cents);
 ///
 /// assert_eq!(route(&org, &"dev", |_| authority.stance(&spending(5000.0))).reviewer, Reviewer::Agent("cto"));
 /// assert_eq!(route(&org, &"dev", |_| authority.stance(&spending(5001.0))).reviewer, Reviewer::Agent("ceo"));

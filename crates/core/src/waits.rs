@@ -14,6 +14,7 @@ use crate::words::arrows;
     "These would wait on each other for ever: {}. A parent waits for its children, so choose another parent or drop a blocker.",
     arrows(path)
 )]
+#[non_exhaustive]
 pub struct WaitCycle<Id: Display> {
     /// The loop, each entry waiting for the next. It starts and ends with the same one.
     pub path: Vec<Id>,

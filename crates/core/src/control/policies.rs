@@ -168,9 +168,8 @@ impl Occasion {
             .with("agent_role", agent.role.as_str())
     }
 
-    fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.values.insert(name.to_owned(), value.into());
-        self
+    fn with(self, name: &str, value: impl Into<Value>) -> Self {
+        Self { values: self.values.with(name, value), ..self }
     }
 
     fn about(self, issue: &Issue) -> Self {
@@ -243,11 +242,9 @@ impl Terms {
             Ok(condition) => Authority::new(self.required_approver, condition),
             Err(_) => Authority::new(RequiredApprover::Human, None),
         };
-        let mut values = self.values.clone();
         move |agent| {
-            values.insert("approver_name".to_owned(), agent.name.as_str().into());
-            values.insert("approver_role".to_owned(), agent.role.as_str().into());
-            authority.stance(&values)
+            let values = self.values.clone().with("approver_name", agent.name.as_str());
+            authority.stance(&values.with("approver_role", agent.role.as_str()))
         }
     }
 }

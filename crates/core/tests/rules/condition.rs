@@ -5,11 +5,7 @@ const VARIABLES: &[(&str, Type)] = &[("cents", Type::Number), ("notes", Type::Nu
 
 #[test]
 fn conditions_mean_what_they_say_however_they_are_typed() {
-    let values = Values::from([
-        ("cents".into(), 50.5.into()),
-        ("notes".into(), 0.0.into()),
-        ("role".into(), "Chief CFO".into()),
-    ]);
+    let values = Values::new().with("cents", 50.5).with("notes", 0.0).with("role", "Chief CFO");
     for (source, expected) in [
         (" \r\n", true),
         ("cents>50", true),

@@ -135,7 +135,8 @@ proptest! {
             let stop = walk.iter().position(|&agent| agent == human || able(agent));
             let expected = match stop.map(|index| walk[index]) {
                 Some(agent) if agent != human => Reviewer::Agent(agent),
-                agent => Reviewer::Human(agent),
+                Some(agent) => Reviewer::Human(agent),
+                None => Reviewer::Board,
             };
             let way = route(&org, &requester, stance);
             prop_assert_eq!(way.reviewer, expected);

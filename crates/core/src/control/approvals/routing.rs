@@ -40,7 +40,8 @@ impl Chain {
         });
         let (reviewer_kind, reviewer_agent_id) = match way.reviewer {
             Reviewer::Agent(agent) => (ReviewerKind::Agent, Some(agent)),
-            Reviewer::Human(stand_in) => (ReviewerKind::Human, stand_in),
+            Reviewer::Human(agent) => (ReviewerKind::Human, Some(agent)),
+            Reviewer::Board => (ReviewerKind::Human, None),
         };
         let route = way.passed.into_iter().map(|(agent_id, reason)| RouteStep { agent_id, reason }).collect();
         EscalationPath { reviewer_kind, reviewer_agent_id, route }
