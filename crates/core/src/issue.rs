@@ -29,6 +29,14 @@ impl IssueStatus {
     /// Every status that is not closed.
     pub const OPEN: &[Self] = &[Self::Backlog, Self::Todo, Self::InProgress, Self::InReview, Self::Blocked];
 
+    /// The statuses of a task that was finished, and not given up.
+    pub const RESOLVED: &[Self] = &[Self::Done, Self::Verified];
+
+    /// Whether the task is done or verified.
+    pub fn is_resolved(self) -> bool {
+        Self::RESOLVED.contains(&self)
+    }
+
     /// Whether the task is neither done, verified nor cancelled.
     pub fn is_open(self) -> bool {
         Self::OPEN.contains(&self)

@@ -115,7 +115,7 @@ impl Records {
     pub fn export(mut self, include: Include) -> Export {
         let report = self.vet();
         let briefs: Vec<_> = self.agents.iter().map(Agent::brief).collect();
-        let leader = goals::ceo(&briefs).filter(|ceo| ceo.role != "ceo").map(|ceo| ceo.id);
+        let leader = goals::ceo(&briefs).filter(|ceo| !goals::is_ceo_role(&ceo.role)).map(|ceo| ceo.id);
         let mut writing = Writing {
             records: &self,
             agents: Slugs::new(self.agents.iter().map(|agent| (agent.id, agent.name.as_str()))),

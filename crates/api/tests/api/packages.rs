@@ -279,6 +279,15 @@ fn a_package_may_be_larger_than_other_bodies(co: TestServer) {
     import(&co, request(&with(example(), json!({"README.md": "x".repeat(3 << 20)}))));
 }
 
+fn the_role_ceo_counts_in_any_letter_case(co: TestServer) {
+    let files = json!({"agents/zed/AGENTS.md": agent_file("name: Zed"), ".paperclip.yaml": "agents: {zed: {role: CEO}}"});
+    let company = import(&co, request(&with(example(), files)));
+    let agents = co.board.get(&format!("/companies/{company}/agents"));
+    assert_eq!(column(&agents, "role"), json!(["CEO", "general", "general", "general"]));
+    let settings = &export(&co, &company)[".paperclip.yaml"];
+    assert!(!settings.as_str().unwrap().lines().any(|line| line.starts_with("ceo:")), "{settings}");
+}
+
 on_both_engines!(
     a_package_arrives_whole_and_paused_and_one_action_resumes_it,
     files_as_people_save_them_import_the_same,
@@ -291,4 +300,5 @@ on_both_engines!(
     faults_of_the_settings_and_of_depth_name_their_place,
     a_repeated_import_makes_one_company,
     a_package_may_be_larger_than_other_bodies,
+    the_role_ceo_counts_in_any_letter_case,
 );

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::agents::url_key;
 use super::input::{MAX_NAME, excerpt};
-use super::issues::IssueEvent;
+use super::issues::{IssueEvent, IssueFields};
 use super::wakeups::WakeRequest;
 use super::*;
 
@@ -26,8 +26,14 @@ pub struct NewComment {
 }
 
 impl NewComment {
-    pub fn reopens(&self) -> bool {
+    fn reopens(&self) -> bool {
         self.reopen == Some(true) || self.resume == Some(true)
+    }
+
+    /// The edit that comes before this comment, if it reopens the task.
+    pub fn reopening(&self, issue: &Issue) -> Option<IssueFields> {
+        (self.reopens() && !issue.status.is_open())
+            .then(|| IssueFields { reopen: Some(true), ..IssueFields::default() })
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use paperclip_core::control::Skill;
 use paperclip_core::control::agents::{AgentFields, HeartbeatFields, PermissionFields, RuntimeFields};
+use paperclip_core::control::goals::is_ceo_role;
 
 use super::documents::{Document, Documents, STRAY, text};
 use crate::files::EXTENSION;
@@ -190,7 +191,7 @@ impl Package {
         self.agents.sort_by_key(|agent| {
             (
                 Some(&agent.slug) != leader.as_ref(),
-                agent.own.fields.role.as_deref() != Some("ceo"),
+                !agent.own.fields.role.as_deref().is_some_and(is_ceo_role),
                 agent.slug != "ceo",
             )
         });

@@ -150,23 +150,23 @@ impl Writer<'_> {
 
 impl Importing<'_, '_> {
     fn agents(&mut self, parts: &[Part<AgentPart>]) -> Result<()> {
-        let is_ceo =
-            |role: &Option<String>| role.as_ref().is_some_and(|role| role.eq_ignore_ascii_case("ceo"));
-        let has_ceo = self.writer.db.ceo(self.company)?.is_some();
-        let mut lacks_ceo = !has_ceo && !parts.iter().any(|part| is_ceo(&part.own.fields.role));
         let present = self.writer.db.agents(self.company, Page::ALL)?;
         let present: HashMap<_, _> =
             present.into_iter().map(|agent| (agent.url_key.clone(), agent)).collect();
+        let skips = self.collision == Collision::Skip;
+        let twin_of = |name: &str| present.get(&url_key(name)).filter(|_| skips);
+        let new = parts.iter().filter(|part| twin_of(&part.name).is_none());
+        let has_ceo = self.writer.db.ceo(self.company)?.is_some();
+        let mut roles =
+            goals::imported_roles(has_ceo, new.map(|part| part.own.fields.role.clone())).into_iter();
         for Part { slug, name, file, above, own } in parts {
-            if let Some(twin) = present.get(&url_key(name)).filter(|_| self.collision == Collision::Skip) {
+            if let Some(twin) = twin_of(name) {
                 self.agents.add(slug, twin.id, twin.name.clone(), Outcome::Skipped);
                 continue;
             }
-            let mut role =
-                own.fields.role.clone().or(std::mem::take(&mut lacks_ceo).then(|| "ceo".to_owned()));
-            if has_ceo && is_ceo(&role) {
+            let role = roles.next().flatten();
+            if role.is_none() && own.fields.role.is_some() {
                 self.report.warn("The company keeps its CEO, so these do not get that role", slug);
-                role = None;
             }
             let fields =
                 AgentFields { role, reports_to: Some(self.agents.id(above.as_ref())), ..own.fields.clone() };

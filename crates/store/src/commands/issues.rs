@@ -60,8 +60,7 @@ impl Writer<'_> {
     pub fn comment_on_issue(&mut self, issue: &Reference<IssueId>, input: NewComment) -> Result<Comment> {
         let (mut turn, mut issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let id = self.once(&mut turn, |writer, turn| {
-            if input.reopens() && !issue.status.is_open() {
-                let reopen = IssueFields { reopen: Some(true), ..IssueFields::default() };
+            if let Some(reopen) = input.reopening(&issue) {
                 issue = writer.update_issue(&Reference::Id(issue.id), reopen)?.view.row.issue;
             }
             let mentionable = writer.mentionable(issue.company_id, &input.body)?;

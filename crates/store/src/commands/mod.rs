@@ -5,6 +5,7 @@ mod approvals;
 mod board;
 mod budgets;
 mod companies;
+mod goals;
 mod import;
 mod issues;
 mod policies;

@@ -7,13 +7,13 @@ use crate::{Page, Reader, Result, Writer, tokens};
 impl Reader<'_> {
     pub fn webhooks(&mut self, company: CompanyId) -> Result<Vec<Webhook>> {
         self.visible_company(company)?;
-        self.actor.check_board("manage webhooks")?;
+        webhooks::check_may_manage(&self.actor)?;
         self.db.webhooks(company)
     }
 
     pub fn deliveries(&mut self, webhook: WebhookId, page: Page) -> Result<Vec<Delivery>> {
         self.webhook(webhook)?;
-        self.actor.check_board("manage webhooks")?;
+        webhooks::check_may_manage(&self.actor)?;
         self.db.deliveries(webhook, page)
     }
 

@@ -101,7 +101,7 @@ impl Reader<'_> {
             open: total(&issues, IssueStatus::is_open),
             in_progress: total(&issues, |status| status == IssueStatus::InProgress),
             blocked: total(&issues, |status| status == IssueStatus::Blocked),
-            done: total(&issues, |status| matches!(status, IssueStatus::Done | IssueStatus::Verified)),
+            done: total(&issues, IssueStatus::is_resolved),
         };
         let today = self.now().start_of_day();
         let run_activity = (0..DASHBOARD_DAYS)

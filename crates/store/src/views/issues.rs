@@ -45,7 +45,7 @@ impl Reader<'_> {
     /// The calling agent's tasks that are neither parked, under review nor closed; the most urgent first.
     pub fn inbox(&mut self, page: Page) -> Result<Vec<InboxItem>> {
         let caller = self.actor.require_agent()?;
-        let statuses = vec![IssueStatus::Todo, IssueStatus::InProgress, IssueStatus::Blocked];
+        let statuses = InboxItem::STATUSES.to_vec();
         let filter = IssueFilter {
             statuses,
             assignee: Some(Some(caller.id)),

@@ -86,10 +86,9 @@ impl Issue {
 
     /// Changes the status together with the times that follow from it.
     pub(in crate::control) fn set_status(&mut self, status: IssueStatus, now: Timestamp) {
-        let resolved = matches!(status, IssueStatus::Done | IssueStatus::Verified);
         self.status = status;
         self.started_at = self.started_at.or((status == IssueStatus::InProgress).then_some(now));
-        self.completed_at = resolved.then(|| self.completed_at.unwrap_or(now));
+        self.completed_at = status.is_resolved().then(|| self.completed_at.unwrap_or(now));
         self.cancelled_at = (status == IssueStatus::Cancelled).then(|| self.cancelled_at.unwrap_or(now));
         self.wake_at = self.wake_at.filter(|_| status.is_open());
         self.updated_at = now;

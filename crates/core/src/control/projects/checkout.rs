@@ -66,8 +66,9 @@ impl Checkout {
         if review.is_some() && issue.branch.is_none() {
             return None;
         }
-        let resolved = |other: &Issue| matches!(other.status, IssueStatus::Done | IssueStatus::Verified);
-        awaited.retain(|other| review.is_none() && resolved(other) && other.project_id == issue.project_id);
+        awaited.retain(|other| {
+            review.is_none() && other.status.is_resolved() && other.project_id == issue.project_id
+        });
         awaited.sort_by_key(|other| other.id);
         awaited.dedup_by_key(|other| other.id);
         let base = ancestor.filter(|above| above.project_id == issue.project_id && issue.branch.is_none());

@@ -103,7 +103,7 @@ impl Progress {
         for (status, count) in counts {
             match status {
                 IssueStatus::Cancelled => progress.cancelled += count,
-                IssueStatus::Done | IssueStatus::Verified => progress.resolved += count,
+                _ if status.is_resolved() => progress.resolved += count,
                 _ => progress.open += count,
             }
             progress.blocked += if status == IssueStatus::Blocked { count } else { 0 };

@@ -74,6 +74,11 @@ pub struct InboxItem {
     pub unresolved_blocker_issue_ids: Vec<IssueId>,
 }
 
+impl InboxItem {
+    /// Those of a task that is neither parked, under review nor closed.
+    pub const STATUSES: &[IssueStatus] = &[IssueStatus::Todo, IssueStatus::InProgress, IssueStatus::Blocked];
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HeartbeatContext {

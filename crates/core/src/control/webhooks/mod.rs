@@ -1,5 +1,7 @@
 //! Telling the board's own systems what has happened.
 
+mod message;
+
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -28,13 +30,17 @@ pub struct NewWebhook {
     pub format: Option<WebhookFormat>,
 }
 
+pub fn check_may_manage(actor: &Actor) -> Decided<()> {
+    actor.check_board("manage webhooks")
+}
+
 pub fn create(
     turn: &mut Turn,
     existing: &[Webhook],
     secret: String,
     input: NewWebhook,
 ) -> Decided<WebhookId> {
-    turn.actor.check_board("manage webhooks")?;
+    check_may_manage(&turn.actor)?;
     if existing.len() >= MAX_WEBHOOKS {
         return Err(Refusal::invalid(
             "limit_exceeded",
@@ -58,7 +64,7 @@ pub fn create(
 }
 
 pub fn delete(turn: &mut Turn, webhook: WebhookId) -> Decided<()> {
-    turn.actor.check_board("manage webhooks")?;
+    check_may_manage(&turn.actor)?;
     turn.log("webhook.deleted", webhook, json!({}));
     turn.push(Effect::Remove(Removal::Webhook(webhook)));
     Ok(())
@@ -130,28 +136,5 @@ impl Delivery {
         };
         let last_status_code = answer.as_ref().ok().map(|&code| code.into());
         Self { status, next_attempt_at, last_status_code, last_error: answer.err(), updated_at: now, ..self }
-    }
-
-    /// What is sent. `public_url` is where people reach the server.
-    pub fn body(&self, format: WebhookFormat, public_url: &str) -> Value {
-        let link = format!("{public_url}{}", self.event.page);
-        // The zero-width space makes a mention plain text in either chat, whatever its settings.
-        let text = || self.event.summary.replace('@', "@\u{200B}");
-        match format {
-            WebhookFormat::Json => {
-                let mut data = self.event.record.clone();
-                data.insert("url".to_owned(), link.into());
-                json!({"type": self.event.kind, "timestamp": self.created_at, "data": data})
-            }
-            WebhookFormat::Slack => {
-                let escaped = text().replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-                json!({"text": format!("{escaped}\n{link}"), "mrkdwn": false, "unfurl_links": false})
-            }
-            WebhookFormat::Discord => {
-                let escape = |c: char| r"\*_~`|>#[]<".contains(c).then_some('\\').into_iter().chain([c]);
-                let escaped: String = text().chars().flat_map(escape).collect();
-                json!({"content": format!("{escaped}\n<{link}>"), "allowed_mentions": {"parse": []}})
-            }
-        }
     }
 }
