@@ -116,7 +116,8 @@ impl<T: Shape> FromRequest<App> for Body<T> {
             .headers()
             .get("idempotency-key")
             .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
-        let uri = request.uri().clone();
+        // The query is part of the address: `?companyId=` says whose agent a `urlKey` names.
+        let route = request.uri().path_and_query().map(ToString::to_string).unwrap_or_default();
         let bytes =
             Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
                 StatusCode::PAYLOAD_TOO_LARGE => {
@@ -149,8 +150,8 @@ impl<T: Shape> FromRequest<App> for Body<T> {
         }
         let fields = Value::Object(fields);
         let idempotency = key.filter(|key| !key.is_empty());
-        let idempotency = idempotency
-            .map(|key| Idempotency { key: format!("{} {key}", uri.path()), request: fields.to_string() });
+        let idempotency =
+            idempotency.map(|key| Idempotency { key: format!("{route} {key}"), request: fields.to_string() });
         Ok(Self {
             input: serde_path_to_error::deserialize(fields).map_err(|error| misfit(&error))?,
             idempotency,

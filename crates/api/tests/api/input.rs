@@ -81,8 +81,24 @@ fn every_create_is_safe_to_repeat(co: TestServer) {
     assert_eq!(first["identifier"], second["identifier"]);
 }
 
+fn an_idempotency_key_belongs_to_one_member_and_one_company(co: TestServer) {
+    let send = |by: &Api, path: &str| {
+        by.raw("POST", path, &[("Idempotency-Key", "once")], json!({"name": "Twin"}).to_string()).ok()
+    };
+    let chair = co.board.post("/board-tokens", json!({"name": "Chair"})).ok();
+    let chair = Api::new(&co.url, chair["token"].as_str());
+    assert_ne!(id(&send(&co.board, &co.at("agents"))), id(&send(&chair, &co.at("agents"))));
+
+    let other = Company::found(&co.url);
+    other.agent("Twin", None);
+    let [first, second] =
+        [&co.id, &other.id].map(|company| send(&co.board, &format!("/agents/twin/keys?companyId={company}")));
+    assert_ne!(id(&first), id(&second));
+}
+
 on_both_engines!(
     bad_input_is_named_and_changes_nothing,
     a_body_is_read_as_people_and_the_originals_client_send_it,
     every_create_is_safe_to_repeat,
+    an_idempotency_key_belongs_to_one_member_and_one_company,
 );

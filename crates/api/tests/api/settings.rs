@@ -55,9 +55,16 @@ fn workers_are_listed_with_their_runs(co: TestServer) {
     );
 }
 
+fn no_token_takes_the_name_of_the_servers_own(co: TestServer) {
+    for name in ["local-board", " Local-Board "] {
+        co.board.post("/board-tokens", json!({"name": name})).refused(409, "name_taken");
+    }
+}
+
 on_both_engines!(
     each_adapters_settings_are_checked_when_saved,
     only_an_http_agents_run_ends_by_its_own_word,
     a_named_token_is_the_board_until_it_is_revoked,
     workers_are_listed_with_their_runs,
+    no_token_takes_the_name_of_the_servers_own,
 );

@@ -28,7 +28,12 @@ pub fn token(
     now: Timestamp,
 ) -> Decided<BoardToken> {
     check_may_manage(actor)?;
-    Ok(BoardToken { id, name: line("name", &input.name, MAX_NAME)?, hash, created_at: now, revoked_at: None })
+    let name = line("name", &input.name, MAX_NAME)?;
+    if name.eq_ignore_ascii_case(FIRST_USER) {
+        let message = format!("The server's own token acts as `{FIRST_USER}`. Choose another name.");
+        return Err(Refusal::conflict("name_taken", message));
+    }
+    Ok(BoardToken { id, name, hash, created_at: now, revoked_at: None })
 }
 
 pub fn revoked(actor: &Actor, token: Option<BoardToken>, now: Timestamp) -> Decided<BoardToken> {

@@ -53,7 +53,11 @@ impl Writer<'_> {
         create: impl FnOnce(&mut Self) -> Result<Id>,
     ) -> Result<Id> {
         let Some(Idempotency { key, request }) = self.idempotency.take() else { return create(self) };
-        let caller = self.actor.agent().map_or_else(|| "board".to_owned(), |agent| agent.to_string());
+        let caller = match self.actor.agent() {
+            Some(agent) => agent.to_string(),
+            // Hashed, so that no name can run on into the key.
+            None => tokens::hash(&self.actor.user().unwrap_or_default()),
+        };
         // The key salts the request, which may hold a secret.
         let (key, request) =
             (tokens::hash(&format!("{caller} {key}")), tokens::hash(&format!("{key} {request}")));
