@@ -72,6 +72,17 @@ impl Vault {
         Ok(self.key.get_or_init(|| key))
     }
 
+    /// Refuses a key that does not open `stored`, and makes none. That keeps a database's secrets under one key.
+    pub(crate) fn check_key(&self, stored: Option<&Secret>) -> Result<()> {
+        let Some(stored) = stored else { return Ok(()) };
+        self.key(false)?;
+        self.open(stored).map(drop).map_err(|_| {
+            unusable(format_args!(
+                "The stored secrets were encrypted with another key than this server's. Give every server and worker the same `{KEY_FILE}` or {KEY_VARIABLE}. If that key is lost, delete every company's secrets and add them again."
+            ))
+        })
+    }
+
     pub(crate) fn seal(&self, company: CompanyId, value: &str) -> Result<String> {
         let (cipher, nonce) = (XChaCha20Poly1305::new(self.key(true)?.into()), random::<NONCE_BYTES>()?);
         let sealed =
@@ -88,7 +99,7 @@ impl Vault {
         });
         opened.and_then(|value| String::from_utf8(value).ok()).ok_or_else(|| {
             unusable(format_args!(
-                "The secret `{}` was encrypted with another key. Give every server and worker the same `{KEY_FILE}`, or rotate the secret.",
+                "The secret `{}` was encrypted with another key. Give every server and worker the same `{KEY_FILE}`.",
                 secret.name
             ))
         })

@@ -1,3 +1,6 @@
+use paperclip_core::control::secrets::Rotation;
+use paperclip_store::{Error, Vault};
+
 use crate::prelude::*;
 
 fn a_secret_is_write_only_and_the_boards_alone(co: TestServer) {
@@ -64,8 +67,35 @@ fn a_hire_that_nobody_approves_gets_no_secret_of_its_choosing(co: TestServer) {
     assert_says(&co.finding("missing_credential")["message"], "CEO and 1 other agent");
 }
 
+fn a_server_with_another_key_seals_nothing(co: TestServer) {
+    let fields = json!({"name": "GH_TOKEN", "value": "x"});
+    let secret = co.board.post(&co.at("secrets"), fields.clone()).ok();
+    let (agent, company) = (co.agent("A", None), Company::found(&co.url));
+    let other = co.store.clone().with_vault(Vault::with_key([0x22; 32]));
+    let board = || other.caller(BOARD_TOKEN);
+    let add = || {
+        let (company, input) = (company.id.parse().unwrap(), serde_json::from_value(fields.clone()).unwrap());
+        co.runtime
+            .block_on(other.write(board(), move |writer| writer.create_secret(company, input).map(drop)))
+    };
+    let (stored, agent) = (id(&secret).parse().unwrap(), id(&agent).parse().unwrap());
+    let rotation: Rotation = serde_json::from_value(json!({"value": "y"})).unwrap();
+    let rotate = other.write(board(), move |writer| writer.rotate_secret(stored, &rotation).map(drop));
+    let show = other.read(board(), move |reader| reader.signing_secret(agent).map(drop));
+    for outcome in [add(), co.runtime.block_on(rotate), co.runtime.block_on(show)] {
+        let Err(Error::Refused(refusal)) = outcome else { panic!("{outcome:?}") };
+        assert_eq!(refusal.code, "secret_key_unusable");
+        assert_says(&json!(refusal.message), "another key than this server's");
+    }
+
+    co.board.delete(&format!("/secrets/{}", id(&secret))).ok();
+    add().unwrap();
+    co.board.post(&co.at("secrets"), fields).refused(409, "secret_key_unusable");
+}
+
 on_both_engines!(
     a_secret_is_write_only_and_the_boards_alone,
     no_run_starts_without_a_required_secret,
     a_hire_that_nobody_approves_gets_no_secret_of_its_choosing,
+    a_server_with_another_key_seals_nothing,
 );

@@ -16,15 +16,12 @@ impl Reader<'_> {
     pub fn signing_secret(&mut self, agent: AgentId) -> Result<String> {
         self.agent_record(agent)?;
         secrets::check_may_manage(&self.actor)?;
+        self.vault.check_key(self.db.oldest_secret()?.as_ref())?;
         self.vault.signing_secret(agent, true)
     }
 
     fn secret(&mut self, id: SecretId) -> Result<Secret> {
         self.visible(|db| db.secret(id))
-    }
-
-    fn seal(&self, company: CompanyId, value: &str) -> Result<String> {
-        self.vault.seal(company, secrets::checked_value(&self.actor, value)?)
     }
 }
 
@@ -58,5 +55,14 @@ impl Writer<'_> {
         let (mut turn, secret) = self.turn_on(|reader| reader.secret(id))?;
         secrets::delete(&mut turn, &secret)?;
         self.db.apply(&mut turn)
+    }
+
+    fn seal(&mut self, company: CompanyId, value: &str) -> Result<String> {
+        let value = secrets::checked_value(&self.actor, value)?;
+        // Or two servers could each store a first secret, in different companies.
+        self.db.lock_company_list()?;
+        let stored = self.db.oldest_secret()?;
+        self.vault.check_key(stored.as_ref())?;
+        self.vault.seal(company, value)
     }
 }

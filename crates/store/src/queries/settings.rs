@@ -14,6 +14,11 @@ impl Db {
         self.all(own.select(Secret::COLUMNS).order(secrets::name))
     }
 
+    /// Of any company.
+    pub(crate) fn oldest_secret(&mut self) -> Result<Option<Secret>> {
+        self.first(secrets::table.select(Secret::COLUMNS).order(secrets::id))
+    }
+
     pub(crate) fn delete_secret(&mut self, id: SecretId) -> Result<()> {
         self.execute(delete(secrets::table.find(id.raw()))).map(drop)
     }
