@@ -42,7 +42,7 @@ pub enum Verdict {
 pub enum DecisionRefusal {
     /// The reviewer looked at another revision.
     #[error(
-        "This request is at revision {current}, not {seen}. Read it again, and decide on what it says now."
+        "This request is at revision {current}, not {seen}. Read it again, and decide on what it says now, naming that `revision`."
     )]
     #[non_exhaustive]
     StaleRevision {

@@ -108,10 +108,38 @@ fn a_decision_arrives_even_if_its_task_has_closed(co: TestServer) {
     assert!(co.expect_run(&ceo, "approval_approved").launch.issue.is_none());
 }
 
+fn a_run_decides_the_revision_that_it_was_woken_for(co: TestServer) {
+    let [_, manager, worker] = co.line();
+    let as_worker = co.acting_as(&worker);
+    let request = as_worker.post(&co.at("approvals"), json!({"type": "spend", "payload": {}})).ok();
+    let review = co.expect_run(&manager, "approval_requested");
+    co.board.act("approvals", &request, "request-revision", json!({})).ok();
+    as_worker.act("approvals", &request, "resubmit", json!({"payload": {"amountCents": 900}})).ok();
+    for action in ["approve", "escalate"] {
+        review.api.act("approvals", &request, action, json!({})).refused(409, "stale_revision");
+    }
+    review.api.act("approvals", &request, "approve", json!({"revision": 2})).ok();
+}
+
+fn a_hire_that_names_only_a_model_keeps_its_requesters_other_settings(co: TestServer) {
+    let config = json!({"baseUrl": co.url, "model": "large"});
+    let ceo =
+        co.acting_as(&co.agent_with("CEO", None, json!({"adapterType": "llm", "adapterConfig": config})));
+    for (adapter, expected) in
+        [("llm", json!({"baseUrl": co.url, "model": "small"})), ("codex_local", json!({"model": "small"}))]
+    {
+        let fields = json!({"name": "Writer", "adapterType": adapter, "adapterConfig": {"model": "small"}});
+        let hire = ceo.post(&co.at("agent-hires"), fields).ok();
+        assert_eq!(co.board.reload("agents", &hire["agent"])["adapterConfig"], expected);
+    }
+}
+
 on_both_engines!(
     a_hire_becomes_exactly_what_the_board_was_shown,
     a_hire_is_beneath_its_requester_and_ends_when_rejected,
     of_two_racing_verdicts_one_takes_effect,
     a_task_waits_for_its_request_and_is_woken_with_the_answer,
     a_decision_arrives_even_if_its_task_has_closed,
+    a_run_decides_the_revision_that_it_was_woken_for,
+    a_hire_that_names_only_a_model_keeps_its_requesters_other_settings,
 );

@@ -126,13 +126,7 @@ pub(crate) fn request_hire(
     company: &NamedCompany,
     input: RequestHire,
 ) -> Result<String> {
-    let me = writer.me()?.agent;
-    let config = input.model.map(|model| {
-        let alike = input.adapter.as_deref().is_none_or(|adapter| adapter == me.adapter_type.as_str());
-        let mut config = if alike { me.inheritable_config() } else { Object::new() };
-        config.insert("model".to_owned(), model.into());
-        config
-    });
+    let own_company = writer.actor().require_agent()?.company_id;
     let hire = payload(json!({
         "name": input.name,
         "role": input.role,
@@ -141,7 +135,7 @@ pub(crate) fn request_hire(
         "instructions": input.instructions,
         "reportsTo": input.reports_to.map(|name| company.agent(writer, &name)).transpose()?,
         "adapterType": input.adapter,
-        "adapterConfig": config,
+        "adapterConfig": input.model.map(|model| json!({"model": model})),
         "budgetMonthlyCents": input.budget_monthly_cents,
     }));
     let namesake = |request: &Approval| {
@@ -151,7 +145,7 @@ pub(crate) fn request_hire(
     if let Some(request) = input.revises.map_or_else(|| sent_back(writer, namesake), |id| Ok(Some(id)))? {
         return submit(writer, company, ApprovalType::Hire, hire, Some(request));
     }
-    let hired = writer.hire_agent(me.company_id, agents::hire_fields(&hire)?)?;
+    let hired = writer.hire_agent(own_company, agents::hire_fields(&hire)?)?;
     match hired.approval {
         Some(request) => asked(writer, &request),
         None => Ok(format!("{} is hired, and can take work now.", hired.agent.agent.name.quoted())),
@@ -225,15 +219,13 @@ pub(crate) fn decide_approval(
     input: DecideApproval,
 ) -> Result<String> {
     let review = lookup::cause(writer, WakeReason::ApprovalRequested);
-    let id = input.approval.or(review.as_ref().and_then(|cause| cause.approval_id)).ok_or_else(|| {
+    let id = input.approval.or(review.and_then(|cause| cause.approval_id)).ok_or_else(|| {
         Refusal::field(
             "approval",
             "is required, since you were not woken for one. Give an id from `get_approvals`.",
         )
     })?;
-    let read = review.filter(|cause| cause.approval_id == Some(id)).and_then(|cause| cause.revision);
-    let decision =
-        Decision { decision_note: input.note, revision: input.revision.or(read), amount: input.new_cap };
+    let decision = Decision { decision_note: input.note, revision: input.revision, amount: input.new_cap };
     let verdict = match input.decision {
         Choice::Approve => Verdict::Approve,
         Choice::Reject => Verdict::Reject,

@@ -101,7 +101,8 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         blank.budget_monthly_cents = requester.budget_monthly_cents;
         blank.budget_monthly_tokens = requester.budget_monthly_tokens;
         blank.permissions = requester.permissions;
-        if fields.adapter_config.as_ref().is_none_or(Object::is_empty) {
+        // A model alone is no way to run, so it goes on top of the requester's settings.
+        if fields.adapter_config.iter().flat_map(Object::keys).all(|key| key == "model") {
             blank.adapter_config = requester.inheritable_config();
         }
     }

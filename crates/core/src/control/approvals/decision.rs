@@ -38,10 +38,21 @@ impl Case {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Decision {
     pub decision_note: Option<String>,
-    /// The revision that was read. The decision is refused if there is a later one.
+    /// The revision that was read; in a run that was woken to review, by default the one that woke it. The
+    /// decision is refused if there is a later one.
     pub revision: Option<u32>,
     /// To approve a spent budget: its new cap.
     pub amount: Option<Amount>,
+}
+
+impl Decision {
+    /// The revision that the reviewer has seen, if that is known.
+    pub(super) fn seen(&self, actor: &Actor, approval: ApprovalId) -> Option<u32> {
+        let asks = |cause: &&Cause| {
+            cause.reason == WakeReason::ApprovalRequested && cause.approval_id == Some(approval)
+        };
+        self.revision.or_else(|| actor.run()?.causes.iter().rfind(asks)?.revision)
+    }
 }
 
 impl From<DecisionRefusal> for Refusal {
@@ -72,8 +83,8 @@ pub(super) fn check_reviewer(actor: &Actor, approval: &Approval) -> Decided<()> 
 
 pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision) -> Decided<()> {
     check_reviewer(&turn.actor, &case.approval)?;
-    let Some(status) =
-        crate::approval::decide(case.approval.status, case.approval.revision, verdict, input.revision)?
+    let seen = input.seen(&turn.actor, case.approval.id);
+    let Some(status) = crate::approval::decide(case.approval.status, case.approval.revision, verdict, seen)?
     else {
         return Ok(());
     };

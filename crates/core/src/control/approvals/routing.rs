@@ -178,7 +178,7 @@ pub(super) fn move_up(turn: &mut Turn, mut case: Case, reason: Passed) {
 /// The note becomes a comment, for the next reviewer to read.
 pub fn pass_up(turn: &mut Turn, case: Case, input: Decision) -> Decided<()> {
     check_reviewer(&turn.actor, &case.approval)?;
-    crate::approval::check_revision(case.approval.revision, input.revision)?;
+    crate::approval::check_revision(case.approval.revision, input.seen(&turn.actor, case.approval.id))?;
     if case.approval.awaited_agent().is_none() {
         return Err(Refusal::conflict(
             "nobody_above",

@@ -95,7 +95,7 @@ impl Agent {
     }
 
     /// The settings that its hires start from.
-    pub fn inheritable_config(&self) -> Object {
+    pub(in crate::control) fn inheritable_config(&self) -> Object {
         let mut config = self.adapter_config.clone();
         config.remove(APPROVER_TYPE);
         // Two coding agents must not share a checkout. A process may need its folder to find its script.
