@@ -41,7 +41,7 @@ impl Db {
                 activity.insert(self)?;
             }
             Effect::Charge(more) => match self.spend(Scope(more.scope_type, more.scope_id), more.month)? {
-                Some(total) => total.plus(&more)?.update(self)?,
+                Some(total) => total.plus(&more).update(self)?,
                 None => more.insert(self)?,
             },
             Effect::Remove(removal) => self.remove(removal)?,

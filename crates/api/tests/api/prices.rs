@@ -1,4 +1,4 @@
-use paperclip_core::control::{BillingType, Entry, LogChunk, Stream, Tokens, Usage};
+use paperclip_core::control::{BillingType, Cents, Entry, LogChunk, Stream, Tokens, Usage};
 use paperclip_store::Progress;
 
 use crate::prelude::*;
@@ -72,8 +72,39 @@ fn a_runs_usage_is_charged_once_however_often_and_late_it_is_reported(co: TestSe
     assert_eq!(co.board.get(&co.at("costs/summary"))["spendCents"], 0.5);
 }
 
+fn a_run_ends_even_if_its_usage_overflows_the_months_total(co: TestServer) {
+    let agent = co.agent("A", None);
+    let most =
+        json!({"agentId": id(&agent), "provider": "p", "model": "m", "costCents": 1_000_000_000_000_u64});
+    co.board.post(&co.at("cost-events"), most.clone()).ok();
+    co.task(&agent);
+    let run = co.next_run().unwrap();
+    let (provider, model, billing_type) = ("p".into(), "m".into(), BillingType::MeteredApi);
+    let usage =
+        Usage { provider, model, billing_type, tokens: Tokens::default(), cost_cents: Some(Cents(1)) };
+    let chunks =
+        vec![LogChunk { ts: co.store.now(), stream: Stream::Stdout, entry: Entry::Usage(usage), seq: 1 }];
+    let progress = Progress { chunks, conversation: None };
+    co.runtime.block_on(co.store.finish(run.launch.run.id, Ending::Exited(0).into(), progress)).unwrap();
+    assert_eq!(co.status("heartbeat-runs", &run.record()), "succeeded");
+    assert_eq!(co.board.reload("agents", &agent)["spentMonthlyCents"], most["costCents"]);
+}
+
+fn a_new_price_adds_each_cost_to_every_total_once(co: TestServer) {
+    let [_, manager, worker] = co.line();
+    for agent in [&worker, &manager, &worker] {
+        co.board.post(&co.at("cost-events"), used(agent, "new-model")).ok();
+    }
+    co.board.post(&co.at("prices"), json!({"model": "new-model", "inputCents": 10, "outputCents": 0})).ok();
+    let totals =
+        [co.board.reload("agents", &worker), co.board.reload("agents", &manager), co.board.get(&co.path)];
+    assert_eq!(column(&json!(totals), "spentMonthlyCents"), json!([20, 10, 30]));
+}
+
 on_both_engines!(
     tokens_are_costed_by_the_table_or_shown_as_unknown,
     a_new_price_costs_this_months_tokens_and_can_spend_a_budget,
     a_runs_usage_is_charged_once_however_often_and_late_it_is_reported,
+    a_run_ends_even_if_its_usage_overflows_the_months_total,
+    a_new_price_adds_each_cost_to_every_total_once,
 );

@@ -25,6 +25,7 @@ impl Writer<'_> {
                 } else {
                     writer.db.prices(company)?
                 },
+                spent: writer.db.spend(Scope(ScopeType::Company, company.0), turn.now.start_of_month())?,
                 run,
             };
             Ok(budgets::record(turn, &facts, input)?)

@@ -1,8 +1,11 @@
 //! Queries that only the pages need.
 
+use std::ops::Range;
+
 use diesel::sql_types::{BigInt, Double};
 use paperclip_core::control::view::board::{Cost, Desk};
 
+use super::budgets::reported;
 use super::goals::GOAL_PARENTS;
 use super::prelude::*;
 use crate::engine::Loaded;
@@ -94,11 +97,9 @@ impl Db {
     }
 
     /// A row for each month in which a task cost something.
-    pub(crate) fn spend_on_issues(&mut self, ids: &[IssueId]) -> Result<Vec<(IssueId, Cents)>> {
+    pub(crate) fn spend_on_issues(&mut self, ids: &[IssueId]) -> Result<Vec<Spend>> {
         in_batches(ids, |ids| {
-            self.all_uncached(
-                spend::table.filter(spend::scope_id.eq_any(ids)).select((spend::scope_id, spend::microcents)),
-            )
+            self.all_uncached(spend::table.filter(spend::scope_id.eq_any(ids)).select(Spend::COLUMNS))
         })
     }
 
@@ -121,11 +122,25 @@ impl Db {
         self.all(recent.select(cost_events::agent_id).distinct())
     }
 
-    pub(crate) fn unpriced_issues(&mut self, company: CompanyId) -> Result<Vec<IssueId>> {
-        let unpriced = cost_events::company_id.eq(company.raw()).and(cost_events::microcents.is_null());
-        let found: Vec<Option<IssueId>> =
-            self.all(cost_events::table.filter(unpriced).select(cost_events::issue_id).distinct())?;
-        Ok(found.into_iter().flatten().collect())
+    /// Those of these tasks that used tokens with no price in a period.
+    pub(crate) fn unpriced_issues(
+        &mut self,
+        company: CompanyId,
+        ids: &[IssueId],
+        period: &Range<Timestamp>,
+    ) -> Result<Vec<IssueId>> {
+        in_batches(ids, |ids| {
+            let unpriced = reported!(company, period).filter(cost_events::microcents.is_null());
+            let own = unpriced.filter(cost_events::issue_id.eq_any(ids));
+            self.all_uncached(own.select(cost_events::issue_id.assume_not_null()).distinct())
+        })
+    }
+
+    /// The latest to change first.
+    pub(crate) fn achieved_goals(&mut self, company: CompanyId, page: Page) -> Result<Vec<GoalId>> {
+        let achieved = goals::company_id.eq(company.raw()).and(goals::status.eq(GoalStatus::Achieved.raw()));
+        let latest = goals::table.filter(achieved).order((goals::updated_at.desc(), goals::id));
+        self.all(latest.select(goals::id).limit(page.limit).offset(page.offset))
     }
 
     pub(crate) fn briefs_under(&mut self, goal: GoalId) -> Result<Vec<IssueBrief>> {

@@ -44,6 +44,7 @@ macro_rules! reported {
         )
     };
 }
+pub(super) use reported;
 
 impl Db {
     pub(crate) fn cost_event(&mut self, id: Uuid) -> Result<Option<CostEvent>> {

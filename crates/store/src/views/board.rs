@@ -98,10 +98,9 @@ impl Reader<'_> {
 
     /// The active goals, oldest first, and in the room that they leave the latest that were achieved.
     pub fn current_goals(&mut self, company: CompanyId, limit: usize) -> Result<Vec<GoalReport>> {
-        let (active, mut achieved) =
-            (self.active_goals(company)?, self.db.goals_that_are(company, GoalStatus::Achieved)?);
-        achieved.sort_by_key(|goal| Reverse(goal.updated_at));
-        active.into_iter().chain(achieved).take(limit).map(|goal| self.goal_report(goal.id)).collect()
+        let active = self.active_goals(company)?.into_iter().map(|goal| goal.id);
+        let achieved = self.db.achieved_goals(company, Page::first(limit.try_into().unwrap_or(Page::MAX)))?;
+        active.chain(achieved).take(limit).map(|goal| self.goal_report(goal)).collect()
     }
 
     pub fn goal_report(&mut self, id: GoalId) -> Result<GoalReport> {
@@ -143,8 +142,17 @@ impl Reader<'_> {
 
     fn work_tree(&mut self, company: CompanyId, issues: Vec<IssueBrief>, whole: bool) -> Result<WorkTree> {
         let ids: Vec<_> = issues.iter().map(|issue| issue.id).collect();
-        let costs = Cost::of_each(self.db.spend_on_issues(&ids)?, self.db.unpriced_issues(company)?);
-        Ok(WorkTree::new(issues, &costs, whole))
+        let spends = self.db.spend_on_issues(&ids)?;
+        // Tokens count in a total with or without a price, so no other month has to be read.
+        let months = || spends.iter().map(|spend| spend.month);
+        let unpriced = match months().min().zip(months().max()) {
+            Some((first, last)) => {
+                self.db.unpriced_issues(company, &ids, &(first..last.start_of_next_month()))?
+            }
+            None => Vec::new(),
+        };
+        let parts = spends.iter().map(|spend| (IssueId(spend.scope_id), spend.microcents)).collect();
+        Ok(WorkTree::new(issues, &Cost::of_each(parts, unpriced), whole))
     }
 
     /// How many entries a run's transcript has.

@@ -1,5 +1,7 @@
 //! Recording a cost.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
@@ -7,6 +9,9 @@ use utoipa::ToSchema;
 use super::Prices;
 use crate::control::input::{MAX_NAME, line};
 use crate::control::*;
+
+/// The most that a month's total holds, of millionths of a cent or of tokens. It fits a column.
+const MAX_TOTAL: u64 = Amount::MAX * 1_000_000;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -72,6 +77,8 @@ pub struct CostFacts {
     pub project: Option<Project>,
     /// Needed only for a cost that has no amount.
     pub prices: Prices,
+    /// The company's, this month. No other total is higher.
+    pub spent: Option<Spend>,
 }
 
 /// The budgets that an agent's spending counts against: its own, each team's above it, and the company's.
@@ -132,55 +139,82 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
         return Err(Refusal::field("costCents", "is required, unless tokens are given to be costed."));
     }
     event.microcents = event.microcents.or_else(|| facts.prices.cost_of_event(&event));
+    // A worker reports what has been used already, and refusing that would undo the end of its run.
+    if !matches!(turn.actor, Actor::System) {
+        check_fits(facts.spent.as_ref(), event.microcents.unwrap_or_default())?;
+    }
     turn.log(
         "cost.reported",
         event.agent_id,
         json!({"costCents": event.microcents, "tokens": tokens, "model": event.model}),
     );
-    let budgets = charge(turn, &facts.staff, &event, tokens);
-    budgets.into_iter().for_each(|scope| turn.then(FollowUp::SettleBudget(scope)));
+    let mut charges = Charges::default();
+    charges.add(&facts.staff, &event, tokens);
+    charges.book(turn);
     let id = event.id;
     turn.insert(event);
     Ok(id)
 }
 
-/// Adds to the running totals, and returns the budgets among them.
-fn charge(turn: &mut Turn, staff: &Staff, event: &CostEvent, tokens: Amount) -> Vec<Scope> {
-    let (company_id, month) = (event.company_id, event.created_at.start_of_month());
-    let (budgets, microcents) =
-        (scopes_charged(company_id, staff, event.agent_id), event.microcents.unwrap_or_default());
-    let task = event.issue_id.map(|issue| Scope(ScopeType::Issue, issue.0));
-    for &Scope(scope_type, scope_id) in budgets.iter().chain(&task) {
-        turn.push(Effect::Charge(Spend { scope_id, scope_type, month, company_id, microcents, tokens }));
+fn check_fits(spent: Option<&Spend>, more: Cents) -> Decided<()> {
+    if spent.map_or(0, |spent| spent.microcents.0).saturating_add(more.0) > MAX_TOTAL {
+        let message =
+            format!("This cost would take a month's total past {} cents. Check its unit.", Amount::MAX);
+        return Err(Refusal::invalid("limit_exceeded", message));
     }
-    budgets
+    Ok(())
 }
 
-/// `unpriced` are costs with no amount. Their tokens were counted when they were reported.
+/// What some costs of this month add to the running totals: one charge for each scope, however many they are.
+#[derive(Default)]
+struct Charges {
+    /// In the order of [`scopes_charged`], so that an agent's budget is settled before those above it.
+    order: Vec<Scope>,
+    sums: BTreeMap<Scope, Spend>,
+}
+
+impl Charges {
+    fn add(&mut self, staff: &Staff, event: &CostEvent, tokens: Amount) {
+        let (company_id, month) = (event.company_id, event.created_at.start_of_month());
+        let microcents = event.microcents.unwrap_or_default();
+        let task = event.issue_id.map(|issue| Scope(ScopeType::Issue, issue.0));
+        for scope in scopes_charged(company_id, staff, event.agent_id).into_iter().chain(task) {
+            let more =
+                Spend { scope_id: scope.1, scope_type: scope.0, month, company_id, microcents, tokens };
+            let sum = self.sums.entry(scope).or_insert_with(|| {
+                self.order.push(scope);
+                Spend { microcents: Cents(0), tokens: Amount(0), ..more }
+            });
+            *sum = sum.plus(&more);
+        }
+    }
+
+    fn book(self, turn: &mut Turn) {
+        self.sums.into_values().for_each(|sum| turn.push(Effect::Charge(sum)));
+        let budgets = self.order.into_iter().filter(|scope| scope.0 != ScopeType::Issue);
+        budgets.for_each(|scope| turn.then(FollowUp::SettleBudget(scope)));
+    }
+}
+
+/// `unpriced` are this month's costs with no amount. Their tokens were counted when they were reported.
 pub fn price_unpriced(turn: &mut Turn, staff: &Staff, prices: &Prices, unpriced: Vec<CostEvent>) {
-    let mut budgets = std::collections::BTreeSet::new();
+    let mut charges = Charges::default();
     for mut event in unpriced {
         event.microcents = prices.cost_of_event(&event);
         if event.microcents.is_some() {
-            budgets.extend(charge(turn, staff, &event, Amount(0)));
+            charges.add(staff, &event, Amount(0));
             turn.update(event);
         }
     }
-    budgets.into_iter().for_each(|scope| turn.then(FollowUp::SettleBudget(scope)));
+    charges.book(turn);
 }
 
 impl Spend {
-    /// Refuses a total that a column could not hold, so that none ever wraps or stops growing.
-    pub fn plus(self, more: &Self) -> Decided<Self> {
-        let add = |a: u64, b: u64| a.checked_add(b).filter(|&sum| sum <= Cents::whole(Amount(Amount::MAX)).0);
-        match (add(self.microcents.0, more.microcents.0), add(self.tokens.0, more.tokens.0)) {
-            (Some(cents), Some(tokens)) => {
-                Ok(Self { microcents: Cents(cents), tokens: Amount(tokens), ..self })
-            }
-            _ => Err(Refusal::invalid(
-                "limit_exceeded",
-                "This cost would take a month's total past 1000000000000 cents. Check its unit.",
-            )),
-        }
+    /// A total stops growing where it is at or above every cap, and never wraps.
+    #[must_use]
+    pub fn plus(&self, more: &Self) -> Self {
+        let add = |a: u64, b: u64| a.saturating_add(b).min(MAX_TOTAL);
+        let microcents = Cents(add(self.microcents.0, more.microcents.0));
+        Self { microcents, tokens: Amount(add(self.tokens.0, more.tokens.0)), ..*self }
     }
 }
