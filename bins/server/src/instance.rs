@@ -10,11 +10,13 @@ use paperclip_web::{Demo, Site};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) async fn listen(address: &str) -> Result<TcpListener> {
+pub(crate) async fn listen(address: &str, flag: &str) -> Result<TcpListener> {
     TcpListener::bind(address).await.map_err(|error| {
         let remedy = match error.kind() {
-            std::io::ErrorKind::AddrInUse => "Stop the program that uses it, or choose another with --listen",
-            _ => "Give --listen an address of this machine, such as 127.0.0.1:3100",
+            std::io::ErrorKind::AddrInUse => {
+                format!("Stop the program that uses it, or choose another with {flag}")
+            }
+            _ => format!("Give {flag} an address of this machine, such as 127.0.0.1:3100"),
         };
         anyhow!("Cannot listen on {address}: {error}. {remedy}.")
     })
@@ -77,7 +79,7 @@ impl Instance {
         ));
         let worked = tokio::spawn(self.worker.run(shutdown)).await;
         worker_done.cancel();
-        api.await??;
+        api.await?;
         Ok(worked?)
     }
 }

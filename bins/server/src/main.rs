@@ -11,8 +11,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use paperclip_core::control::DEFAULT_POOL;
-use paperclip_runner::{WorkerOptions, log_to_stderr, shutdown_signal};
-use paperclip_store::Location;
+use paperclip_runner::{Logging, WorkerOptions, allow_many_open_files, shutdown_signal};
+use paperclip_store::{Location, Retention};
 
 use crate::instance::Instance;
 
@@ -27,6 +27,10 @@ struct Args {
     #[arg(long, env = "PAPERCLIP_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
 
+    /// Serve Prometheus metrics at /metrics on this address, to anybody who can reach it
+    #[arg(long, env = "PAPERCLIP_METRICS_LISTEN", value_name = "ADDR")]
+    metrics_listen: Option<String>,
+
     /// Run no agents here; leave them to paperclip-worker
     #[arg(long, env = "PAPERCLIP_NO_WORKER", value_parser = clap::builder::BoolishValueParser::new())]
     no_worker: bool,
@@ -36,6 +40,12 @@ struct Args {
 
     #[command(flatten)]
     worker: WorkerOptions,
+
+    #[command(flatten)]
+    retention: Retention,
+
+    #[command(flatten)]
+    logging: Logging,
 
     #[command(subcommand)]
     command: Option<Command>,
@@ -58,31 +68,45 @@ enum Command {
 
 #[tokio::main]
 async fn serve(args: Args) -> Result<()> {
-    let listener = instance::listen(&args.listen).await?;
+    allow_many_open_files();
+    let listener = instance::listen(&args.listen, "--listen").await?;
+    let metrics = match &args.metrics_listen {
+        Some(address) => Some(instance::listen(address, "--metrics-listen").await?),
+        None => None,
+    };
     let token = board_token::find_or_make(&args.location)?;
     let store = args.location.open().await?.with_board_token(&token.secret);
     let pools = if args.no_worker { Vec::new() } else { vec![DEFAULT_POOL.to_owned()] };
-    let mut instance = Instance::new(listener, store, pools, &args.worker, &args.location)?;
+    let mut instance = Instance::new(listener, store.clone(), pools, &args.worker, &args.location)?;
     if let Some(url) = args.public_url {
         url.trim_end_matches('/').clone_into(&mut instance.public_url);
     }
     let shutdown = shutdown_signal()?;
-    eprintln!("Paperclip is listening on {}", instance.url);
+    let log = args.logging;
+    log.say(format_args!("Paperclip is listening on {}", instance.url));
     // Anything but a terminal is a log, and the token stays out of logs.
     if std::io::stderr().is_terminal() {
         eprintln!("\n  Sign in: {}\n", paperclip_web::sign_in_link(&instance.public_url, &token.secret));
     } else {
-        eprintln!("Sign in at {}/login with the board's token.", instance.public_url);
+        log.say(format_args!("Sign in at {}/login with the board's token.", instance.public_url));
     }
     if let Some(file) = token.file {
-        eprintln!("The board's token is in {}.", file.display());
+        log.say(format_args!("The board's token is in {}.", file.display()));
     }
-    instance.run(shutdown).await
+    if let Some(listener) = metrics {
+        log.say(format_args!("Metrics are at http://{}/metrics", listener.local_addr()?));
+        tokio::spawn(paperclip_api::serve_metrics(listener, store.clone(), shutdown.clone()));
+    }
+    tokio::select! {
+        served = instance.run(shutdown) => served,
+        never = store.prune_forever(args.retention) => match never {},
+    }
 }
 
 fn main() -> ExitCode {
-    log_to_stderr();
     let args = Args::parse();
+    let log = args.logging;
+    log.start(if args.command.is_none() { Logging::SERVICE } else { "warn" });
     let outcome = match &args.command {
         None => serve(args),
         Some(Command::Demo(demo)) => demo::run(demo, &args.worker),
@@ -91,7 +115,5 @@ fn main() -> ExitCode {
         Some(Command::CopyToPostgres(args)) => upkeep::copy_to_postgres(args),
         Some(Command::DemoAgent { tree }) => demo::act(tree),
     };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    eprintln!("paperclip-server: {error:#}");
-    ExitCode::FAILURE
+    log.conclude("paperclip-server", outcome)
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use paperclip_runner::{Worker, WorkerOptions, log_to_stderr, shutdown_signal};
+use paperclip_runner::{Logging, Worker, WorkerOptions, allow_many_open_files, shutdown_signal};
 use paperclip_store::Location;
 
 #[derive(Parser)]
@@ -29,6 +29,9 @@ struct Args {
 
     #[command(flatten)]
     options: WorkerOptions,
+
+    #[command(flatten)]
+    logging: Logging,
 }
 
 #[tokio::main]
@@ -43,14 +46,14 @@ async fn run(args: Args) -> Result<()> {
     let pools: Vec<_> = args.pool.iter().map(|pool| pool.trim().to_owned()).collect();
     let api_url = args.api_url.trim_end_matches('/');
     let worker = Worker::new(store, pools.clone(), &args.options, api_url, &args.location)?;
-    eprintln!("Serving the pools: {}", pools.join(", "));
+    args.logging.say(format_args!("Serving the pools: {}", pools.join(", ")));
     worker.run(shutdown).await;
     Ok(())
 }
 
 fn main() -> ExitCode {
-    log_to_stderr();
-    let Err(error) = run(Args::parse()) else { return ExitCode::SUCCESS };
-    eprintln!("paperclip-worker: {error:#}");
-    ExitCode::FAILURE
+    let args = Args::parse();
+    args.logging.start(Logging::SERVICE);
+    allow_many_open_files();
+    args.logging.conclude("paperclip-worker", run(args))
 }

@@ -3,30 +3,29 @@
 //! A handler decodes a request, calls one command or view of the store, and encodes the answer. It holds
 //! no rule. This crate serves the workspace's binaries, and is not a stable API.
 
+mod admission;
 mod body;
 mod call;
+mod connections;
 mod deliverer;
 mod failure;
 mod mcp;
+mod metrics;
+mod observe;
 mod openapi;
 mod params;
 mod routes;
 
-use std::future::IntoFuture;
-use std::time::Duration;
-
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::any;
-use axum::serve::ListenerExt;
 use paperclip_store::Store;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use crate::metrics::serve_metrics;
 pub use crate::openapi::document;
-
-/// How long requests in flight get to finish at shutdown.
-const DRAIN: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 struct App {
@@ -43,22 +42,20 @@ pub async fn serve(
     public_url: String,
     pages: Router,
     shutdown: CancellationToken,
-) -> std::io::Result<()> {
+) {
     let app = App { store: store.clone(), mcp: mcp::service().into(), shutdown: shutdown.clone() };
     let router = Router::from(routes::all())
         .route("/mcp", any(mcp::serve))
         .route("/api/{*unknown}", any(failure::no_such_route))
         .method_not_allowed_fallback(failure::no_such_method)
         .layer(DefaultBodyLimit::max(body::MAX_BYTES))
-        .layer(axum::middleware::from_fn_with_state(app.clone(), call::credential_first))
+        .layer(from_fn_with_state(app.clone(), call::credential_first))
         .with_state(app)
-        .fallback_service(pages);
-    // Replies are small, and must not wait for more. If this fails, the client has already gone.
-    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-    let server = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+        .fallback_service(pages)
+        .layer(from_fn_with_state(admission::Room::default(), admission::admit))
+        .layer(from_fn(observe::observe));
     tokio::select! {
-        served = server.into_future() => served,
+        () = connections::serve(listener, router, &shutdown) => {}
         never = deliverer::deliver_forever(store, public_url) => match never {},
-        () = async { shutdown.cancelled().await; tokio::time::sleep(DRAIN).await } => Ok(()),
     }
 }

@@ -1,7 +1,6 @@
 //! What a process that hosts a worker sets up first.
 
-use std::io::IsTerminal;
-
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -25,13 +24,12 @@ pub fn shutdown_signal() -> std::io::Result<CancellationToken> {
     Ok(shutdown)
 }
 
-/// `PAPERCLIP_LOG` takes a filter such as `debug` or `paperclip_runner=debug`.
-pub fn log_to_stderr() {
-    let filter = tracing_subscriber::EnvFilter::try_from_env("PAPERCLIP_LOG")
-        .unwrap_or_else(|_| "warn,paperclip=info".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_writer(std::io::stderr)
-        .init();
+/// A live run holds three files open and a connection one, and the usual soft limit is 1,024.
+pub fn allow_many_open_files() {
+    const ENOUGH: u64 = 65_536;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < ENOUGH) {
+        setrlimit(Resource::Nofile, Rlimit { current: Some(maximum.unwrap_or(ENOUGH).min(ENOUGH)), maximum })
+            .ok();
+    }
 }

@@ -8,6 +8,7 @@ mod adapters;
 mod environment;
 mod group;
 mod host;
+mod logging;
 mod machine;
 mod options;
 mod output;
@@ -18,6 +19,7 @@ mod sweeper;
 mod worker;
 mod workspace;
 
-pub use host::{log_to_stderr, shutdown_signal};
+pub use host::{allow_many_open_files, shutdown_signal};
+pub use logging::Logging;
 pub use options::WorkerOptions;
 pub use worker::Worker;

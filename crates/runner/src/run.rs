@@ -17,6 +17,9 @@ use crate::machine::Machine;
 use crate::output::Output;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(200);
+
+/// How long a run's end is offered to a database that will not take it. After that the run counts as lost.
+const KEEP_OUTCOME: Duration = Duration::from_secs(600);
 const MAX_CAUSE_CHARS: usize = 1000;
 
 /// A step of a run, which may end the run instead.
@@ -158,6 +161,7 @@ impl Context {
     /// Returns once the run's end is stored.
     pub(crate) async fn execute(&self) {
         let run = self.claim.launch.run.id;
+        tracing::info!("run started");
         let (Ok(mut ending) | Err(mut ending)) = tokio::select! {
             ending = self.drive() => ending,
             never = self.keep_reporting() => match never {},
@@ -170,17 +174,18 @@ impl Context {
             }
             _ => {}
         }
-        tracing::debug!(%run, ?ending, "run ended");
+        tracing::info!(?ending, "run ended");
 
         let progress = self.unconfirmed().await;
         let (stdout_excerpt, stderr_excerpt) = lock(&self.output).excerpts();
         let outcome = Outcome { ending, stdout_excerpt, stderr_excerpt };
         let patiently = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(100))
-            .with_max_delay(Duration::from_secs(2));
+            .with_max_delay(Duration::from_secs(2))
+            .with_total_delay(Some(KEEP_OUTCOME));
         let finish = || self.machine.store.finish(run, outcome.clone(), progress.clone());
         if let Err(error) = finish.retry(patiently.without_max_times()).when(Error::is_transient).await {
-            tracing::error!(%run, "The end of a run could not be stored. {error}");
+            tracing::error!("The end of a run could not be stored. {error}");
         }
     }
 

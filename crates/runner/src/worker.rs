@@ -5,12 +5,13 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use paperclip_core::control::RunId;
 use paperclip_core::control::runs::Ending;
+use paperclip_core::control::{Run, RunId};
 use paperclip_store::{Lease, Location, Notice, Progress, Result, Store};
 use tokio::sync::Notify;
 use tokio::time::{Instant, interval, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use crate::machine::Machine;
 use crate::run::Context;
@@ -109,13 +110,14 @@ impl Worker {
         }
         let claimed = self.store.claim(&self.lease, free).await?;
         for claim in claimed.runs {
-            let (id, context) =
-                (claim.launch.run.id, Arc::new(Context::new(claim, Arc::clone(&self.machine))));
+            let Run { id, agent_id, company_id, .. } = claim.launch.run;
+            let span = tracing::info_span!("run", run = %id, agent = %agent_id, company = %company_id);
+            let context = Arc::new(Context::new(claim, Arc::clone(&self.machine)));
             self.runs().insert(id, Arc::clone(&context));
             let worker = Arc::clone(self);
             tokio::spawn(async move {
                 // In a task of its own, so that even a panic frees the slot.
-                tokio::spawn(async move { context.execute().await }).await.ok();
+                tokio::spawn(async move { context.execute().await }.instrument(span)).await.ok();
                 worker.runs().remove(&id);
                 worker.run_ended.notify_one();
             });

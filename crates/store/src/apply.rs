@@ -26,14 +26,14 @@ impl Db {
         match effect {
             Effect::Then(follow_up) => return Ok(Some(follow_up)),
             Effect::Insert(record) => {
-                self.announce(&record);
+                self.note(&record)?;
                 row(&record).insert(self)?;
                 if let Record::Issue(issue) = &record {
                     self.set_issue_counter(company, issue.issue_number)?;
                 }
             }
             Effect::Update(record) => {
-                self.announce(&record);
+                self.note(&record)?;
                 row(&record).update(self)?;
             }
             Effect::Log(activity) => {
@@ -58,7 +58,8 @@ impl Db {
         Ok(None)
     }
 
-    fn announce(&mut self, record: &Record) {
+    /// What follows from a row's new state, besides the row.
+    fn note(&mut self, record: &Record) -> Result<()> {
         let notice = match record {
             Record::Wakeup(Wakeup { hold: None, .. }) => Notice::Work,
             Record::Run(Run { stop_reason: Some(_), finished_at: None, .. }) => Notice::Stop,
@@ -66,9 +67,12 @@ impl Db {
             | Record::Agent(Agent { next_tick_at: Some(_), .. })
             | Record::Approval(Approval { review_due_at: Some(_), .. }) => Notice::Timer,
             Record::Delivery(_) => Notice::Delivery,
-            _ => return,
+            // A run that has ended is never written again.
+            Record::Run(run @ Run { finished_at: Some(_), .. }) => return self.count_ended(run),
+            _ => return Ok(()),
         };
         self.notices.add(notice);
+        Ok(())
     }
 
     pub(crate) fn remove(&mut self, removal: Removal) -> Result<()> {

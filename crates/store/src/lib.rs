@@ -18,15 +18,19 @@ mod options;
 mod progress;
 mod queries;
 mod queue;
+mod retention;
 mod schema;
 mod session;
 mod snapshot;
 mod sweep;
+mod time;
 mod tokens;
 mod vault;
 mod views;
+mod vitals;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use paperclip_core::control::Timestamp;
 use tokio::sync::{oneshot, watch};
@@ -41,19 +45,22 @@ pub use crate::options::{Database, Location};
 pub use crate::progress::Progress;
 pub use crate::queries::{ActivityFilter, CommentFilter, IssueFilter, Page};
 pub use crate::queue::{Claim, Claimed, Lease};
+pub use crate::retention::Retention;
 pub use crate::session::{Caller, Reader, Writer};
+pub use crate::time::Clock;
+use crate::time::Time;
 pub use crate::tokens::{TOKEN_DIGITS, TOKEN_PREFIX, new_token, signed_headers};
 pub use crate::vault::Vault;
-
-/// Tells the time. Tests put in one that they control.
-pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+pub use crate::vitals::{Line, Vitals};
 
 /// A handle on the database. Clones share its connections.
 #[derive(Clone)]
 pub struct Store {
     engine: Engine,
     bells: Arc<Bells>,
-    clock: Clock,
+    time: Arc<Time>,
+    /// Whether the last renewal of a lease failed, which is how a database that takes no writes is noticed.
+    unwritable: Arc<AtomicBool>,
     vault: Arc<Vault>,
     board_token_hash: Option<Arc<str>>,
 }
@@ -65,9 +72,9 @@ impl Store {
         let (started, engine) = oneshot::channel();
         let shared = Arc::clone(&bells);
         std::thread::spawn(move || started.send(Engine::start(&database, &shared)).is_ok());
-        let engine = engine.await.map_err(|_| Error::Failed("opening it panicked".to_owned()))??;
-        let clock = Arc::new(|| Timestamp::from_micros(chrono::Utc::now().timestamp_micros()));
-        Ok(Self { engine, bells, clock, vault: Arc::default(), board_token_hash: None })
+        let (engine, clock) = engine.await.map_err(|_| Error::Failed("opening it panicked".to_owned()))??;
+        let (unwritable, vault, board_token_hash) = Default::default();
+        Ok(Self { engine, bells, time: Time::new(clock), unwritable, vault, board_token_hash })
     }
 
     /// Accepts this token as the board's. It is never written to the database.
@@ -83,11 +90,11 @@ impl Store {
 
     #[must_use]
     pub fn with_clock(self, clock: Clock) -> Self {
-        Self { clock, ..self }
+        Self { time: Time::new(clock), ..self }
     }
 
     pub fn now(&self) -> Timestamp {
-        (self.clock)()
+        self.time.now()
     }
 
     /// Subscribe before looking, so that nothing falls between the two.

@@ -1,12 +1,13 @@
 //! What a worker asks of the store: claim briefly, work outside the transaction, and report back.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use paperclip_core::control::runs::{EndFacts, GateFacts, Launch, Outcome, SubjectFacts};
 use paperclip_core::control::*;
 
-use crate::engine::Db;
-use crate::{Caller, Progress, Result, Store, Writer, tokens};
+use crate::engine::{Db, Fate, Lane};
+use crate::{Caller, Error, Progress, Result, Store, Writer, tokens};
 
 /// Wake-ups that one transaction puts before the gate, so that a long line delays no other write.
 const MAX_EXAMINED: usize = 64;
@@ -51,7 +52,11 @@ impl Store {
     /// A lease that has lapsed can be renewed too, for the runs that nobody has reclaimed.
     pub async fn renew(&self, lease: &Lease) -> Result<()> {
         let lease = lease.clone();
-        self.write(Caller::SYSTEM, move |writer| writer.renew(&lease)).await
+        let renewal =
+            move |writer: &mut Writer| writer.db.keep_in_touch().and_then(|()| writer.renew(&lease));
+        let renewed = self.transact(Lane::Leases, Fate::Keep, Caller::SYSTEM, renewal).await;
+        self.unwritable.store(renewed.is_err(), Ordering::Relaxed);
+        renewed
     }
 
     /// Gives up a lease, so that any run still under it is reclaimed at once.
@@ -84,24 +89,25 @@ impl Writer<'_> {
     }
 
     fn claim(&mut self, lease: &Lease, slots: usize) -> Result<Claimed> {
-        let Some(first) = self.db.next_wakeup(&lease.pools)? else { return Ok(Claimed::default()) };
+        let Some(first) = self.db.next_wakeup(&lease.pools, None)? else { return Ok(Claimed::default()) };
         let mut claimed = Claimed { runs: Vec::new(), more: true };
         // One company per transaction: two workers that each locked several could deadlock.
-        let Some(company) = self.db.lock_company(first.company_id)? else { return Ok(claimed) };
+        let locked = self.db.lock_company_in_line(&lease.pools, first.company_id);
+        let Some(company) = self.db.unless_corrupt(first.id, locked)?.flatten() else { return Ok(claimed) };
+        let out_of_turn = (company.id != first.company_id).then_some(company.id);
         for _ in 0..MAX_EXAMINED {
-            let next = self.db.next_wakeup(&lease.pools)?;
-            claimed.more = next.is_some();
-            let Some(wakeup) =
-                next.filter(|next| next.company_id == company.id && claimed.runs.len() < slots)
-            else {
+            if claimed.runs.len() >= slots {
                 break;
-            };
-            let mut turn = self.next_turn(company.clone());
-            let (facts, token) = (self.db.gate_facts(&company, &wakeup)?, tokens::new_token()?);
+            }
+            let next = self.db.next_wakeup(&lease.pools, out_of_turn)?;
+            claimed.more = next.is_some() || out_of_turn.is_some();
+            let Some(wakeup) = next.filter(|next| next.company_id == company.id) else { break };
+            let facts = self.db.gate_facts(&company, &wakeup);
+            let Some(facts) = self.db.unless_corrupt(wakeup.id, facts)? else { continue };
+            let (mut turn, token) = (self.next_turn(company.clone()), tokens::new_token()?);
             let launch = runs::admit(&mut turn, wakeup, facts, lease.worker, tokens::hash(&token))?;
             self.db.apply(&mut turn)?;
             claimed.runs.extend(launch.map(|launch| Claim { launch, token }));
-            claimed.more = true;
         }
         if !claimed.runs.is_empty() {
             self.renew(lease)?;
@@ -136,6 +142,26 @@ impl Writer<'_> {
 }
 
 impl Db {
+    /// The first company's lock, unless it is taken and that of another near the head of the line is free.
+    fn lock_company_in_line(&mut self, pools: &[String], first: CompanyId) -> Result<Option<Company>> {
+        if let Some(company) = self.lock_company_if_free(first)? {
+            return Ok(Some(company));
+        }
+        for other in self.companies_in_line(pools)?.into_iter().filter(|&other| other != first) {
+            if let Ok(Some(company)) = self.lock_company_if_free(other) {
+                return Ok(Some(company));
+            }
+        }
+        self.lock_company(first)
+    }
+
+    /// A row that somebody has spoiled with SQL must not stop the line. Held wake-ups are tried again each minute.
+    fn unless_corrupt<T>(&mut self, wakeup: RunId, loaded: Result<T>) -> Result<Option<T>> {
+        let Err(error @ Error::Corrupt(_)) = loaded else { return loaded.map(Some) };
+        tracing::error!(run = %wakeup, "A run cannot start. {error}");
+        self.hold_wakeup(wakeup, Hold::Agent).map(|()| None)
+    }
+
     fn gate_facts(&mut self, company: &Company, wakeup: &Wakeup) -> Result<GateFacts> {
         let agent = self.agent(wakeup.agent_id)?.ok_or_else(|| Refusal::not_found("agent"))?;
         let (mut approvals, mut stalled) = (Vec::new(), Vec::new());

@@ -475,6 +475,16 @@ diesel::table! {
     }
 }
 
+diesel::table! {
+    use crate::engine::sql_types::*;
+
+    run_totals (company_id, status) {
+        company_id -> Id,
+        status -> Text,
+        ended -> BigInt,
+    }
+}
+
 projection!(AgentState from agents {
     id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code,
     pause_reason
@@ -493,3 +503,4 @@ projection!(IssueBrief from issues {
 
 diesel::allow_tables_to_appear_in_same_query!(agents, tokens);
 diesel::allow_tables_to_appear_in_same_query!(approvals, issue_approvals, issue_blockers, issues);
+diesel::allow_tables_to_appear_in_same_query!(run_logs, runs);

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use paperclip_core::control::*;
 
-use crate::engine::{Db, Fate};
-use crate::{Clock, Idempotency, Result, Store, Vault, tokens};
+use crate::engine::{Db, Fate, Lane};
+use crate::time::Time;
+use crate::{Idempotency, Result, Store, Vault, tokens};
 
 /// A credential that has yet to be checked.
 #[derive(Clone)]
@@ -32,6 +33,9 @@ impl Caller {
         let Some((token, permissions)) = db.live_token(hash)? else {
             return Ok(Actor::Board(db.board_member(hash)?.ok_or_else(Refusal::unauthenticated)?));
         };
+        if let Some(run) = token.run_id {
+            tracing::Span::current().record("run", tracing::field::display(run));
+        }
         let run = token.run_id.map(|run| db.run(run)).transpose()?.flatten();
         Ok(Actor::Agent(Box::new(AgentCaller {
             id: token.agent_id,
@@ -46,7 +50,7 @@ impl Caller {
 pub struct Reader<'a> {
     pub(crate) db: &'a mut Db,
     pub(crate) actor: Actor,
-    pub(crate) clock: Clock,
+    pub(crate) time: Arc<Time>,
     pub(crate) vault: Arc<Vault>,
 }
 
@@ -86,10 +90,10 @@ impl Store {
         caller: Caller,
         work: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (clock, vault) = (self.clock.clone(), self.vault.clone());
-        self.engine
-            .read(move |db| work(&mut Reader { actor: caller.authenticate(db)?, db, clock, vault }))
-            .await
+        let (time, vault) = (self.time.clone(), self.vault.clone());
+        let transaction =
+            move |db: &mut Db| work(&mut Reader { actor: caller.authenticate(db)?, db, time, vault });
+        self.engine.submit(Lane::Reads, Fate::Keep, transaction).await
     }
 
     /// Returns once the change is durable.
@@ -98,7 +102,7 @@ impl Store {
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.transact(Fate::Keep, caller, work).await
+        self.transact(Lane::Writes, Fate::Keep, caller, work).await
     }
 
     /// Like [`Self::write`], but nothing is kept.
@@ -107,26 +111,22 @@ impl Store {
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.transact(Fate::Undo, caller, work).await
+        self.transact(Lane::Writes, Fate::Undo, caller, work).await
     }
 
-    async fn transact<T: Send + 'static>(
+    pub(crate) async fn transact<T: Send + 'static>(
         &self,
+        lane: Lane,
         fate: Fate,
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (clock, vault) = (self.clock.clone(), self.vault.clone());
+        let (time, vault) = (self.time.clone(), self.vault.clone());
         let transaction = move |db: &mut Db| {
-            let reader = Reader { actor: caller.authenticate(db)?, db, clock, vault };
+            let reader = Reader { actor: caller.authenticate(db)?, db, time, vault };
             work(&mut Writer { reader, caller, idempotency: None })
         };
-        self.engine.write(fate, transaction).await
-    }
-
-    /// Checks that the database answers.
-    pub async fn ping(&self) -> Result<()> {
-        self.read(Caller::SYSTEM, |_| Ok(())).await
+        self.engine.submit(lane, fate, transaction).await
     }
 }
 
@@ -170,7 +170,7 @@ impl Reader<'_> {
     }
 
     pub fn now(&self) -> Timestamp {
-        (self.clock)()
+        self.time.now()
     }
 
     /// Another company's record is as good as missing.
@@ -210,7 +210,7 @@ impl Writer<'_> {
 
     /// Another turn on a company that is already locked.
     pub(crate) fn next_turn(&self, company: Company) -> Turn {
-        Turn::new(self.actor.clone(), company, self.now(), Uuid::now_v7())
+        Turn::new(self.actor.clone(), company, self.now(), self.time.new_id())
     }
 
     /// Locks the company of a record, and returns the record as it is under the lock.

@@ -20,6 +20,7 @@ enum Chore {
 }
 
 fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
+    db.keep_in_touch()?;
     let mut agenda: Vec<_> =
         db.leases()?.into_iter().map(|(worker, at)| (at, Chore::Reclaim(worker))).collect();
     agenda.extend(db.next_wakeup_times()?.into_iter().map(|(company, at)| (at, Chore::ReleaseDue(company))));

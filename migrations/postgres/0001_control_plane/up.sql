@@ -308,6 +308,15 @@ CREATE TABLE run_logs (
     entry JSONB NOT NULL,
     PRIMARY KEY (run_id, seq)
 );
+CREATE INDEX run_logs_by_age ON run_logs (ts) WHERE seq = 1;
+
+-- Running totals of the runs that have ended, which outlast the runs themselves.
+CREATE TABLE run_totals (
+    company_id UUID NOT NULL REFERENCES companies ON DELETE CASCADE,
+    status TEXT NOT NULL,
+    ended BIGINT NOT NULL,
+    PRIMARY KEY (company_id, status)
+);
 
 CREATE TABLE conversations (
     agent_id UUID NOT NULL REFERENCES agents ON DELETE CASCADE,
@@ -479,3 +488,4 @@ CREATE TABLE idempotency_keys (
     record_id UUID NOT NULL,
     created_at TIMESTAMPTZ NOT NULL
 );
+CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);

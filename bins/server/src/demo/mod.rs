@@ -45,7 +45,7 @@ pub(crate) async fn run(args: &Args, options: &WorkerOptions) -> Result<()> {
     let folder = tree.clone();
     let company = store.write(store.caller(&token), move |writer| found(writer, &folder)).await?;
     let instance = Instance::new(
-        instance::listen("127.0.0.1:0").await?,
+        instance::listen("127.0.0.1:0", "--listen").await?,
         store,
         vec![DEFAULT_POOL.to_owned()],
         options,

@@ -33,7 +33,7 @@ impl Writer<'_> {
         let hash = tokens::hash(&secret);
         let id = self.once_applied(|writer| {
             let token =
-                board::token(&writer.actor, KeyId(Uuid::now_v7()), hash.clone(), &input, writer.now())?;
+                board::token(&writer.actor, KeyId(writer.time.new_id()), hash.clone(), &input, writer.now())?;
             token.insert(writer.db).map(|()| token.id)
         })?;
         let record = self.db.board_token(id)?.ok_or_else(|| Refusal::not_found("token"))?;

@@ -12,7 +12,7 @@ impl Writer<'_> {
                 .db
                 .prefixes_starting(&companies::prefix_stem(fields.name.as_deref().unwrap_or_default()))?;
             let mut turn =
-                companies::found(writer.actor.clone(), writer.now(), Uuid::now_v7(), &taken, fields)?;
+                companies::found(writer.actor.clone(), writer.now(), writer.time.new_id(), &taken, fields)?;
             writer.db.apply(&mut turn)?;
             Ok(turn.company.id)
         })?;

@@ -12,6 +12,7 @@ mod sqlite;
 mod threads;
 mod tls;
 mod transfer;
+mod turnstile;
 
 use diesel::Connection as _;
 use diesel::migration::MigrationSource;
@@ -25,15 +26,15 @@ use paperclip_core::control::{Company, CompanyId};
 pub use self::backup::{Backup, back_up};
 use self::cached::Cached;
 pub(crate) use self::mapping::{Column, Columns, Loaded, RawOf, Saved, projection, record};
-use self::postgres::PgConnection;
-pub(crate) use self::threads::{Engine, Fate};
+use self::postgres::{PgConnection, Wait};
+pub(crate) use self::threads::{Engine, Fate, Lane};
 pub use self::transfer::copy_to_postgres;
 use crate::notices::Notices;
 use crate::{Error, Result};
 
 pub(crate) enum Connection {
-    Sqlite(SqliteConnection),
-    Postgres(Box<PgConnection>),
+    Sqlite(sqlite::Session),
+    Postgres(Box<postgres::Session>),
 }
 
 /// A connection, inside a transaction.
@@ -47,9 +48,12 @@ pub(crate) struct Db {
 macro_rules! on_engine {
     ($db:expr, |$connection:ident| $body:expr) => {
         match &mut $db.connection {
-            $crate::engine::Connection::Sqlite($connection) => $body,
-            $crate::engine::Connection::Postgres(boxed) => {
-                let $connection = &mut **boxed;
+            $crate::engine::Connection::Sqlite(session) => {
+                let $connection = &mut session.connection;
+                $body
+            }
+            $crate::engine::Connection::Postgres(session) => {
+                let $connection = &mut session.connection;
                 $body
             }
         }
@@ -123,7 +127,23 @@ impl Db {
     pub(crate) fn lock_company(&mut self, id: CompanyId) -> Result<Option<Company>> {
         match &mut self.connection {
             Connection::Sqlite(_) => self.company(id),
-            Connection::Postgres(connection) => postgres::lock_company(connection, id),
+            Connection::Postgres(session) => session.lock_company(id, Wait::InLine),
+        }
+    }
+
+    /// The same, but None rather than a wait.
+    pub(crate) fn lock_company_if_free(&mut self, id: CompanyId) -> Result<Option<Company>> {
+        match &mut self.connection {
+            Connection::Sqlite(_) => self.company(id),
+            Connection::Postgres(session) => session.lock_company(id, Wait::Never),
+        }
+    }
+
+    /// Checks that the database is still the one that was opened, and takes the time from it if it has a clock.
+    pub(crate) fn keep_in_touch(&mut self) -> Result<()> {
+        match &mut self.connection {
+            Connection::Sqlite(session) => session.check_file(),
+            Connection::Postgres(session) => session.set_clock(),
         }
     }
 
@@ -131,16 +151,17 @@ impl Db {
     pub(crate) fn lock_company_list(&mut self) -> Result<()> {
         match &mut self.connection {
             Connection::Sqlite(_) => Ok(()),
-            Connection::Postgres(connection) => postgres::lock_instance(connection),
+            Connection::Postgres(session) => postgres::lock_instance(&mut session.connection),
         }
     }
 }
 
-/// Brings the schema up to date, inside a transaction that keeps other starting processes out.
+/// Brings the schema up to date, inside a transaction that keeps other starting processes out. Returns whether
+/// that changed it.
 fn migrate<DB: diesel::backend::Backend>(
     connection: &mut impl MigrationHarness<DB>,
     source: EmbeddedMigrations,
-) -> Result<()> {
+) -> Result<bool> {
     let failed =
         |error| Error::Setup(format!("The database's schema could not be brought up to date: {error}"));
     let known = MigrationSource::<DB>::migrations(&source).map_err(failed)?;
@@ -152,5 +173,5 @@ fn migrate<DB: diesel::backend::Backend>(
             "This database has the migration {version}, so a newer release of Paperclip, or another program, has used it. It was left untouched. Upgrade Paperclip, or choose another database."
         )));
     }
-    connection.run_pending_migrations(source).map(drop).map_err(failed)
+    connection.run_pending_migrations(source).map(|ran| !ran.is_empty()).map_err(failed)
 }

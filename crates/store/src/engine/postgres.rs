@@ -11,25 +11,46 @@ use diesel_async::AsyncPgConnection;
 use diesel_async::async_connection_wrapper::{AsyncConnectionWrapper, BlockOn};
 use diesel_migrations::{EmbeddedMigrations, embed_migrations};
 use futures_util::StreamExt;
-use paperclip_core::control::{Company, CompanyId};
+use paperclip_core::control::{Company, CompanyId, Timestamp};
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::threads::{Job, Jobs, spawn};
-use super::{Column, Columns, Connection, Db, decode, migrate, tls};
+use super::sql_types::{Moment, RawTime};
+use super::threads::{Job, Jobs, Lanes, PATIENCE, fresh, spawn};
+use super::turnstile::{Pass, Turnstile};
+use super::{Cached, Column, Columns, Connection, Db, decode, migrate, tls};
 use crate::notices::{Bells, Notices};
 use crate::schema::companies;
-use crate::{Error, Result};
+use crate::time::DatabaseClock;
+use crate::{Clock, Error, Result};
 
 const MIGRATIONS: EmbeddedMigrations = embed_migrations!("migrations/postgres");
 const READERS: usize = 4;
 const WRITERS: usize = 6;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// After this much silence from the network, a connection counts as broken.
+const SILENCE: Duration = Duration::from_secs(4);
+
 /// Every query has an index, and a plan that was cached while a table was small must keep using it.
-/// A process that freezes in a transaction must not keep its company locked.
-const SESSION: &str =
-    "SET enable_seqscan = off; SET jit = off; SET idle_in_transaction_session_timeout = '10s'";
+const PLANNING: &str = "SET enable_seqscan = off; SET jit = off";
+
+/// How the transactions of a lane are set up, and begun.
+struct Manner {
+    session: &'static str,
+    begin: &'static str,
+}
+
+const READING: Manner = Manner {
+    session: "SET idle_in_transaction_session_timeout = '60s'",
+    begin: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+};
+
+/// A process that freezes or is cut off in a transaction must not keep its company locked.
+const WRITING: Manner = Manner {
+    session: "SET idle_in_transaction_session_timeout = '3s'; SET tcp_user_timeout = '3s'; SET lock_timeout = '10s'",
+    begin: "BEGIN ISOLATION LEVEL READ COMMITTED",
+};
 
 pub(crate) type PgConnection = AsyncConnectionWrapper<AsyncPgConnection, ThreadRuntime>;
 
@@ -56,6 +77,8 @@ impl BlockOn for ThreadRuntime {
 struct Server {
     config: tokio_postgres::Config,
     tls: MakeRustlsConnect,
+    clock: Arc<DatabaseClock>,
+    turnstile: Arc<Turnstile>,
 }
 
 impl Server {
@@ -70,82 +93,122 @@ impl Server {
             connecting.map_err(|error| unreachable(&error))?.map_err(|error| unreachable(&error))?;
         let connection = AsyncPgConnection::try_from_client_and_connection(client, socket).await;
         let mut connection = connection.map_err(|error| unreachable(&error))?;
-        diesel_async::SimpleAsyncConnection::batch_execute(&mut connection, SESSION).await?;
+        diesel_async::SimpleAsyncConnection::batch_execute(&mut connection, PLANNING).await?;
         Ok(connection)
     }
 
-    fn connect_blocking(&self) -> Result<PgConnection> {
-        ThreadRuntime.block_on(self.connect()).map(PgConnection::from)
+    fn session(&self) -> Result<Session> {
+        let connection = ThreadRuntime.block_on(self.connect())?.into();
+        Ok(Session { connection, server: self.clone(), passes: Vec::new() })
+    }
+}
+
+pub(crate) struct Session {
+    pub(crate) connection: PgConnection,
+    server: Server,
+    /// For the companies that its transaction has locked.
+    passes: Vec<Pass>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    InLine,
+    Never,
+}
+
+impl Session {
+    pub(super) fn lock_company(&mut self, id: CompanyId, wait: Wait) -> Result<Option<Company>> {
+        let mut pass = None;
+        if self.passes.iter().all(|pass| pass.company != id) {
+            pass =
+                self.server.turnstile.enter(id, if wait == Wait::InLine { PATIENCE } else { Duration::ZERO });
+            if pass.is_none() {
+                return if wait == Wait::InLine { Err(Error::Busy) } else { Ok(None) };
+            }
+        }
+        let query = companies::table.find(id.raw()).select(Company::COLUMNS).for_no_key_update();
+        let rows = match wait {
+            Wait::InLine => query.load(&mut self.connection),
+            Wait::Never => query.skip_locked().load(&mut self.connection),
+        };
+        let company = decode(rows)?.pop();
+        self.passes.extend(pass.filter(|_| company.is_some()));
+        Ok(company)
+    }
+
+    pub(super) fn set_clock(&mut self) -> Result<()> {
+        let reading = Cached::<_, false>(diesel::dsl::sql::<Moment>("SELECT clock_timestamp()"));
+        let read = || Ok(Timestamp::from_micros(reading.get_result::<RawTime>(&mut self.connection)?.0));
+        self.server.clock.set_by(read)
     }
 }
 
 /// Connects, and brings the schema up to date.
-fn open(url: &str) -> Result<(Server, PgConnection)> {
+fn open(url: &str) -> Result<Session> {
     let (mut config, tls) = tls::parse(url)?;
     // Without these, a peer that vanishes would hold a thread for hours.
-    config.keepalives_idle(Duration::from_secs(10)).keepalives_interval(Duration::from_secs(5));
-    config.tcp_user_timeout(Duration::from_secs(30));
-    let server = Server { config, tls };
-    let mut connection = server.connect_blocking().map_err(|error| {
+    config.keepalives_idle(SILENCE / 2).keepalives_interval(SILENCE / 4).tcp_user_timeout(SILENCE);
+    let server = Server { config, tls, clock: Arc::new(DatabaseClock::new()), turnstile: Arc::default() };
+    let mut session = server.session().map_err(|error| {
         Error::Setup(format!(
             "PostgreSQL cannot be reached: {}. Check DATABASE_URL, and that the server is running.",
             error.cause()
         ))
     })?;
-    connection.transaction(|connection| {
+    session.connection.transaction(|connection| {
+        connection.batch_execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")?;
         lock_instance(connection)?;
         migrate(connection, MIGRATIONS)
     })?;
-    Ok((server, connection))
+    session.set_clock()?;
+    Ok(session)
 }
 
 pub(super) fn open_one(url: &str) -> Result<PgConnection> {
-    Ok(open(url)?.1)
+    Ok(open(url)?.connection)
 }
 
-pub(super) fn start(url: &str, reads: &Jobs, writes: &Jobs, bells: &Arc<Bells>) -> Result<()> {
-    let (server, _) = open(url)?;
-    let pools = [
-        (READERS, reads, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
-        (WRITERS, writes, "BEGIN ISOLATION LEVEL READ COMMITTED"),
-    ];
-    for (threads, jobs, begin) in pools {
+pub(super) fn start(url: &str, lanes: &Lanes, bells: &Arc<Bells>) -> Result<Clock> {
+    let server = open(url)?.server;
+    let pools =
+        [(READERS, &lanes.reads, &READING), (WRITERS, &lanes.writes, &WRITING), (1, &lanes.leases, &WRITING)];
+    for (threads, jobs, manner) in pools {
         for _ in 0..threads {
             let (server, jobs, bells) = (server.clone(), jobs.clone(), Arc::clone(bells));
-            spawn("postgres", move || serve(&server, &jobs, begin, &bells))?;
+            spawn("postgres", move || serve(&server, &jobs, manner, &bells))?;
         }
     }
-    let bells = Arc::downgrade(bells);
-    spawn("postgres-listener", move || ThreadRuntime.block_on(listen(&server, &bells)))
+    let (bells, clock) = (Arc::downgrade(bells), Arc::clone(&server.clock));
+    spawn("postgres-listener", move || ThreadRuntime.block_on(listen(&server, &bells)))?;
+    Ok(Arc::new(move || clock.now()))
 }
 
-fn serve(server: &Server, jobs: &Jobs, begin: &str, bells: &Bells) {
+fn serve(server: &Server, jobs: &Jobs, manner: &Manner, bells: &Bells) {
     let mut idle = None;
-    for mut job in jobs {
-        let done = transact(server, &mut idle, begin, job.as_mut());
+    for mut job in jobs.iter().filter_map(fresh) {
+        let done = transact(server, &mut idle, manner, job.as_mut());
         job.conclude(done.map(|notices| bells.ring(notices)));
     }
 }
 
-/// Leaves the connection in `idle` only if it is known to be sound.
+/// Leaves the session in `idle` only if it is known to be sound.
 fn transact(
     server: &Server,
-    idle: &mut Option<Box<PgConnection>>,
-    begin: &str,
+    idle: &mut Option<Box<Session>>,
+    manner: &Manner,
     job: &mut dyn Job,
 ) -> Result<Notices> {
     // One that broke while idle shows it at BEGIN, when trying again is still safe.
-    let reused =
-        idle.take().and_then(|mut connection| connection.batch_execute(begin).is_ok().then_some(connection));
-    let connection = match reused {
-        Some(connection) => connection,
-        None => {
-            let mut connection = Box::new(server.connect_blocking()?);
-            connection.batch_execute(begin)?;
-            connection
+    let begin = |mut session: Box<Session>| session.connection.batch_execute(manner.begin).map(|()| session);
+    let session = match idle.take().map(begin) {
+        Some(Ok(session)) => session,
+        _ => {
+            let mut session = Box::new(server.session()?);
+            session.connection.batch_execute(manner.session)?;
+            begin(session)?
         }
     };
-    let mut db = Db::new(Connection::Postgres(connection));
+    let mut db = Db::new(Connection::Postgres(session));
     let keep = job.run(&mut db);
     let notices = if keep { db.notices } else { Notices::default() };
     let end = match notices {
@@ -153,9 +216,10 @@ fn transact(
         Notices::NONE => "COMMIT".to_owned(),
         _ => format!("NOTIFY paperclip, '{}'; COMMIT", notices.bits()),
     };
-    if let Connection::Postgres(mut connection) = db.connection {
-        connection.batch_execute(&end).map_err(|error| Error::Unavailable(error.to_string()))?;
-        *idle = Some(connection);
+    if let Connection::Postgres(mut session) = db.connection {
+        session.connection.batch_execute(&end).map_err(|error| Error::Unavailable(error.to_string()))?;
+        session.passes.clear();
+        *idle = Some(session);
     }
     Ok(notices)
 }
@@ -185,11 +249,6 @@ async fn listen(server: &Server, bells: &Weak<Bells>) {
         }
         tokio::time::sleep(PAUSE).await;
     }
-}
-
-pub(super) fn lock_company(connection: &mut PgConnection, id: CompanyId) -> Result<Option<Company>> {
-    let query = companies::table.find(id.raw()).select(Company::COLUMNS).for_no_key_update();
-    Ok(decode(query.load(connection))?.pop())
 }
 
 pub(super) fn lock_instance(connection: &mut PgConnection) -> Result<()> {

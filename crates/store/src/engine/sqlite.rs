@@ -1,24 +1,25 @@
 //! SQLite: a few readers, and one writer that commits whatever has queued up with a single sync.
 
 use std::fs::OpenOptions;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::RecvTimeoutError;
+use crossbeam_channel::select_biased;
 use diesel::connection::SimpleConnection;
-use diesel::sql_types::BigInt;
-use diesel::{Connection as _, SqliteConnection, sql_query};
+use diesel::sql_types::{BigInt, Text};
+use diesel::{Connection as _, RunQueryDsl, SqliteConnection, sql_query};
 use diesel_migrations::{EmbeddedMigrations, embed_migrations};
 
-use super::threads::{Job, Jobs, spawn};
+use super::threads::{Job, Jobs, Lanes, fresh, spawn};
 use super::{Connection, Db, migrate};
 use crate::notices::{Bells, Notices};
 use crate::{Error, Result};
 
 const MIGRATIONS: EmbeddedMigrations = embed_migrations!("migrations/sqlite");
 const MAX_GROUP: usize = 64;
+const LONGEST_GROUP: Duration = Duration::from_millis(50);
 
 /// How often to look for commits by other processes, which SQLite cannot announce.
 const POLL: Duration = Duration::from_millis(50);
@@ -30,8 +31,38 @@ fn unusable(path: &Path, cause: impl std::fmt::Display) -> Error {
     ))
 }
 
+pub(crate) struct Session {
+    pub(crate) connection: SqliteConnection,
+    path: PathBuf,
+    inode: u64,
+}
+
+impl Session {
+    fn begin(connection: SqliteConnection, path: &Path) -> Result<Db> {
+        let inode = path.metadata().map_err(|error| unusable(path, error))?.ino();
+        Ok(Db::new(Connection::Sqlite(Self { connection, path: path.to_owned(), inode })))
+    }
+
+    /// SQLite would go on writing to a file that has lost its name, and nothing written would be seen again.
+    pub(super) fn check_file(&self) -> Result<()> {
+        let gone = || Error::Unavailable(format!("{} has been deleted or replaced", self.path.display()));
+        self.path.metadata().is_ok_and(|file| file.ino() == self.inode).then_some(()).ok_or_else(gone)
+    }
+}
+
+/// Foreign keys are off meanwhile, or a migration that rebuilds a table would delete all that refers to it.
 pub(super) fn upgrade(connection: &mut SqliteConnection) -> Result<()> {
-    connection.immediate_transaction(|connection| migrate(connection, MIGRATIONS))
+    connection.batch_execute("PRAGMA foreign_keys = OFF")?;
+    connection.immediate_transaction(|connection| {
+        let orphans = diesel::dsl::sql::<Text>("SELECT \"table\" FROM pragma_foreign_key_check LIMIT 1");
+        let orphans = if migrate(connection, MIGRATIONS)? { orphans.load::<String>(connection)? } else { Vec::new() };
+        orphans.first().map_or(Ok(()), |table| {
+            Err(Error::Setup(format!(
+                "The table {table} refers to a row that is missing, so the database was left as it was. `PRAGMA foreign_key_check` lists what to correct."
+            )))
+        })
+    })?;
+    Ok(connection.batch_execute("PRAGMA foreign_keys = ON")?)
 }
 
 /// Makes the database if it is missing, and brings its schema up to date.
@@ -40,22 +71,22 @@ pub(super) fn open_writer(path: &Path) -> Result<SqliteConnection> {
     // The lock is on a file of its own: closing any handle on the database would drop SQLite's locks.
     let turn = OpenOptions::new().create(true).append(true).mode(0o600).open(path.with_extension("lock"));
     let _turn = turn.and_then(|file| file.lock().map(|()| file)).map_err(|error| unusable(path, error))?;
-    let mut writer = connect(path, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+    let mut writer = connect(path, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864;")
         .map_err(|error| unusable(path, error))?;
     upgrade(&mut writer)?;
     writer.batch_execute("PRAGMA journal_mode = WAL").map_err(|error| unusable(path, error))?;
     Ok(writer)
 }
 
-pub(super) fn start(path: &Path, reads: &Jobs, writes: Jobs, bells: &Arc<Bells>) -> Result<()> {
-    let writer = open_writer(path)?;
+pub(super) fn start(path: &Path, lanes: Lanes, bells: &Arc<Bells>) -> Result<()> {
+    let writer = Session::begin(open_writer(path)?, path)?;
     for _ in 0..std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)) {
         let reader = connect(path, "PRAGMA query_only = ON;").map_err(|error| unusable(path, error))?;
-        let jobs = reads.clone();
-        spawn("sqlite-reader", move || read(Db::new(Connection::Sqlite(reader)), &jobs))?;
+        let (reader, jobs) = (Session::begin(reader, path)?, lanes.reads.clone());
+        spawn("sqlite-reader", move || read(reader, &jobs))?;
     }
     let bells = Arc::clone(bells);
-    spawn("sqlite-writer", move || write(Db::new(Connection::Sqlite(writer)), &writes, &bells))
+    spawn("sqlite-writer", move || write(writer, &lanes, &bells))
 }
 
 pub(super) fn connect(path: &Path, pragmas: &str) -> Result<SqliteConnection, Box<dyn std::error::Error>> {
@@ -72,7 +103,7 @@ fn run(db: &mut Db, statement: &str) -> Result<()> {
 }
 
 fn read(mut db: Db, jobs: &Jobs) {
-    for mut job in jobs {
+    for mut job in jobs.iter().filter_map(fresh) {
         let done = run(&mut db, "BEGIN").and_then(|()| {
             job.run(&mut db);
             run(&mut db, "COMMIT")
@@ -81,13 +112,17 @@ fn read(mut db: Db, jobs: &Jobs) {
     }
 }
 
-fn write(mut db: Db, jobs: &Jobs, bells: &Bells) {
+fn write(mut db: Db, lanes: &Lanes, bells: &Bells) {
     let (mut version, mut polled) = (data_version(&mut db), Instant::now());
     loop {
-        match jobs.recv_timeout(POLL) {
-            Ok(first) => commit_group(&mut db, first, jobs, bells),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return,
+        let next = select_biased! {
+            recv(lanes.leases) -> job => job.map(fresh),
+            recv(lanes.writes) -> job => job.map(fresh),
+            default(POLL) => Ok(None),
+        };
+        let Ok(next) = next else { return };
+        if let Some(first) = next {
+            commit_group(&mut db, first, &lanes.writes, bells);
         }
         if polled.elapsed() >= POLL {
             polled = Instant::now();
@@ -118,8 +153,9 @@ fn commit_group(db: &mut Db, first: Box<dyn Job>, jobs: &Jobs, bells: &Bells) {
 
 /// Each job has a savepoint, so that a refusal undoes only its own changes.
 fn run_group(db: &mut Db, group: &mut Vec<Box<dyn Job>>, jobs: &Jobs) -> Result<()> {
+    db.keep_in_touch()?;
     run(db, "BEGIN IMMEDIATE")?;
-    let mut next = 0;
+    let (began, mut next) = (Instant::now(), 0);
     while let Some(job) = group.get_mut(next) {
         run(db, "SAVEPOINT job")?;
         if !job.run(db) {
@@ -132,8 +168,8 @@ fn run_group(db: &mut Db, group: &mut Vec<Box<dyn Job>>, jobs: &Jobs) -> Result<
         }
         run(db, "RELEASE job")?;
         next += 1;
-        if next < MAX_GROUP {
-            group.extend(jobs.try_recv());
+        if next < MAX_GROUP && began.elapsed() < LONGEST_GROUP {
+            group.extend(jobs.try_iter().find_map(fresh));
         }
     }
     run(db, "COMMIT").map_err(|error| Error::Unavailable(error.cause()))

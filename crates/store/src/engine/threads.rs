@@ -2,25 +2,56 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TrySendError};
 use tokio::sync::oneshot;
+use tracing::Span;
 
 use super::{Db, postgres, sqlite};
 use crate::notices::Bells;
-use crate::{Database, Error, Result};
+use crate::time::machine_time;
+use crate::{Clock, Database, Error, Result};
 
 /// More transactions than this waiting for a connection are refused rather than queued.
-const QUEUE: usize = 4096;
+const QUEUE: usize = 8192;
+
+/// A transaction that has waited this long for a connection or a lock is refused.
+pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 
 /// One transaction's work. It answers its caller only once the commit's fate is known.
 pub(super) trait Job: Send {
+    /// Whether its caller has gone, or has waited too long.
+    fn is_stale(&self) -> bool;
     /// Returns whether its changes should be kept.
     fn run(&mut self, db: &mut Db) -> bool;
     fn conclude(self: Box<Self>, commit: Result<()>);
 }
 
 pub(super) type Jobs = Receiver<Box<dyn Job>>;
+
+/// The job, unless it is stale, in which case it is refused.
+pub(super) fn fresh(job: Box<dyn Job>) -> Option<Box<dyn Job>> {
+    if !job.is_stale() {
+        return Some(job);
+    }
+    job.conclude(Err(Error::Busy));
+    None
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Lane {
+    Reads,
+    Writes,
+    /// No line of other writes may cost a worker its runs.
+    Leases,
+}
+
+pub(super) struct Lanes {
+    pub(super) reads: Jobs,
+    pub(super) writes: Jobs,
+    pub(super) leases: Jobs,
+}
 
 /// What becomes of the changes of work that succeeds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,14 +62,21 @@ pub(crate) enum Fate {
 
 struct Call<F, T> {
     fate: Fate,
+    queued: Instant,
+    span: Span,
     work: Option<F>,
     result: Result<T>,
     reply: oneshot::Sender<Result<T>>,
 }
 
 impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Call<F, T> {
+    fn is_stale(&self) -> bool {
+        self.reply.is_closed() || self.queued.elapsed() > PATIENCE
+    }
+
     fn run(&mut self, db: &mut Db) -> bool {
         if let Some(work) = self.work.take() {
+            let _logging = self.span.enter();
             // A bug in one command must not take the only writer with it.
             let panicked = |_| Err(Error::Failed("a command panicked".to_owned()));
             self.result = catch_unwind(AssertUnwindSafe(|| work(db))).unwrap_or_else(panicked);
@@ -54,50 +92,35 @@ impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Call<F, T> {
 
 /// The threads end when the last clone is dropped.
 #[derive(Clone)]
-pub(crate) struct Engine {
-    reads: Sender<Box<dyn Job>>,
-    writes: Sender<Box<dyn Job>>,
-}
+pub(crate) struct Engine(Arc<[Sender<Box<dyn Job>>; 3]>);
 
 impl Engine {
     /// Connects and migrates. This blocks, and must not be called from a thread that belongs to tokio.
-    pub(crate) fn start(database: &Database, bells: &Arc<Bells>) -> Result<Self> {
-        let ((reads, to_read), (writes, to_write)) =
-            (crossbeam_channel::bounded(QUEUE), crossbeam_channel::bounded(QUEUE));
-        match database {
-            Database::Sqlite(path) => sqlite::start(path, &to_read, to_write, bells)?,
-            Database::Postgres(url) => postgres::start(url, &to_read, &to_write, bells)?,
-        }
-        Ok(Self { reads, writes })
+    pub(crate) fn start(database: &Database, bells: &Arc<Bells>) -> Result<(Self, Clock)> {
+        let [(to_read, reads), (to_write, writes), (to_renew, leases)] =
+            std::array::from_fn(|_| crossbeam_channel::bounded(QUEUE));
+        let lanes = Lanes { reads, writes, leases };
+        let clock: Clock = match database {
+            Database::Sqlite(path) => sqlite::start(path, lanes, bells).map(|()| Arc::new(machine_time))?,
+            Database::Postgres(url) => postgres::start(url, &lanes, bells)?,
+        };
+        Ok((Self(Arc::new([to_read, to_write, to_renew])), clock))
     }
 
-    pub(crate) async fn read<T: Send + 'static>(
+    pub(crate) async fn submit<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        submit(&self.reads, Fate::Keep, work).await
-    }
-
-    pub(crate) async fn write<T: Send + 'static>(
-        &self,
+        lane: Lane,
         fate: Fate,
         work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        submit(&self.writes, fate, work).await
-    }
-}
-
-async fn submit<T: Send + 'static>(
-    queue: &Sender<Box<dyn Job>>,
-    fate: Fate,
-    work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let stopped = || Error::Unavailable("its threads have stopped".to_owned());
-    let (reply, answer) = oneshot::channel();
-    match queue.try_send(Box::new(Call { fate, work: Some(work), result: Err(Error::Busy), reply })) {
-        Ok(()) => answer.await.map_err(|_| stopped())?,
-        Err(TrySendError::Full(_)) => Err(Error::Busy),
-        Err(TrySendError::Disconnected(_)) => Err(stopped()),
+        let stopped = || Error::Unavailable("its threads have stopped".to_owned());
+        let ((reply, answer), queued, span) = (oneshot::channel(), Instant::now(), Span::current());
+        let call = Call { fate, queued, span, work: Some(work), result: Err(Error::Busy), reply };
+        match self.0[lane as usize].try_send(Box::new(call)) {
+            Ok(()) => answer.await.map_err(|_| stopped())?,
+            Err(TrySendError::Full(_)) => Err(Error::Busy),
+            Err(TrySendError::Disconnected(_)) => Err(stopped()),
+        }
     }
 }
 

@@ -13,8 +13,10 @@ mod companies;
 mod goals;
 mod issues;
 mod policies;
+mod retention;
 mod runs;
 mod settings;
+mod vitals;
 mod wakeups;
 mod webhooks;
 

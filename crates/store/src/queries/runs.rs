@@ -45,16 +45,16 @@ impl Db {
 
     /// When an agent's last successful run on a task began.
     pub(crate) fn last_visit(&mut self, agent: AgentId, issue: IssueId) -> Result<Option<Timestamp>> {
-        let visits: Vec<(AgentId, Timestamp)> = self.all(
-            runs::table
-                .filter(
-                    runs::subject
-                        .eq(Subject::Issue(issue).raw())
-                        .and(runs::status.eq(RunStatus::Succeeded.raw())),
-                )
-                .select((runs::agent_id, runs::started_at)),
-        )?;
-        Ok(visits.into_iter().filter(|&(visitor, _)| visitor == agent).map(|(_, began)| began).max())
+        let about = runs::subject.eq(Subject::Issue(issue).raw()).and(runs::agent_id.eq(agent.raw()));
+        let visits = runs::table.filter(about.and(runs::status.eq(RunStatus::Succeeded.raw())));
+        self.first(visits.select(runs::started_at).order(runs::finished_at.desc()))
+    }
+
+    pub(crate) fn count_ended(&mut self, run: &Run) -> Result<()> {
+        let key = (run_totals::company_id.eq(run.company_id.raw()), run_totals::status.eq(run.status.raw()));
+        let first = insert_into(run_totals::table).values((key, run_totals::ended.eq(1_i64)));
+        let conflict = first.on_conflict((run_totals::company_id, run_totals::status));
+        self.execute(conflict.do_update().set(run_totals::ended.eq(run_totals::ended + 1))).map(drop)
     }
 
     pub(crate) fn run_counts(

@@ -1,6 +1,13 @@
 use super::prelude::*;
 use crate::Notice;
 
+#[diesel::dsl::auto_type]
+fn ready(pool: String) -> _ {
+    wakeups::table
+        .filter(wakeups::pool.eq(pool).and(wakeups::hold.is_null()))
+        .order((wakeups::urgency, wakeups::id))
+}
+
 impl Db {
     pub(crate) fn wakeup(&mut self, id: RunId) -> Result<Option<Wakeup>> {
         self.first(wakeups::table.find(id.raw()).select(Wakeup::COLUMNS))
@@ -52,17 +59,39 @@ impl Db {
     }
 
     /// The wake-up that is first in line for any of these pools. Held ones cost nothing to skip.
-    pub(crate) fn next_wakeup(&mut self, pools: &[String]) -> Result<Option<Wakeup>> {
+    pub(crate) fn next_wakeup(
+        &mut self,
+        pools: &[String],
+        within: Option<CompanyId>,
+    ) -> Result<Option<Wakeup>> {
         let mut heads: Vec<Wakeup> = Vec::new();
         for pool in pools {
-            let ready = wakeups::table.filter(wakeups::pool.eq(pool.clone()).and(wakeups::hold.is_null()));
-            heads.extend(
-                self.first::<Wakeup, _>(
-                    ready.select(Wakeup::COLUMNS).order((wakeups::urgency, wakeups::id)),
-                )?,
-            );
+            let line = ready(pool.clone()).select(Wakeup::COLUMNS);
+            heads.extend(match within {
+                Some(company) => {
+                    self.first::<Wakeup, _>(line.filter(wakeups::company_id.eq(company.raw())))?
+                }
+                None => self.first(line)?,
+            });
         }
         Ok(heads.into_iter().min_by_key(|wakeup| (wakeup.priority, wakeup.id)))
+    }
+
+    /// The companies of the first wake-ups in these pools, each once.
+    pub(crate) fn companies_in_line(&mut self, pools: &[String]) -> Result<Vec<CompanyId>> {
+        let mut companies = Vec::new();
+        for pool in pools {
+            for company in self.all(ready(pool.clone()).select(wakeups::company_id).limit(100))? {
+                if !companies.contains(&company) {
+                    companies.push(company);
+                }
+            }
+        }
+        Ok(companies)
+    }
+
+    pub(crate) fn hold_wakeup(&mut self, id: RunId, hold: Hold) -> Result<()> {
+        self.execute(update(wakeups::table.find(id.raw())).set(wakeups::hold.eq(hold.raw()))).map(drop)
     }
 
     /// The companies whose wake-ups fall due first, with the time.

@@ -1,0 +1,66 @@
+//! How the instance is doing, for whoever operates it.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use paperclip_core::control::budgets::Budget;
+use paperclip_core::control::*;
+
+use crate::{Caller, Error, Page, Result, Store};
+
+/// A health check must answer even when the database does not.
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// The ready wake-ups of a pool, or its held ones.
+pub struct Line {
+    pub pool: String,
+    pub held: bool,
+    pub depth: u32,
+    pub oldest: Timestamp,
+}
+
+pub struct Vitals {
+    pub now: Timestamp,
+    pub lines: Vec<Line>,
+    /// Those whose leases hold.
+    pub workers: Vec<Worker>,
+    /// Each with its live runs, and this month's spend.
+    pub companies: Vec<(Company, u32, Budget)>,
+    pub ended_runs: Vec<((CompanyId, RunStatus), i64)>,
+}
+
+impl Store {
+    /// Checks that the database answers, and takes writes.
+    pub async fn ping(&self) -> Result<()> {
+        let answer = tokio::time::timeout(
+            HEALTH_TIMEOUT,
+            self.read(Caller::SYSTEM, |reader| reader.db.keep_in_touch()),
+        );
+        answer.await.map_err(|_| Error::Unavailable("it has not answered in two seconds".to_owned()))??;
+        match self.unwritable.load(Ordering::Relaxed) {
+            true => Err(Error::Unavailable("it refused the last renewal of a lease".to_owned())),
+            false => Ok(()),
+        }
+    }
+
+    pub async fn vitals(&self) -> Result<Vitals> {
+        self.read(Caller::SYSTEM, |reader| {
+            let (now, mut companies) = (reader.now(), Vec::new());
+            for company in reader.db.companies(Page::ALL)? {
+                let (live, budget) =
+                    (reader.db.count_live_runs(company.id)?, reader.company_budget(&company)?);
+                companies.push((company, live, budget));
+            }
+            let mut workers = reader.db.workers()?;
+            workers.retain(|worker| worker.lease_expires_at > now);
+            Ok(Vitals {
+                now,
+                lines: reader.db.lines()?,
+                workers,
+                companies,
+                ended_runs: reader.db.run_totals()?,
+            })
+        })
+        .await
+    }
+}
