@@ -21,6 +21,9 @@ macro_rules! words {
         }
 
         impl $name {
+            /// Every value. A later release may add more.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
             /// The word for this value.
             pub fn as_str(self) -> &'static str {
                 match self {

@@ -17,8 +17,11 @@ fn merged(mut base: Value, extra: Value) -> Value {
 
 impl Company {
     pub fn found(url: &str) -> Self {
-        let board = Api::new(url, Some(BOARD_TOKEN));
-        let id = id(&board.post("/companies", json!({"name": "Acme"})).ok()).to_owned();
+        Self::named(Api::new(url, Some(BOARD_TOKEN)), "Acme")
+    }
+
+    pub fn named(board: Api, name: &str) -> Self {
+        let id = id(&board.post("/companies", json!({"name": name})).ok()).to_owned();
         Self { board, path: format!("/companies/{id}"), id }
     }
 
@@ -63,11 +66,13 @@ impl Company {
     }
 
     #[track_caller]
+    pub fn key_of(&self, agent: &Value) -> String {
+        self.board.act("agents", agent, "keys", json!({})).ok()["token"].as_str().unwrap().to_owned()
+    }
+
+    #[track_caller]
     pub fn acting_as(&self, agent: &Value) -> Api {
-        Api::new(
-            self.board.0.url(),
-            self.board.act("agents", agent, "keys", json!({})).ok()["token"].as_str(),
-        )
+        Api::new(self.board.0.url(), Some(&self.key_of(agent)))
     }
 
     pub fn create(&self, by: &Api, fields: Value) -> Reply {

@@ -26,21 +26,20 @@ pub struct TestDatabase {
 impl TestDatabase {
     /// None if the engine is PostgreSQL and there is none.
     pub fn new(engine: Engine) -> Option<Self> {
-        let folder = tempfile::tempdir().unwrap();
         if engine == Engine::Sqlite {
-            return Some(Self {
-                database: Database::Sqlite(folder.path().join("paperclip.db")),
-                folder,
-                on_server: None,
-            });
+            let folder = tempfile::tempdir().unwrap();
+            return Some(Self { database: Database::Sqlite(folder.path().join("paperclip.db")), folder, on_server: None });
         }
-        let server =
-            std::env::var("TEST_DATABASE_URL").ok().or_else(|| Cluster::shared().map(Cluster::url))?;
+        std::env::var("TEST_DATABASE_URL").ok().or_else(|| Cluster::shared().map(Cluster::url)).map(Self::on_postgres)
+    }
+
+    pub fn on_postgres(server: String) -> Self {
         let name = format!("paperclip_test_{}", uuid::Uuid::now_v7().simple());
         query_postgres(&server, &format!("CREATE DATABASE {name}")).unwrap();
         let mut url = url::Url::parse(&server).unwrap();
         url.set_path(&name);
-        Some(Self { database: Database::Postgres(url.into()), folder, on_server: Some((server, name)) })
+        let folder = tempfile::tempdir().unwrap();
+        Self { database: Database::Postgres(url.into()), folder, on_server: Some((server, name)) }
     }
 
     pub fn engine(&self) -> Engine {
@@ -60,16 +59,34 @@ impl TestDatabase {
         flags
     }
 
+    /// `rows` is what follows `FROM`.
+    #[track_caller]
+    pub fn count(&self, rows: &str) -> usize {
+        self.sql(&format!("SELECT CAST(count(*) AS TEXT) FROM {rows}")).unwrap()[0].parse().unwrap()
+    }
+
+    /// Runs `work` while a transaction holds the locks that writers need: SQLite's one, or those of the companies that
+    /// meet this condition.
+    pub fn while_locked<T>(&self, companies: &str, work: impl FnOnce() -> T) -> T {
+        match &self.database {
+            Database::Sqlite(path) => open_sqlite(path).immediate_transaction(|_| diesel::QueryResult::Ok(work())).unwrap(),
+            Database::Postgres(url) => {
+                let runtime = runtime();
+                let client = runtime.block_on(connect(url)).unwrap();
+                let lock = format!("BEGIN; SELECT FROM companies WHERE {companies} FOR NO KEY UPDATE");
+                runtime.block_on(client.batch_execute(&lock)).unwrap();
+                work()
+            }
+        }
+    }
+
     /// Runs a statement as a person with an SQL shell would, and returns the first column of its rows.
     pub fn sql(&self, statement: &str) -> Result<Vec<String>, String> {
         match &self.database {
             Database::Postgres(url) => query_postgres(url, statement),
             Database::Sqlite(path) => {
-                let mut connection = SqliteConnection::establish(path.to_str().unwrap()).unwrap();
-                connection.batch_execute("PRAGMA busy_timeout = 10000; PRAGMA foreign_keys = ON").unwrap();
-                diesel::dsl::sql::<diesel::sql_types::Text>(statement)
-                    .load(&mut connection)
-                    .map_err(|error| error.to_string())
+                let rows = diesel::dsl::sql::<diesel::sql_types::Text>(statement).load(&mut open_sqlite(path));
+                rows.map_err(|error| error.to_string())
             }
         }
     }
@@ -83,11 +100,25 @@ impl Drop for TestDatabase {
     }
 }
 
+fn open_sqlite(path: &Path) -> SqliteConnection {
+    let mut connection = SqliteConnection::establish(path.to_str().unwrap()).unwrap();
+    connection.batch_execute("PRAGMA busy_timeout = 10000; PRAGMA foreign_keys = ON").unwrap();
+    connection
+}
+
+fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+async fn connect(url: &str) -> Result<tokio_postgres::Client, String> {
+    let (client, connection) = tokio_postgres::connect(url, NoTls).await.map_err(|error| format!("{error:?}"))?;
+    tokio::spawn(connection);
+    Ok(client)
+}
+
 fn query_postgres(url: &str, statement: &str) -> Result<Vec<String>, String> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-        let (client, connection) =
-            tokio_postgres::connect(url, NoTls).await.map_err(|error| format!("{error:?}"))?;
-        tokio::spawn(connection);
+    runtime().block_on(async {
+        let client = connect(url).await?;
         let messages = client.simple_query(statement).await.map_err(|error| format!("{error:?}"))?;
         let first_column = |message| match message {
             SimpleQueryMessage::Row(row) => Some(row.get(0).unwrap_or_default().to_owned()),

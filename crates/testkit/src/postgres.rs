@@ -1,6 +1,6 @@
 //! A throw-away PostgreSQL, started from the installed binaries.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -10,25 +10,27 @@ use std::sync::LazyLock;
 /// PostgreSQL refuses to run as root, so there it runs as `nobody`.
 const NOBODY: u32 = 65534;
 
-/// The shell outlives the tests, however they end, just long enough to clean up.
+/// The shell outlives the tests, however they end, just long enough to clean up. Each line that it reads is a crash.
 const SUPERVISOR: &str = r#"
-trap '' INT
+trap '' INT PIPE
 "$1/initdb" -D data -U postgres -A trust -E UTF8 --locale=C --no-sync >log 2>&1 &&
-"$1/pg_ctl" -D data -l log -w start -o "-p $2 -k '' -c listen_addresses=127.0.0.1 -c max_connections=500 -F \
-    -c ssl=on -c ssl_cert_file=$PWD/server.crt -c ssl_key_file=$PWD/server.key" >/dev/null &&
-echo ready && read -r _ || cat log
-"$1/pg_ctl" -D data -m immediate stop >/dev/null
+echo 'host all all samenet trust' >>data/pg_hba.conf &&
+while "$1/pg_ctl" -D data -l log -w start -o "$2 -k '' -c max_connections=500 \
+    -c ssl=on -c ssl_cert_file=$PWD/server.crt -c ssl_key_file=$PWD/server.key" >/dev/null && echo ready && read -r _
+do "$1/pg_ctl" -D data -m immediate stop >/dev/null; done
+"$1/pg_ctl" -D data -m immediate stop >/dev/null || cat log
 rm -rf "$PWD"
 "#;
 
 pub struct Cluster {
+    host: &'static str,
     pub port: u16,
     /// The self-signed certificate for `localhost` that it serves TLS with.
     pub certificate: PathBuf,
-    _supervisor: Child,
+    supervisor: Child,
 }
 
-static SHARED: LazyLock<Option<Cluster>> = LazyLock::new(|| binaries().map(Cluster::start));
+static SHARED: LazyLock<Option<Cluster>> = LazyLock::new(|| Cluster::start("127.0.0.1", "-F"));
 
 fn binaries() -> Option<PathBuf> {
     // Debian keeps them off the PATH.
@@ -52,10 +54,28 @@ impl Cluster {
     }
 
     pub fn url(&self) -> String {
-        format!("postgres://postgres@127.0.0.1:{}/postgres?sslmode=disable", self.port)
+        format!("postgres://postgres@{}:{}/postgres?sslmode=disable", self.host, self.port)
     }
 
-    fn start(binaries: PathBuf) -> Self {
+    /// One that syncs its commits, which the shared one does not.
+    pub fn durable(host: &'static str) -> Option<Self> {
+        Self::start(host, "")
+    }
+
+    /// Stops it with no warning and no checkpoint, and returns once it has recovered.
+    pub fn crash(&mut self) {
+        writeln!(self.supervisor.stdin.as_mut().unwrap()).unwrap();
+        self.await_start();
+    }
+
+    fn await_start(&mut self) {
+        let said = BufReader::new(self.supervisor.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        let complaints: Vec<_> = said.take_while(|line| line != "ready").collect();
+        assert!(complaints.is_empty(), "PostgreSQL did not start:\n{}", complaints.join("\n"));
+    }
+
+    fn start(host: &'static str, options: &str) -> Option<Self> {
+        let binaries = binaries()?;
         let folder = tempfile::Builder::new().prefix("paperclip-postgres-").tempdir().unwrap().keep();
         let (certificate, key) = (folder.join("server.crt"), folder.join("server.key"));
         let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
@@ -65,18 +85,16 @@ impl Cluster {
 
         let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut shell = Command::new("sh");
-        shell.args(["-c", SUPERVISOR, "sh"]).arg(binaries).arg(port.to_string()).current_dir(&folder);
+        shell.args(["-c", SUPERVISOR, "sh"]).arg(binaries).arg(format!("-h {host} -p {port} {options}")).current_dir(&folder);
         if rustix::process::geteuid().is_root() {
             [&folder, &certificate, &key]
                 .iter()
                 .for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)).unwrap());
             shell.uid(NOBODY).gid(NOBODY);
         }
-        let mut supervisor =
-            shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let said = BufReader::new(supervisor.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        let complaints: Vec<_> = said.take_while(|line| line != "ready").collect();
-        assert!(complaints.is_empty(), "PostgreSQL did not start:\n{}", complaints.join("\n"));
-        Self { port, certificate, _supervisor: supervisor }
+        let supervisor = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut cluster = Self { host, port, certificate, supervisor };
+        cluster.await_start();
+        Some(cluster)
     }
 }

@@ -15,11 +15,16 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
+        Self::start_hearing(command, |line| eprintln!("{line}"))
+    }
+
+    /// `hear` is given each later line.
+    pub fn start_hearing(command: &mut Command, hear: impl FnMut(String) + Send + 'static) -> Self {
         let mut child =
             command.env_remove("DATABASE_URL").stdin(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         let greeting = lines.next().unwrap_or_default();
-        std::thread::spawn(move || lines.for_each(|line| eprintln!("{line}")));
+        std::thread::spawn(move || lines.for_each(hear));
         Self { child, greeting }
     }
 

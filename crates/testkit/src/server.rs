@@ -45,6 +45,24 @@ impl From<TestDatabase> for TestServer {
     }
 }
 
+fn serve(
+    runtime: &Runtime,
+    database: &TestDatabase,
+    clock: Option<&Arc<AtomicI64>>,
+    pages: impl FnOnce(Store, &str) -> Router,
+) -> (Store, String) {
+    let mut store = runtime.block_on(Store::open(database.database.clone())).unwrap().with_board_token(BOARD_TOKEN);
+    store = store.with_vault(Vault::with_key(SECRET_KEY));
+    if let Some(clock) = clock.cloned() {
+        store = store.with_clock(Arc::new(move || Timestamp::from_micros(clock.fetch_add(1, Ordering::Relaxed))));
+    }
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let (pages, shutdown) = (pages(store.clone(), &url), CancellationToken::new());
+    runtime.spawn(paperclip_api::serve(listener, store.clone(), url.clone(), pages, shutdown));
+    (store, url)
+}
+
 impl TestServer {
     /// For tests with a real worker, which reads the real clock.
     pub fn in_real_time(database: TestDatabase) -> Self {
@@ -59,21 +77,15 @@ impl TestServer {
     fn start(database: TestDatabase, own_clock: bool, pages: impl FnOnce(Store, &str) -> Router) -> Self {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let mut store =
-            runtime.block_on(Store::open(database.database.clone())).unwrap().with_board_token(BOARD_TOKEN);
-        store = store.with_vault(Vault::with_key(SECRET_KEY));
         let clock = Arc::new(AtomicI64::new(START));
-        if own_clock {
-            let clock = Arc::clone(&clock);
-            store = store
-                .with_clock(Arc::new(move || Timestamp::from_micros(clock.fetch_add(1, Ordering::Relaxed))));
-        }
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let (pages, shutdown) = (pages(store.clone(), &url), CancellationToken::new());
-        runtime.spawn(paperclip_api::serve(listener, store.clone(), url.clone(), pages, shutdown));
+        let (store, url) = serve(&runtime, &database, own_clock.then_some(&clock), pages);
         let lease = Lease::new(vec!["default".to_owned()], Duration::from_secs(30));
         Self { company: Company::found(&url), url, store, lease, runtime, database, clock }
+    }
+
+    /// The board at a second server, which shares only the database and the clock with this one.
+    pub fn second_server(&self) -> Api {
+        Api::new(&serve(&self.runtime, &self.database, Some(&self.clock), |_, _| Router::new()).1, Some(BOARD_TOKEN))
     }
 
     /// Lets time pass for a worker that is alive, and does what falls due.

@@ -253,6 +253,7 @@ CREATE TABLE wakeups (
 CREATE INDEX wakeups_ready ON wakeups (pool, urgency, id) WHERE hold IS NULL;
 CREATE INDEX wakeups_by_agent ON wakeups (agent_id, hold, urgency, id);
 CREATE INDEX wakeups_by_company ON wakeups (company_id, hold, pool, urgency, id);
+CREATE INDEX wakeups_by_age ON wakeups (company_id, id);
 CREATE INDEX wakeups_by_goal ON wakeups (goal_id) WHERE goal_id IS NOT NULL;
 CREATE INDEX wakeups_by_due ON wakeups (due_at) WHERE due_at IS NOT NULL;
 

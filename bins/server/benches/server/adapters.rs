@@ -2,18 +2,18 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::os::unix::net::UnixDatagram;
 
 use paperclip_testkit::*;
 
-use crate::agents::{bell, time_until_rung};
-use crate::{Bench, report, report_median, report_memory, time};
+use crate::agents::{Bell, ring};
+use crate::figures::{report, report_median, time};
+use crate::servers::{Ours, Server, mebibytes};
 
 const GIGABYTE: u64 = 1_000_000_000;
 
 /// Rings as each request begins, and answers it as a model would that has nothing to say.
-fn ringing_service(bench: &Bench) -> String {
-    let (listener, bell) = (TcpListener::bind("127.0.0.1:0").unwrap(), bench.database.folder().join("bell"));
+fn ringing_service(bell: String) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for socket in listener.incoming() {
@@ -21,7 +21,7 @@ fn ringing_service(bench: &Bench) -> String {
             let head = socket.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
             let length =
                 head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last().unwrap();
-            UnixDatagram::unbound().unwrap().send_to(b"!", &bell).unwrap();
+            ring(&bell);
             socket.read_exact(&mut vec![0; length]).unwrap();
             let body = chat_completion(&Answer::Say("Done."), "1");
             let head = "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\nconnection: close";
@@ -31,8 +31,9 @@ fn ringing_service(bench: &Bench) -> String {
     url
 }
 
-pub fn overhead(bench: &Bench) {
-    let (co, (bell, program), url) = (&bench.co, bell(bench, "start"), ringing_service(bench));
+pub fn overhead(ours: &mut Ours) {
+    let (co, bell) = (ours.found_company(), Bell::new());
+    let (program, url) = (bell.agent("start", &[]), ringing_service(bell.address()));
     // A task that these two leave open is not run again.
     co.set(json!({"maxRunsWithoutProgress": 1}));
     for (adapter, config) in [
@@ -42,12 +43,12 @@ pub fn overhead(bench: &Bench) {
         ("http", json!({"url": url})),
     ] {
         let agent = co.agent_with(adapter, None, json!({"adapterType": adapter, "adapterConfig": config}));
-        report_median(&format!("assignment to {adapter}"), 51, |_| time_until_rung(co, &agent, &bell));
+        report_median(&format!("assignment to {adapter}"), 51, |_| bell.time_task(&co, &agent));
     }
 }
 
-pub fn flood(bench: &Bench) {
-    let (co, script) = (&bench.co, bench.database.folder().join("flood"));
+pub fn flood(ours: &mut Ours) {
+    let (co, script) = (ours.found_company(), ours.database.folder().join("flood"));
     let event = json!({"type": "assistant", "message": {"model": "m", "content": [{"type": "text", "text": "x".repeat(1000)}]}});
     co.set(json!({"retryBackoffMs": 3_600_000}));
     co.board.post(&co.at("secrets"), json!({"name": "TOKEN", "value": "a-secret-to-look-for"})).ok();
@@ -68,5 +69,5 @@ pub fn flood(bench: &Bench) {
         });
         report(figure, took.as_secs_f64(), "s");
     }
-    report_memory("most memory ever (RSS)", bench, "status", "VmHWM:");
+    report("most memory in all that (RSS)", mebibytes(ours.pid().unwrap(), "status", "VmHWM:"), "MiB");
 }

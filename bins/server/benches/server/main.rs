@@ -1,99 +1,106 @@
-//! Times the real server from outside, on each engine. Words on the command line pick engines and workloads.
+//! Times a server from outside: ours on each engine, and any other that has this API.
 #![allow(clippy::unwrap_used)]
 
 mod adapters;
 mod agents;
+mod figures;
+mod growth;
+mod limit;
 mod requests;
+mod runs;
 mod scale;
+mod servers;
 
-use std::process::Command;
-use std::time::{Duration, Instant};
+use clap::Parser;
+use paperclip_testkit::Engine;
 
-use paperclip_testkit::*;
+use crate::figures::Table;
+use crate::servers::{Ours, Peer, Server};
 
-struct Bench {
-    co: Company,
-    server: Process,
-    database: TestDatabase,
+#[derive(Parser)]
+#[command(bin_name = "just bench")]
+struct Args {
+    /// Engines and workloads to pick, such as `sqlite wake`
+    words: Vec<String>,
+
+    /// Also time the server at this address, and say how many times better ours is
+    #[arg(long, value_name = "URL")]
+    peer: Option<String>,
+
+    /// Its board token, if it needs one
+    #[arg(long, value_name = "TOKEN", requires = "peer")]
+    peer_token: Option<String>,
+
+    /// A shell command that starts it, without which its restart and its memory are not measured
+    #[arg(long, value_name = "COMMAND", requires = "peer")]
+    peer_command: Option<String>,
+
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
 }
 
-fn start(database: &TestDatabase) -> (Process, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_paperclip-server"));
-    command
-        .args(database.flags())
-        .args(["--listen", "127.0.0.1:0"])
-        .env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN);
-    let server = Process::start(&mut command);
-    let url = server.greeting.rsplit(' ').next().unwrap().to_owned();
-    (server, url)
+enum Workload {
+    /// It uses only what the original's API has too.
+    Portable(fn(&mut dyn Server)),
+    Own(fn(&mut Ours)),
 }
 
-fn report(figure: &str, value: f64, unit: &str) {
-    println!("  {figure:<34}{value:>10.2} {unit}");
-}
+const WORKLOADS: &[(&str, Workload)] = &[
+    ("footprint", Workload::Portable(servers::footprint)),
+    ("wake", Workload::Portable(agents::wake)),
+    ("cascade", Workload::Portable(agents::cascade)),
+    ("requests", Workload::Portable(requests::throughput)),
+    ("org", Workload::Portable(requests::org)),
+    ("limit", Workload::Own(limit::bare_costs)),
+    ("runs", Workload::Own(runs::throughput)),
+    ("live", Workload::Own(runs::thousand_live)),
+    ("held", Workload::Own(runs::beside_held)),
+    ("adapters", Workload::Own(adapters::overhead)),
+    ("flood", Workload::Own(adapters::flood)),
+    ("import", Workload::Own(requests::import)),
+    ("scale", Workload::Own(scale::large_company)),
+    ("growth", Workload::Own(growth::hundredfold)),
+];
 
-/// Reports the median of what `measure` returns.
-fn report_median(figure: &str, rounds: usize, measure: impl FnMut(usize) -> Duration) {
-    let mut times: Vec<_> = (0..rounds).map(measure).collect();
-    times.sort();
-    report(figure, times[rounds / 2].as_secs_f64() * 1000.0, "ms");
-}
+const ENGINES: &[(&str, Engine)] = &[("sqlite", Engine::Sqlite), ("postgres", Engine::Postgres)];
 
-fn time<T>(work: impl FnOnce() -> T) -> Duration {
-    let began = Instant::now();
-    work();
-    began.elapsed()
+/// Those that are named, or all if none is.
+fn picked<'a, T>(all: &'a [(&'a str, T)], words: &'a [String]) -> impl Iterator<Item = &'a (&'a str, T)> {
+    let named = |(name, _): &(&str, T)| words.iter().any(|word| word == name);
+    all.iter().filter(move |one| named(one) || !all.iter().any(named))
 }
-
-fn footprint(bench: &Bench) {
-    report_median("start to first answer", 5, |_| {
-        time(|| {
-            let (_server, url) = start(&bench.database);
-            Api::new(&url, None).get("/health")
-        })
-    });
-    std::thread::sleep(Duration::from_secs(2));
-    report_memory("idle memory (PSS)", bench, "smaps_rollup", "Pss:");
-}
-
-/// One line of one of the server's files in `/proc`.
-fn report_memory(figure: &str, bench: &Bench, file: &str, label: &str) {
-    let memory = std::fs::read_to_string(format!("/proc/{}/{file}", bench.server.id())).unwrap_or_default();
-    let kibibytes = memory
-        .lines()
-        .find_map(|line| line.strip_prefix(label)?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
-    kibibytes.into_iter().for_each(|kibibytes| report(figure, kibibytes / 1024.0, "MiB"));
-}
-
-type Workload = fn(&Bench);
 
 fn main() {
     if std::env::var_os("PAPERCLIP_RUN_ID").is_some() {
         return agents::act();
     }
-    let workloads: &[(&str, Workload)] = &[
-        ("footprint", footprint),
-        ("wake", agents::wake),
-        ("adapters", adapters::overhead),
-        ("flood", adapters::flood),
-        ("cascade", agents::cascade),
-        ("requests", requests::throughput),
-        ("org", requests::org),
-        ("import", requests::import),
-        ("scale", scale::large_company),
-    ];
-    let engines = [("sqlite", Engine::Sqlite), ("postgres", Engine::Postgres)];
-    let named = |name: &str| std::env::args().any(|word| word == name);
-    for (name, engine) in
-        engines.iter().filter(|(name, _)| named(name) || !engines.iter().any(|(name, _)| named(name)))
-    {
-        println!("{name}");
-        for (_, workload) in
-            workloads.iter().filter(|(name, _)| named(name) || !workloads.iter().any(|(name, _)| named(name)))
-        {
-            let Some(database) = TestDatabase::new(*engine) else { break };
-            let (server, url) = start(&database);
-            workload(&Bench { co: Company::found(&url), server, database });
+    let args = Args::parse();
+    let known = || WORKLOADS.iter().map(|(name, _)| *name).chain(ENGINES.iter().map(|(name, _)| *name));
+    if let Some(word) = args.words.iter().find(|word| known().all(|name| name != *word)) {
+        eprintln!("`{word}` is not one of: {}.", known().collect::<Vec<_>>().join(", "));
+        std::process::exit(2);
+    }
+    let mut table = Table::default();
+    for (column, engine) in picked(ENGINES, &args.words) {
+        for (_, workload) in picked(WORKLOADS, &args.words) {
+            let Some(mut ours) = Ours::start(*engine) else { break };
+            match workload {
+                Workload::Portable(workload) => workload(&mut ours),
+                Workload::Own(workload) => workload(&mut ours),
+            }
+            table.collect(column);
         }
     }
+    // Last, so that it takes no time from ours.
+    if let Some(url) = args.peer {
+        let mut peer = Peer::start(&url, args.peer_token, args.peer_command);
+        for (_, workload) in picked(WORKLOADS, &args.words) {
+            if let Workload::Portable(workload) = workload {
+                workload(&mut peer);
+                table.collect(figures::PEER);
+            }
+        }
+    }
+    println!("{table}");
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use paperclip_testkit::*;
 
+use crate::figures::{report, report_median, time};
 use crate::requests::{send, staff};
-use crate::{Bench, report, report_median, time};
+use crate::servers::{Ours, Server};
 
 const AGENTS: usize = 10_000;
 const CLOSED_TASKS: usize = 90_000;
@@ -32,7 +33,8 @@ fn idle_load(pid: u32) -> Option<f64> {
     Some((nanoseconds()? - before) / WINDOW.as_nanos() as f64 * 100.0)
 }
 
-pub fn large_company(Bench { co, server, .. }: &Bench) {
+pub fn large_company(ours: &mut Ours) {
+    let co = &ours.found_company();
     // No worker serves the pool, so each open task keeps its wake-up. The open tasks mirror the org.
     let agents = staff(co, AGENTS, &json!({"pool": "elsewhere"}));
     let mut tasks: Vec<Value> = Vec::new();
@@ -77,5 +79,5 @@ pub fn large_company(Bench { co, server, .. }: &Bench) {
         });
     }
     report_median("diagnosis", 11, |_| time(|| send(&co.board, "GET", &co.at("diagnosis"), "")));
-    idle_load(server.id()).into_iter().for_each(|load| report("idle load", load, "% of a core"));
+    idle_load(ours.pid().unwrap()).into_iter().for_each(|load| report("idle load", load, "% of a core"));
 }

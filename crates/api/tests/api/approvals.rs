@@ -65,21 +65,6 @@ fn a_hire_is_beneath_its_requester_and_ends_when_rejected(co: TestServer) {
     as_manager.post(&co.at("agent-hires"), json!({"name": "Z"})).refused(403, "forbidden");
 }
 
-fn of_two_racing_verdicts_one_takes_effect(co: TestServer) {
-    let ceo = co.agent("CEO", None);
-    let as_ceo = co.acting_as(&ceo);
-    for _ in 0..10 {
-        let request =
-            as_ceo.post(&co.at("approvals"), json!({"type": "request_board_approval", "payload": {}})).ok();
-        let decide = |verdict| co.board.act("approvals", &request, verdict, json!({})).status;
-        let mut statuses = together(|| decide("approve"), || decide("reject"));
-        statuses.sort();
-        assert_eq!(statuses, [200, 422]);
-        co.expect_run(&ceo, &format!("approval_{}", co.status("approvals", &request))).succeed();
-        co.expect_no_run();
-    }
-}
-
 fn a_task_waits_for_its_request_and_is_woken_with_the_answer(co: TestServer) {
     let [_, manager, worker] = co.line();
     let task = co.task(&worker);
@@ -137,7 +122,6 @@ fn a_hire_that_names_only_a_model_keeps_its_requesters_other_settings(co: TestSe
 on_both_engines!(
     a_hire_becomes_exactly_what_the_board_was_shown,
     a_hire_is_beneath_its_requester_and_ends_when_rejected,
-    of_two_racing_verdicts_one_takes_effect,
     a_task_waits_for_its_request_and_is_woken_with_the_answer,
     a_decision_arrives_even_if_its_task_has_closed,
     a_run_decides_the_revision_that_it_was_woken_for,

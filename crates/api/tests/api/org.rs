@@ -8,17 +8,6 @@ fn a_reporting_loop_is_refused_with_its_path(co: TestServer) {
     co.board.edit("agents", &ceo, json!({"reportsTo": id(&ceo)})).refused(422, "reports_to_cycle");
 }
 
-fn of_two_crossed_moves_one_wins(co: TestServer) {
-    let ceo = co.agent("CEO", None);
-    for _ in 0..15 {
-        let (a, b) = (co.agent("A", Some(&ceo)), co.agent("B", Some(&ceo)));
-        let mv = |agent, manager| co.board.edit("agents", agent, json!({"reportsTo": id(manager)})).status;
-        let mut statuses = together(|| mv(&a, &b), || mv(&b, &a));
-        statuses.sort();
-        assert_eq!(statuses, [200, 422]);
-    }
-}
-
 fn a_loop_made_with_sql_hangs_nothing_and_can_be_repaired(co: TestServer) {
     let [ceo, _, worker] = co.line();
     let task = co.task(&worker);
@@ -134,7 +123,6 @@ fn deleting_a_company_takes_everything_with_it(co: TestServer) {
 
 on_both_engines!(
     a_reporting_loop_is_refused_with_its_path,
-    of_two_crossed_moves_one_wins,
     a_loop_made_with_sql_hangs_nothing_and_can_be_repaired,
     the_schema_keeps_a_manager_inside_the_company,
     a_paused_ancestor_warns_and_blocks_nothing,

@@ -84,7 +84,19 @@ fn the_event_stream_carries_changes_and_can_be_taken_up_again(co: TestServer) {
     assert!(follow(&[("Last-Event-ID", &position)])("data: ").contains("Two"));
 }
 
-on_both_engines!(
+fn a_list_of_several_statuses_is_paged_newest_first(co: TestServer) {
+    let project = co.board.post(&co.at("projects"), json!({"name": "P"})).ok();
+    for (number, status) in (1..=9).zip(["backlog", "done", "todo"].iter().cycle()) {
+        co.create(&co.board, json!({"status": status, "projectId": (number > 2).then(|| id(&project))})).ok();
+    }
+    let numbers = |query: &str| column(&co.board.get(&co.at(&format!("issues?{query}"))), "issueNumber");
+    assert_eq!(numbers("status=todo,backlog"), json!([9, 7, 6, 4, 3, 1]));
+    assert_eq!(numbers("status=todo,backlog&limit=3&offset=2"), json!([6, 4, 3]));
+    assert_eq!(numbers(&format!("projectId={}&offset=4", id(&project))), json!([5, 4, 3]));
+    assert_eq!(numbers(&format!("projectId={}&status=done", id(&project))), json!([8, 5]));
+}
+
+on_both_engines!(a_list_of_several_statuses_is_paged_newest_first, 
     tasks_are_filtered_searched_and_paged,
     comments_are_paged_in_either_order,
     the_chart_the_dashboard_and_the_activity_agree_with_what_happened,

@@ -49,6 +49,18 @@ fn two_workers_never_start_the_same_wake_up(co: TestServer) {
     assert_eq!((started.len(), std::collections::HashSet::<_>::from_iter(started).len()), (20, 20));
 }
 
+fn an_agent_spoiled_with_sql_stops_nobody_else(co: TestServer) {
+    let (spoiled, sound) = (co.agent("Spoiled", None), co.agent("Sound", None));
+    co.task(&spoiled);
+    co.task(&sound);
+    co.database.sql("UPDATE agents SET adapter_type = 'proces' WHERE name = 'Spoiled'").unwrap();
+    co.expect_run(&sound, "issue_assigned");
+    co.expect_no_run();
+    co.database.sql("UPDATE agents SET adapter_type = 'process'").unwrap();
+    co.runtime.block_on(co.store.recheck_holds()).unwrap();
+    co.expect_run(&spoiled, "issue_assigned");
+}
+
 fn a_stopped_run_keeps_its_task_until_its_process_is_gone(co: TestServer) {
     let [_, manager, worker] = co.line();
     let task = co.task(&manager);
@@ -168,6 +180,7 @@ fn a_flush_that_races_the_end_of_its_run_is_stored_once(co: TestServer) {
 }
 
 on_both_engines!(
+    an_agent_spoiled_with_sql_stops_nobody_else,
     a_flush_that_races_the_end_of_its_run_is_stored_once,
     a_rate_limit_is_waited_out_and_is_no_attempt,
     cancelling_a_task_stops_the_run_that_checked_it_out,

@@ -12,10 +12,7 @@ const WAITERS: &str = "SELECT CASE kind.n WHEN 0 THEN i.parent_id ELSE b.issue_i
     LEFT JOIN issues i ON kind.n = 0 AND i.id = walk.id \
     LEFT JOIN issue_blockers b ON kind.n = 1 AND b.blocker_id = walk.id";
 
-const URGENCY: &str =
-    "CASE priority WHEN 'critical' THEN 0 WHEN 'high' THEN 1 WHEN 'medium' THEN 2 ELSE 3 END";
-
-fn status_in(statuses: impl IntoIterator<Item = IssueStatus>) -> SqlLiteral<Bool> {
+pub(super) fn status_in(statuses: impl IntoIterator<Item = IssueStatus>) -> SqlLiteral<Bool> {
     let words: Vec<_> = statuses.into_iter().map(IssueStatus::as_str).collect();
     sql(&format!("issues.status IN ('{}')", words.join("', '")))
 }
@@ -26,31 +23,6 @@ fn open() -> SqlLiteral<Bool> {
 
 fn active() -> SqlLiteral<Bool> {
     status_in(IssueStatus::OPEN.iter().copied().filter(|status| status.is_active()))
-}
-
-#[diesel::declare_sql_function]
-extern "SQL" {
-    fn lower(
-        text: diesel::sql_types::Nullable<diesel::sql_types::Text>,
-    ) -> diesel::sql_types::Nullable<diesel::sql_types::Text>;
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct IssueFilter {
-    /// Empty for any.
-    pub statuses: Vec<IssueStatus>,
-    /// `Some(None)` for unassigned tasks.
-    pub assignee: Option<Option<AgentId>>,
-    pub parent: Option<IssueId>,
-    pub descendant_of: Option<IssueId>,
-    pub goal: Option<GoalId>,
-    pub project: Option<ProjectId>,
-    pub top_level: bool,
-    pub updated_since: Option<Timestamp>,
-    /// Looked for in the identifier, the title and the description.
-    pub text: Option<String>,
-    /// Order by priority and then age, instead of newest first.
-    pub urgent_first: bool,
 }
 
 impl Db {
@@ -117,68 +89,6 @@ impl Db {
     /// A task and everything beneath it.
     pub(crate) fn tree(&mut self, id: IssueId) -> Result<Vec<IssueId>> {
         self.all(issues::table.filter(reached("issues.id", id.raw(), CHILDREN)).select(issues::id))
-    }
-
-    pub(crate) fn issues(
-        &mut self,
-        company: CompanyId,
-        filter: &IssueFilter,
-        page: Page,
-    ) -> Result<Vec<Issue>> {
-        let narrow = filter.assignee.flatten().is_some()
-            || filter.parent.is_some()
-            || filter.descendant_of.is_some()
-            || filter.goal.is_some()
-            || filter.project.is_some();
-        let mut found: Vec<Issue> = decode(on_engine!(self, |connection| {
-            let mut query = issues::table.select(Issue::COLUMNS).into_boxed();
-            // Next to a narrower filter, this one would tempt SQLite to scan the company.
-            if !narrow {
-                query = query.filter(issues::company_id.eq(company.raw()));
-            }
-            if !filter.statuses.is_empty() {
-                query = query.filter(status_in(filter.statuses.iter().copied()));
-            }
-            query = match filter.assignee {
-                Some(Some(agent)) => query.filter(issues::assignee_agent_id.eq(agent.raw())),
-                Some(None) => query.filter(issues::assignee_agent_id.is_null()),
-                None => query,
-            };
-            if let Some(parent) = filter.parent {
-                query = query.filter(issues::parent_id.eq(parent.raw()));
-            }
-            if let Some(top) = filter.descendant_of {
-                query = query.filter(reached("issues.id", top.raw(), CHILDREN).and(issues::id.ne(top.raw())));
-            }
-            if let Some(goal) = filter.goal {
-                query = query.filter(issues::goal_id.eq(goal.raw()));
-            }
-            if let Some(project) = filter.project {
-                query = query.filter(issues::project_id.eq(project.raw()));
-            }
-            if filter.top_level {
-                query = query.filter(issues::parent_id.is_null());
-            }
-            if let Some(since) = filter.updated_since {
-                query = query.filter(issues::updated_at.ge(since.raw()));
-            }
-            if let Some(text) = &filter.text {
-                let pattern = || {
-                    lower(format!("%{}%", text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")))
-                };
-                let in_name = lower(issues::identifier.nullable()).like(pattern()).escape('\\');
-                let in_title = lower(issues::title.nullable()).like(pattern()).escape('\\');
-                query = query
-                    .filter(in_name.or(in_title).or(lower(issues::description).like(pattern()).escape('\\')));
-            }
-            query = match filter.urgent_first {
-                true => query.order((sql::<diesel::sql_types::Integer>(URGENCY), issues::issue_number)),
-                false => query.order(issues::issue_number.desc()),
-            };
-            query.limit(page.limit).offset(page.offset).load(connection)
-        }))?;
-        found.retain(|issue| issue.company_id == company);
-        Ok(found)
     }
 
     pub(crate) fn issue_counts(&mut self, company: CompanyId) -> Result<Vec<(IssueStatus, u32)>> {

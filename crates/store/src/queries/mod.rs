@@ -11,6 +11,7 @@ mod budgets;
 mod comments;
 mod companies;
 mod goals;
+mod issue_lists;
 mod issues;
 mod policies;
 mod retention;
@@ -28,7 +29,7 @@ use paperclip_core::control::{Decided, Refusal};
 
 pub use self::activity::ActivityFilter;
 pub use self::comments::CommentFilter;
-pub use self::issues::IssueFilter;
+pub use self::issue_lists::IssueFilter;
 use crate::Result;
 use crate::engine::Column;
 use crate::engine::sql_types::{Id, RawId};

@@ -1,0 +1,128 @@
+//! Each fault, and how soon work must go on after it.
+
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+use paperclip_testkit::*;
+use rustix::process::Signal;
+
+use crate::ledger::{Entry, Started};
+use crate::site::{LEASE, Site};
+
+const RESUMES_WITHIN: Duration = LEASE.saturating_add(Duration::from_secs(5));
+
+fn is_running(run: &Started) -> bool {
+    run.pids.iter().any(|pid| is_alive(&pid.to_string()))
+}
+
+/// The workers' runs that have a process. Their agents always have more to do.
+fn live(site: &Site) -> Vec<Started> {
+    site.ledger.starts().into_iter().filter(|run| run.is_leaf && is_running(run)).collect()
+}
+
+/// Stalls the agents of the busiest server, or worker, so that a fault is sure to fall in the middle of some runs.
+fn pin_down(site: &Site, server: bool) -> (&'static str, Vec<Started>) {
+    let names = || site.machines.iter().filter(|machine| machine.is_server == server).map(|machine| machine.name);
+    until("a run is stalled", || {
+        names().for_each(|name| std::fs::write(site.ledger.stall(name), "").unwrap());
+        let (entries, live) = (site.ledger.entries(), live(site));
+        let is_stalled = |one: &&Started| entries.iter().any(|entry| matches!(entry, Entry::Stalled { run } if *run == one.run));
+        let stalled = live.iter().filter(is_stalled).find_map(|run| names().find(|&name| name == run.machine))?;
+        names().filter(|&name| name != stalled).for_each(|name| lift_stall(site, name));
+        Some((stalled, live.into_iter().filter(|run| run.machine == stalled).collect()))
+    })
+}
+
+fn lift_stall(site: &Site, machine: &str) {
+    std::fs::remove_file(site.ledger.stall(machine)).unwrap();
+}
+
+/// Waits until the agent of each of these runs has started another.
+fn resumes(site: &Site, fault: &str, since: SystemTime, hit: &[Started]) {
+    assert!(!hit.is_empty(), "{fault} hit no run");
+    let last = until(&format!("work resumes after {fault}"), || {
+        let starts = site.ledger.starts();
+        let next = |old: &Started| starts.iter().find(|new| new.agent == old.agent && new.at > since).map(|new| new.at);
+        hit.iter().map(next).collect::<Option<Vec<_>>>()?.into_iter().max()
+    });
+    let took = last.duration_since(since).unwrap();
+    println!("  {fault}, under {} runs: work resumed after {took:.1?}", hit.len());
+    assert!(took <= RESUMES_WITHIN, "that is more than a lease and five seconds");
+}
+
+fn end_by_themselves(hit: &[Started]) {
+    until("the agents' processes are gone", || (!hit.iter().any(is_running)).then_some(()));
+}
+
+fn kill(site: &mut Site, server: bool) {
+    let ((name, hit), since) = (pin_down(site, server), SystemTime::now());
+    site.machine(name).kill();
+    end_by_themselves(&hit);
+    lift_stall(site, name);
+    // Workers' agents have no other server to turn to. A worker stays down, so that the others take its work.
+    server.then(|| site.machine(name).start());
+    resumes(site, if server { "kill -9 of a server" } else { "kill -9 of a worker" }, since, &hit);
+    (!server).then(|| site.machine(name).start());
+}
+
+/// Its agents go on, and try to write once others have been given their tasks.
+fn freeze(site: &mut Site) {
+    let (name, hit) = pin_down(site, false);
+    let (since, machine) = (SystemTime::now(), site.machines.iter().find(|machine| machine.name == name).unwrap());
+    match site.database.engine() {
+        Engine::Postgres => machine.signal(Signal::STOP),
+        // Nothing can take SQLite's lock from a process that froze with it.
+        Engine::Sqlite => site.database.while_locked("", || machine.signal(Signal::STOP)),
+    }
+    resumes(site, "a frozen worker", since, &hit);
+    lift_stall(site, name);
+    let is_fenced = |entry: &Entry| matches!(entry, Entry::Fenced { run } if hit.iter().any(|one| one.run == *run));
+    until("a late write is refused", || site.ledger.entries().iter().any(is_fenced).then_some(()));
+    machine.signal(Signal::CONT);
+    end_by_themselves(&hit);
+}
+
+fn cut_off(site: &mut Site) {
+    let ((name, hit), since) = (pin_down(site, false), SystemTime::now());
+    site.machine(name).cut_off();
+    end_by_themselves(&hit);
+    resumes(site, "a worker cut off", since, &hit);
+    lift_stall(site, name);
+    site.machine(name).reconnect();
+}
+
+fn some_live(site: &Site) -> Vec<Started> {
+    until("runs are live", || Some(live(site)).filter(|live| !live.is_empty()))
+}
+
+fn crash_postgres(site: &mut Site) {
+    let hit = some_live(site);
+    site.cluster.as_mut().unwrap().crash();
+    resumes(site, "a crash of PostgreSQL", SystemTime::now(), &hit);
+}
+
+/// For as long as it takes every lease to run out.
+fn fill_disk(site: &Site, co: &Company) {
+    let (hit, filler) = (some_live(site), site.database.folder().join("filler"));
+    // An empty journal has to grow with the next write.
+    until("the journal is empty", || (site.database.sql("PRAGMA wal_checkpoint(TRUNCATE)").ok()? == ["0"]).then_some(()));
+    let mut file = std::fs::File::create(&filler).unwrap();
+    while file.write_all(&[0; 1 << 16]).is_ok() {}
+    until("the health check fails", || (co.board.try_get("/health").status == 503).then_some(()));
+    until("a write is refused", || (co.board.patch(&co.path, json!({"description": "Full ".repeat(10_000)})).status == 503).then_some(()));
+    co.board.get(&co.path);
+    until("the workers have ended their runs", || live(site).is_empty().then_some(()));
+    drop(file);
+    std::fs::remove_file(filler).unwrap();
+    resumes(site, "a full disk", SystemTime::now(), &hit);
+}
+
+pub fn each_in_turn(site: &mut Site, co: &Company) {
+    kill(site, true);
+    kill(site, false);
+    freeze(site);
+    match site.database.engine() {
+        Engine::Postgres => [cut_off, crash_postgres].iter().for_each(|fault| fault(site)),
+        Engine::Sqlite => fill_disk(site, co),
+    }
+}
