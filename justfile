@@ -26,13 +26,31 @@ test-agents:
 simulate seeds="0..100" steps="500":
     SIMULATION_SEEDS={{seeds}} SIMULATION_STEPS={{steps}} cargo test --workspace --test api simulation::on_sqlite
 
-# Check formatting, lints and docs.
+# Run a cascade of 1,000 tasks on five machines, under faults. It needs root. `just chaos short` is what CI runs.
+chaos *words:
+    .ci/chaos {{words}}
+
+# Look for a 500 with schemathesis.
+schema examples="100":
+    .ci/schema {{examples}}
+
+# Fuzz the condition parser and the package reader.
+fuzz seconds="300":
+    .ci/fuzz {{seconds}}
+
+# Check formatting, lints, docs and dependencies.
 lint:
     .ci/lint
+    .ci/deny
 
-# Time the real server. Words pick engines and workloads, as in `just bench sqlite wake`.
+# Time the real server, as in `just bench sqlite wake`. `just bench --help` says how to time another beside it.
+[positional-arguments]
 bench *words:
-    cargo bench --bench server -- {{words}}
+    cargo bench --workspace --bench server -- "$@"
+
+# Time the core's rules.
+bench-core:
+    cargo bench --workspace --bench rules
 
 # Pack the release binaries into target/dist, with a checksum.
 dist:

@@ -13,13 +13,19 @@ const AGENTS: u128 = 100_000;
 const DEEP: std::ops::Range<u128> = 29_524..88_573;
 
 fn rules(criterion: &mut Criterion) {
-    let org: OrgGraph<u128> = (0..AGENTS).map(|id| Member::new(id, id.checked_sub(1).map(|id| id / 3))).collect();
+    let org: OrgGraph<u128> =
+        (0..AGENTS).map(|id| Member::new(id, id.checked_sub(1).map(|id| id / 3))).collect();
     // In strides, so that one agent's chain is not in the cache for the next.
-    let mut deep = Vec::from_iter((0..DEEP.end - DEEP.start).map(|n| DEEP.start + n * 7919 % (DEEP.end - DEEP.start))).into_iter().cycle();
+    let mut deep =
+        Vec::from_iter((0..DEEP.end - DEEP.start).map(|n| DEEP.start + n * 7919 % (DEEP.end - DEEP.start)))
+            .into_iter()
+            .cycle();
     let mut next = move || deep.next().unwrap_or(DEEP.start);
     assert_eq!([DEEP.start, DEEP.end - 1].map(|agent| org.chain_of_command(&agent).len()), [10, 10]);
 
-    criterion.bench_function("cycle check", |bench| bench.iter(|| assert!(org.check_move(&(AGENTS - 1), &next()).is_ok())));
+    criterion.bench_function("cycle check", |bench| {
+        bench.iter(|| assert!(org.check_move(&(AGENTS - 1), &next()).is_ok()))
+    });
     criterion.bench_function("guard", |bench| {
         let open_ancestors = black_box(Vec::from_iter((0..10).map(|task| (task, Some(task)))));
         bench.iter(|| {
@@ -30,7 +36,9 @@ fn rules(criterion: &mut Criterion) {
         });
     });
     criterion.bench_function("route to the top", |bench| {
-        bench.iter(|| assert_eq!(route(&org, &next(), |_| Stance::LacksAuthority).reviewer, Reviewer::Agent(0)));
+        bench.iter(|| {
+            assert_eq!(route(&org, &next(), |_| Stance::LacksAuthority).reviewer, Reviewer::Agent(0))
+        });
     });
 }
 

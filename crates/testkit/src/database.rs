@@ -28,9 +28,16 @@ impl TestDatabase {
     pub fn new(engine: Engine) -> Option<Self> {
         if engine == Engine::Sqlite {
             let folder = tempfile::tempdir().unwrap();
-            return Some(Self { database: Database::Sqlite(folder.path().join("paperclip.db")), folder, on_server: None });
+            return Some(Self {
+                database: Database::Sqlite(folder.path().join("paperclip.db")),
+                folder,
+                on_server: None,
+            });
         }
-        std::env::var("TEST_DATABASE_URL").ok().or_else(|| Cluster::shared().map(Cluster::url)).map(Self::on_postgres)
+        std::env::var("TEST_DATABASE_URL")
+            .ok()
+            .or_else(|| Cluster::shared().map(Cluster::url))
+            .map(Self::on_postgres)
     }
 
     pub fn on_postgres(server: String) -> Self {
@@ -69,7 +76,9 @@ impl TestDatabase {
     /// meet this condition.
     pub fn while_locked<T>(&self, companies: &str, work: impl FnOnce() -> T) -> T {
         match &self.database {
-            Database::Sqlite(path) => open_sqlite(path).immediate_transaction(|_| diesel::QueryResult::Ok(work())).unwrap(),
+            Database::Sqlite(path) => {
+                open_sqlite(path).immediate_transaction(|_| diesel::QueryResult::Ok(work())).unwrap()
+            }
             Database::Postgres(url) => {
                 let runtime = runtime();
                 let client = runtime.block_on(connect(url)).unwrap();
@@ -85,7 +94,8 @@ impl TestDatabase {
         match &self.database {
             Database::Postgres(url) => query_postgres(url, statement),
             Database::Sqlite(path) => {
-                let rows = diesel::dsl::sql::<diesel::sql_types::Text>(statement).load(&mut open_sqlite(path));
+                let rows =
+                    diesel::dsl::sql::<diesel::sql_types::Text>(statement).load(&mut open_sqlite(path));
                 rows.map_err(|error| error.to_string())
             }
         }
@@ -111,7 +121,8 @@ fn runtime() -> tokio::runtime::Runtime {
 }
 
 async fn connect(url: &str) -> Result<tokio_postgres::Client, String> {
-    let (client, connection) = tokio_postgres::connect(url, NoTls).await.map_err(|error| format!("{error:?}"))?;
+    let (client, connection) =
+        tokio_postgres::connect(url, NoTls).await.map_err(|error| format!("{error:?}"))?;
     tokio::spawn(connection);
     Ok(client)
 }

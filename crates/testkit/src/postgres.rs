@@ -85,14 +85,19 @@ impl Cluster {
 
         let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut shell = Command::new("sh");
-        shell.args(["-c", SUPERVISOR, "sh"]).arg(binaries).arg(format!("-h {host} -p {port} {options}")).current_dir(&folder);
+        shell
+            .args(["-c", SUPERVISOR, "sh"])
+            .arg(binaries)
+            .arg(format!("-h {host} -p {port} {options}"))
+            .current_dir(&folder);
         if rustix::process::geteuid().is_root() {
             [&folder, &certificate, &key]
                 .iter()
                 .for_each(|path| chown(path, Some(NOBODY), Some(NOBODY)).unwrap());
             shell.uid(NOBODY).gid(NOBODY);
         }
-        let supervisor = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let supervisor =
+            shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut cluster = Self { host, port, certificate, supervisor };
         cluster.await_start();
         Some(cluster)

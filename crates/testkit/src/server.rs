@@ -51,10 +51,12 @@ fn serve(
     clock: Option<&Arc<AtomicI64>>,
     pages: impl FnOnce(Store, &str) -> Router,
 ) -> (Store, String) {
-    let mut store = runtime.block_on(Store::open(database.database.clone())).unwrap().with_board_token(BOARD_TOKEN);
+    let mut store =
+        runtime.block_on(Store::open(database.database.clone())).unwrap().with_board_token(BOARD_TOKEN);
     store = store.with_vault(Vault::with_key(SECRET_KEY));
     if let Some(clock) = clock.cloned() {
-        store = store.with_clock(Arc::new(move || Timestamp::from_micros(clock.fetch_add(1, Ordering::Relaxed))));
+        store =
+            store.with_clock(Arc::new(move || Timestamp::from_micros(clock.fetch_add(1, Ordering::Relaxed))));
     }
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -85,7 +87,10 @@ impl TestServer {
 
     /// The board at a second server, which shares only the database and the clock with this one.
     pub fn second_server(&self) -> Api {
-        Api::new(&serve(&self.runtime, &self.database, Some(&self.clock), |_, _| Router::new()).1, Some(BOARD_TOKEN))
+        Api::new(
+            &serve(&self.runtime, &self.database, Some(&self.clock), |_, _| Router::new()).1,
+            Some(BOARD_TOKEN),
+        )
     }
 
     /// Lets time pass for a worker that is alive, and does what falls due.

@@ -418,6 +418,7 @@ CREATE TABLE cost_events (
 CREATE INDEX cost_events_by_company ON cost_events (company_id, created_at);
 CREATE INDEX cost_events_by_goal ON cost_events (goal_id, microcents) WHERE goal_id IS NOT NULL;
 CREATE INDEX cost_events_by_run ON cost_events (heartbeat_run_id) WHERE heartbeat_run_id IS NOT NULL;
+CREATE INDEX unpriced_cost_events_by_issue ON cost_events (issue_id, company_id, microcents) WHERE microcents IS NULL;
 CREATE INDEX unpriced_cost_events ON cost_events (company_id, microcents, created_at) WHERE microcents IS NULL;
 
 CREATE TABLE prices (

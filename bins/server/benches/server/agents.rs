@@ -18,7 +18,9 @@ pub fn act() {
     }
     let api = Api::new(&variable("PAPERCLIP_API_URL"), std::env::var("PAPERCLIP_API_KEY").ok().as_deref());
     let run = variable("PAPERCLIP_RUN_ID");
-    let send = |method, path: &str, body: Value| api.raw(method, path, &[("X-Paperclip-Run-Id", &run)], body.to_string());
+    let send = |method, path: &str, body: Value| {
+        api.raw(method, path, &[("X-Paperclip-Run-Id", &run)], body.to_string())
+    };
     let issues = format!("/companies/{}/issues", variable("PAPERCLIP_COMPANY_ID"));
     let inbox = || api.list("/agents/me/inbox-lite").iter().map(|task| id(task).to_owned()).collect();
     let team = std::env::var("TEAM").unwrap_or_default();
@@ -28,10 +30,12 @@ pub fn act() {
             continue;
         }
         let edit = |fields| send("PATCH", &format!("/issues/{task}"), fields).ok();
-        let children = if team.is_empty() { Vec::new() } else { api.list(&format!("{issues}?parentId={task}")) };
+        let children =
+            if team.is_empty() { Vec::new() } else { api.list(&format!("{issues}?parentId={task}")) };
         if children.is_empty() && !team.is_empty() {
             let delegate = |to| json!({"title": format!("Part for {to}"), "status": "todo", "parentId": task, "assigneeAgentId": to});
-            let parts: Vec<_> = team.split(',').map(|to| send("POST", &issues, delegate(to)).ok()["id"].take()).collect();
+            let parts: Vec<_> =
+                team.split(',').map(|to| send("POST", &issues, delegate(to)).ok()["id"].take()).collect();
             edit(json!({"status": "blocked", "blockedByIssueIds": parts, "comment": "Delegated."}));
         } else if children.iter().all(|child| child["status"] == "done")
             && edit(json!({"status": "done", "comment": "Done."}))["parentId"].is_null()
@@ -82,7 +86,9 @@ impl Bell {
         let task = json!({"title": format!("Task {}", fastrand::u64(..)), "status": "todo", "assigneeAgentId": id(agent)});
         let took = time(|| (co.create(&co.board, task).ok(), self.wait()));
         let runs = co.at(&format!("heartbeat-runs?agentId={}&limit=5", id(agent)));
-        until("its runs are over", || co.board.list(&runs).iter().all(|run| run["finishedAt"].is_string()).then_some(()));
+        until("its runs are over", || {
+            co.board.list(&runs).iter().all(|run| run["finishedAt"].is_string()).then_some(())
+        });
         took
     }
 }
@@ -98,7 +104,13 @@ pub fn wake(server: &mut dyn Server) {
 pub fn cascade(server: &mut dyn Server) {
     let (co, bell) = (server.found_company(), Bell::new());
     let hire_team = |manager: &Value| {
-        let hire = |n| co.agent_with(&format!("{} {n}", manager["name"].as_str().unwrap()), Some(manager), bell.agent("end", &[]));
+        let hire = |n| {
+            co.agent_with(
+                &format!("{} {n}", manager["name"].as_str().unwrap()),
+                Some(manager),
+                bell.agent("end", &[]),
+            )
+        };
         let team = [1, 2, 3, 4].map(hire);
         co.board.edit("agents", manager, bell.agent("end", &team)).ok();
         team

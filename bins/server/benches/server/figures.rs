@@ -72,8 +72,12 @@ impl fmt::Display for Table {
             let cells = self.columns.iter().map(|&column| {
                 let Some(value) = self.cell(row, column) else { return String::new() };
                 let peers = self.cell(row, PEER).filter(|_| column != PEER);
-                let better = peers.map(|peers| if *unit == PER_SECOND { value / peers } else { peers / value });
-                format!("{value:.2} {unit}{}", better.map(|times| format!(" ({times:.0}×)")).unwrap_or_default())
+                let better =
+                    peers.map(|peers| if *unit == PER_SECOND { value / peers } else { peers / value });
+                format!(
+                    "{value:.2} {unit}{}",
+                    better.map(|times| format!(" ({times:.0}×)")).unwrap_or_default()
+                )
             });
             table.add_row([name.clone()].into_iter().chain(cells));
         }

@@ -23,12 +23,16 @@ fn copy_id(engine: Engine, table: u8, number: &str) -> String {
 fn copy(database: &TestDatabase, table: &str, count: usize, changed: &[(&str, String)]) {
     let columns = database.sql(&match database.engine() {
         Engine::Sqlite => format!("SELECT name FROM pragma_table_info('{table}')"),
-        Engine::Postgres => format!("SELECT column_name FROM information_schema.columns WHERE table_name = '{table}'"),
+        Engine::Postgres => {
+            format!("SELECT column_name FROM information_schema.columns WHERE table_name = '{table}'")
+        }
     });
     let columns = columns.unwrap().into_iter().filter(|column| column != "seq");
-    let value = |column: &str| changed.iter().find(|(name, _)| *name == column).map(|(_, value)| value.clone());
-    let (names, values): (Vec<_>, Vec<_>) =
-        columns.map(|column| (format!("\"{column}\""), value(&column).unwrap_or(format!("t.\"{column}\"")))).unzip();
+    let value =
+        |column: &str| changed.iter().find(|(name, _)| *name == column).map(|(_, value)| value.clone());
+    let (names, values): (Vec<_>, Vec<_>) = columns
+        .map(|column| (format!("\"{column}\""), value(&column).unwrap_or(format!("t.\"{column}\""))))
+        .unzip();
     let statement = format!(
         "WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < {count})
          INSERT INTO {table} ({}) SELECT {} FROM (SELECT * FROM {table} ORDER BY id DESC LIMIT 1) t CROSS JOIN numbers",
@@ -41,16 +45,23 @@ fn copy(database: &TestDatabase, table: &str, count: usize, changed: &[(&str, St
 fn fill(database: &TestDatabase, agents: usize) {
     let id = |table, number: &str| copy_id(database.engine(), table, number);
     let (agent, task) = (id(1, &format!("n % {agents}")), id(2, "n"));
-    let manager = |table| format!("CASE WHEN n > 0 THEN {} END", id(table, &format!("(n % {agents} - 1) / 5")));
+    let manager =
+        |table| format!("CASE WHEN n > 0 THEN {} END", id(table, &format!("(n % {agents} - 1) / 5")));
     let earlier = |column| match database.engine() {
         Engine::Sqlite => format!("t.{column} - ({agents} * 100 - n) * 1000"),
         Engine::Postgres => format!("t.{column} - ({agents} * 100 - n) * interval '1 millisecond'"),
     };
     let rarely = |rare: &str, often: &str| format!("CASE WHEN n < {agents} THEN '{rare}' ELSE '{often}' END");
     let key = || "'copy-' || n".to_owned();
-    copy(database, "agents", agents, &[("id", id(1, "n")), ("name", key()), ("url_key", key()), ("reports_to", manager(1))]);
+    copy(
+        database,
+        "agents",
+        agents,
+        &[("id", id(1, "n")), ("name", key()), ("url_key", key()), ("reports_to", manager(1))],
+    );
     // The open tasks are the oldest, which is the worst place for a list that starts with the newest.
-    let parent = format!("CASE WHEN n >= {agents} THEN {} ELSE {} END", id(2, &format!("n % {agents}")), manager(2));
+    let parent =
+        format!("CASE WHEN n >= {agents} THEN {} ELSE {} END", id(2, &format!("n % {agents}")), manager(2));
     let issue = [
         ("id", task.clone()),
         ("identifier", "'COPY-' || n".to_owned()),
@@ -61,10 +72,21 @@ fn fill(database: &TestDatabase, agents: usize) {
     ];
     copy(database, "issues", agents * 100, &issue);
     let subject = format!("'issue:' || {task}");
-    let run = [("id", id(3, "n")), ("agent_id", agent.clone()), ("subject", subject), ("started_at", earlier("started_at"))];
+    let run = [
+        ("id", id(3, "n")),
+        ("agent_id", agent.clone()),
+        ("subject", subject),
+        ("started_at", earlier("started_at")),
+    ];
     copy(database, "runs", agents * 100, &run);
-    copy(database, "activity", agents * 100, &[("id", id(4, "n")), ("agent_id", agent.clone()), ("entity_id", task)]);
-    let request = [("id", id(5, "n")), ("requesting_agent_id", agent), ("status", rarely("pending", "approved"))];
+    copy(
+        database,
+        "activity",
+        agents * 100,
+        &[("id", id(4, "n")), ("agent_id", agent.clone()), ("entity_id", task)],
+    );
+    let request =
+        [("id", id(5, "n")), ("requesting_agent_id", agent), ("status", rarely("pending", "approved"))];
     copy(database, "approvals", agents * 10, &request);
     database.sql(&format!("UPDATE companies SET issue_counter = {}", agents * 100 + 1000)).unwrap();
     // What autovacuum and a checkpoint would have done while all this was written.
@@ -83,12 +105,15 @@ fn measure(ours: &mut Ours, agents: usize) -> Vec<(String, f64)> {
     let project = co.board.post(&co.at("projects"), json!({"name": "All"})).ok();
     bell.time_task(&co, &first);
     co.create(&co.board, json!({"status": "backlog", "goalId": id(&goal), "projectId": id(&project)})).ok();
-    co.acting_as(&first).post(&co.at("approvals"), json!({"type": "spend", "payload": {"amountCents": 100}})).ok();
+    co.acting_as(&first)
+        .post(&co.at("approvals"), json!({"type": "spend", "payload": {"amountCents": 100}}))
+        .ok();
     ours.while_stopped(|database| fill(database, agents));
     let co = Company { board: ours.board(), ..co };
 
     // At the same depth in either company.
-    let copied = |table: u8, number: u32| json!({"id": format!("00000000-0000-7000-800{table}-{number:012}")});
+    let copied =
+        |table: u8, number: u32| json!({"id": format!("00000000-0000-7000-800{table}-{number:012}")});
     let (manager, task, worker) = (copied(1, 12), copied(2, 12), copied(1, 61));
     let api = co.acting_as(&manager);
     let read = |api: &Api, path: &str| {

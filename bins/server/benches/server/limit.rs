@@ -13,7 +13,8 @@ const INSERT: &str = "INSERT INTO bare VALUES ('A row')";
 
 pub fn bare_costs(ours: &mut Ours) {
     ours.database.sql("CREATE TABLE bare (words TEXT)").unwrap();
-    let report_commit = |commit: &mut dyn FnMut()| report_median("a bare commit of one row", 1001, |_| time(&mut *commit));
+    let report_commit =
+        |commit: &mut dyn FnMut()| report_median("a bare commit of one row", 1001, |_| time(&mut *commit));
     match &ours.database.database {
         Database::Sqlite(file) => {
             let mut connection = SqliteConnection::establish(file.to_str().unwrap()).unwrap();
@@ -22,7 +23,8 @@ pub fn bare_costs(ours: &mut Ours) {
         }
         Database::Postgres(url) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            let (client, socket) = runtime.block_on(tokio_postgres::connect(url, tokio_postgres::NoTls)).unwrap();
+            let (client, socket) =
+                runtime.block_on(tokio_postgres::connect(url, tokio_postgres::NoTls)).unwrap();
             runtime.spawn(socket);
             let ask = |statement| runtime.block_on(client.batch_execute(statement)).unwrap();
             report_commit(&mut || ask(INSERT));

@@ -66,7 +66,10 @@ const WORKLOADS: &[(&str, Workload)] = &[
 const ENGINES: &[(&str, Engine)] = &[("sqlite", Engine::Sqlite), ("postgres", Engine::Postgres)];
 
 /// Those that are named, or all if none is.
-fn picked<'a, T>(all: &'a [(&'a str, T)], words: &'a [String]) -> impl Iterator<Item = &'a (&'a str, T)> {
+fn picked<T>(
+    all: &'static [(&str, T)],
+    words: &[String],
+) -> impl Iterator<Item = &'static (&'static str, T)> {
     let named = |(name, _): &(&str, T)| words.iter().any(|word| word == name);
     all.iter().filter(move |one| named(one) || !all.iter().any(named))
 }

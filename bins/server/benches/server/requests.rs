@@ -55,7 +55,8 @@ pub fn throughput(server: &mut dyn Server) {
     let (read, create) = (url(&format!("/issues/{}", id(&task))), url(&co.at("issues")));
     report("reads of a task", rate(|http| http.get(read.clone()).bearer_auth(&token)), PER_SECOND);
     let delegate = |http: &reqwest::Client| {
-        let request = http.post(create.clone()).bearer_auth(&token).header("content-type", "application/json");
+        let request =
+            http.post(create.clone()).bearer_auth(&token).header("content-type", "application/json");
         request.body(part(&worker, &task).to_string())
     };
     report("guarded delegations", rate(delegate), PER_SECOND);

@@ -40,7 +40,11 @@ pub fn thousand_live(ours: &mut Ours) {
         until("all have printed", || (ours.database.count("run_logs") == 1000).then_some(()));
     });
     report("assigning and starting 1,000 runs", took.as_secs_f64(), "s");
-    report("the worker's memory with them live (PSS)", mebibytes(ours.pid().unwrap(), "smaps_rollup", "Pss:"), "MiB");
+    report(
+        "the worker's memory with them live (PSS)",
+        mebibytes(ours.pid().unwrap(), "smaps_rollup", "Pss:"),
+        "MiB",
+    );
     report_wake("assignment to one more's start", &co);
 }
 

@@ -119,7 +119,8 @@ impl Server for Peer {
     fn restart(&mut self) -> Duration {
         self.kill();
         time(|| {
-            let start = |command| Command::new("sh").args(["-c", command]).stdin(Stdio::null()).spawn().unwrap();
+            let start =
+                |command| Command::new("sh").args(["-c", command]).stdin(Stdio::null()).spawn().unwrap();
             self.process = self.command.as_deref().map(start);
             until("the peer is healthy", || self.board.0.get::<Value>("/health").ok())
         })
@@ -129,7 +130,8 @@ impl Server for Peer {
 /// A process and all its descendants.
 fn family(pid: u32) -> Vec<u32> {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children: String = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
+    let children: String =
+        threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
     [pid].into_iter().chain(children.split_whitespace().flat_map(str::parse).flat_map(family)).collect()
 }
 

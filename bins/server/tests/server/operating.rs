@@ -13,12 +13,21 @@ fn metrics_and_json_logs_follow_a_run(database: TestDatabase) {
     }
     let (log, lines) = channel();
     let mut command = server();
-    command.args(database.flags()).args(["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--log-format", "json"]);
+    command.args(database.flags()).args([
+        "--listen",
+        "127.0.0.1:0",
+        "--metrics-listen",
+        "127.0.0.1:0",
+        "--log-format",
+        "json",
+    ]);
     command.env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN).env("PAPERCLIP_LOG", "warn,paperclip=debug");
     let process = Process::start_hearing(&mut command, move |line| drop(log.send(line)));
     let logged = |start: &str| -> Value {
         let lines = std::iter::from_fn(|| lines.recv_timeout(std::time::Duration::from_secs(60)).ok());
-        let mut lines = lines.inspect(|line| assert!(!line.contains(BOARD_TOKEN))).map(|line| line.parse::<Value>().unwrap());
+        let mut lines = lines
+            .inspect(|line| assert!(!line.contains(BOARD_TOKEN)))
+            .map(|line| line.parse::<Value>().unwrap());
         lines.find(|line| line["message"].as_str().unwrap().starts_with(start)).unwrap()
     };
     let address = |line: Value| line["message"].as_str().unwrap().rsplit(' ').next().unwrap().to_owned();
@@ -30,16 +39,23 @@ fn metrics_and_json_logs_follow_a_run(database: TestDatabase) {
     co.task(&co.agent_with("Far", None, json!({"pool": "gpu"})));
     let script = r#"curl -sS -H "Authorization: Bearer $PAPERCLIP_API_KEY" -H 'X-Request-Id: from-a-proxy' "$PAPERCLIP_API_URL/api/agents/me""#;
     let agent = co.shell_agent(script, json!({}));
-    co.board.post(&co.at("cost-events"), json!({"agentId": id(&agent), "provider": "p", "model": "m", "costCents": 12.5})).ok();
+    co.board
+        .post(
+            &co.at("cost-events"),
+            json!({"agentId": id(&agent), "provider": "p", "model": "m", "costCents": 12.5}),
+        )
+        .ok();
     let run = co.board.act("agents", &agent, "wakeup", json!({})).ok();
 
-    let request = std::iter::repeat_with(|| logged("answered")).find(|line| line["path"] == "/api/agents/me").unwrap();
+    let request =
+        std::iter::repeat_with(|| logged("answered")).find(|line| line["path"] == "/api/agents/me").unwrap();
     assert_eq!(request["span"], json!({"name": "request", "request": "from-a-proxy", "run": id(&run)}));
     assert_eq!(logged("run ended")["span"]["run"], run["id"]);
     assert!(http.get(format!("{url}/api/health")).call().unwrap().headers().contains_key("x-request-id"));
 
     let scrape = || http.get(&metrics).call().unwrap().body_mut().read_to_string().unwrap();
-    let text = until("the run is counted", || Some(scrape()).filter(|text| text.contains("paperclip_runs_total{")));
+    let text =
+        until("the run is counted", || Some(scrape()).filter(|text| text.contains("paperclip_runs_total{")));
     for line in [
         r#"runs_total{company="ID",status="succeeded"} 1"#,
         r#"company_info{company="ID",name="A \"quoted\" name"} 1"#,
@@ -51,9 +67,14 @@ fn metrics_and_json_logs_follow_a_run(database: TestDatabase) {
         r#"request_duration_seconds_count{method="GET",route="/api/agents/me",status="200"} 1"#,
         "database_up 1",
     ] {
-        assert!(text.contains(&format!("\npaperclip_{}\n", line.replace("ID", &co.id))), "{line} is not in:\n{text}");
+        assert!(
+            text.contains(&format!("\npaperclip_{}\n", line.replace("ID", &co.id))),
+            "{line} is not in:\n{text}"
+        );
     }
-    let age = text.lines().find_map(|line| line.strip_prefix(r#"paperclip_queue_age_seconds{pool="gpu",state="ready"} "#));
+    let age = text
+        .lines()
+        .find_map(|line| line.strip_prefix(r#"paperclip_queue_age_seconds{pool="gpu",state="ready"} "#));
     assert!(age.unwrap().parse::<f64>().unwrap() > 0.0);
 }
 

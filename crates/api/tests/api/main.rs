@@ -25,6 +25,7 @@ mod runs;
 mod secrets;
 mod settings;
 mod simulation;
+mod upgrades;
 mod wakeups;
 mod webhooks;
 

@@ -8,7 +8,9 @@ use crate::prelude::*;
 /// Sends all of a request but the last byte of its body, so that it stays in flight.
 fn begin(co: &TestServer, path: &str, bytes: usize) -> TcpStream {
     let mut socket = TcpStream::connect(co.url.trim_start_matches("http://")).unwrap();
-    let head = format!("POST /api{path} HTTP/1.1\r\nhost: h\r\nauthorization: Bearer {BOARD_TOKEN}\r\ncontent-length: {bytes}\r\n\r\n");
+    let head = format!(
+        "POST /api{path} HTTP/1.1\r\nhost: h\r\nauthorization: Bearer {BOARD_TOKEN}\r\ncontent-length: {bytes}\r\n\r\n"
+    );
     // The server may refuse before it has read it all.
     socket.write_all(format!("{head}{}", " ".repeat(bytes - 1)).as_bytes()).ok();
     socket
@@ -26,7 +28,8 @@ fn a_request_too_many_is_refused_and_those_in_flight_are_answered() {
     let mut in_flight: Vec<_> = (0..2047).map(|_| begin(&co, &co.at("issues"), 1)).collect();
     co.board.get(&co.path);
     in_flight.extend([(); 2].map(|()| begin(&co, &co.at("issues"), 1)));
-    until("the server is full", || Some(co.board.try_get(&co.path)).filter(|reply| reply.status != 200)).refused(503, "busy");
+    until("the server is full", || Some(co.board.try_get(&co.path)).filter(|reply| reply.status != 200))
+        .refused(503, "busy");
 
     write!(in_flight[0], " ").unwrap();
     // The body names no title.
@@ -44,7 +47,8 @@ fn bodies_in_flight_are_bounded_together() {
     in_flight.iter().for_each(|socket| socket.set_nonblocking(true).unwrap());
     until("there is no room", || {
         let mut status = [0; 12];
-        let import_refused = in_flight.iter().any(|socket| socket.peek(&mut status).is_ok()) && status.ends_with(b"503");
+        let import_refused =
+            in_flight.iter().any(|socket| socket.peek(&mut status).is_ok()) && status.ends_with(b"503");
         (import_refused || create().body["code"] == "busy").then_some(())
     });
     co.board.get(&co.path);

@@ -14,7 +14,9 @@ fn of_two_crossed_moves_one_wins(co: TestServer) {
     let (ceo, other) = (co.agent("CEO", None), co.second_server());
     for _ in 0..ROUNDS {
         let (a, b) = (co.agent("A", Some(&ceo)), co.agent("B", Some(&ceo)));
-        let mv = |board: &Api, agent, manager| board.edit("agents", agent, json!({"reportsTo": id(manager)})).status;
+        let mv = |board: &Api, agent, manager| {
+            board.edit("agents", agent, json!({"reportsTo": id(manager)})).status
+        };
         let mut statuses = together(|| mv(&co.board, &a, &b), || mv(&other, &b, &a));
         statuses.sort();
         assert_eq!(statuses, [200, 422]);
@@ -25,7 +27,8 @@ fn of_two_racing_verdicts_one_takes_effect(co: TestServer) {
     let (ceo, other) = (co.agent("CEO", None), co.second_server());
     let as_ceo = co.acting_as(&ceo);
     for _ in 0..ROUNDS {
-        let request = as_ceo.post(&co.at("approvals"), json!({"type": "request_board_approval", "payload": {}})).ok();
+        let request =
+            as_ceo.post(&co.at("approvals"), json!({"type": "request_board_approval", "payload": {}})).ok();
         let decide = |board: &Api, verdict| board.act("approvals", &request, verdict, json!({})).status;
         let mut statuses = together(|| decide(&co.board, "approve"), || decide(&other, "reject"));
         statuses.sort();
@@ -40,14 +43,17 @@ fn a_request_for_revision_never_undoes_an_approval(co: TestServer) {
     let as_ceo = co.acting_as(&ceo);
     for _ in 0..ROUNDS {
         let hire = as_ceo.post(&co.at("agent-hires"), json!({"name": "Hire"})).ok();
-        let decide = |board: &Api, verdict| board.act("approvals", &hire["approval"], verdict, json!({})).status;
+        let decide =
+            |board: &Api, verdict| board.act("approvals", &hire["approval"], verdict, json!({})).status;
         let statuses = together(|| decide(&co.board, "approve"), || decide(&other, "request-revision"));
         let outcome = (co.status("approvals", &hire["approval"]), co.status("agents", &hire["agent"]));
-        let [approved, sent_back] =
-            ["approval.approved", "approval.revision_requested"].map(|action| position(&co, &hire["approval"], action));
+        let [approved, sent_back] = ["approval.approved", "approval.revision_requested"]
+            .map(|action| position(&co, &hire["approval"], action));
         assert_eq!(statuses.map(|status| status == 200), [approved.is_some(), sent_back.is_some()]);
         match approved {
-            Some(_) => assert!(sent_back < approved && outcome == ("approved".into(), "idle".into()), "{outcome:?}"),
+            Some(_) => {
+                assert!(sent_back < approved && outcome == ("approved".into(), "idle".into()), "{outcome:?}")
+            }
             None => assert_eq!(outcome, ("revision_requested".into(), "pending_approval".into())),
         }
     }
@@ -58,8 +64,10 @@ fn work_assigned_during_a_pause_is_refused_or_held_until_the_resume(co: TestServ
     let as_ceo = co.acting_as(&ceo);
     for _ in 0..ROUNDS {
         let worker = co.agent("Worker", Some(&ceo));
-        let [paused, assigned] =
-            together(|| other.act("agents", &worker, "pause", json!({})), || co.assign(&as_ceo, &worker, None));
+        let [paused, assigned] = together(
+            || other.act("agents", &worker, "pause", json!({})),
+            || co.assign(&as_ceo, &worker, None),
+        );
         paused.ok();
         co.expect_no_run();
         if assigned.status != 200 {
@@ -85,7 +93,10 @@ fn nobody_is_hired_under_a_terminated_manager(co: TestServer) {
         terminated.ok();
         assert!([200, 401].contains(&hired.status), "{hired:?}");
         let staff = co.board.list(&co.at("agents"));
-        assert!(staff.iter().all(|agent| agent["reportsTo"] != manager["id"] && agent["status"] == "idle"), "{staff:?}");
+        assert!(
+            staff.iter().all(|agent| agent["reportsTo"] != manager["id"] && agent["status"] == "idle"),
+            "{staff:?}"
+        );
         assert_eq!(co.pending(), Vec::<Value>::new());
     }
 }

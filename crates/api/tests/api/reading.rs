@@ -96,7 +96,8 @@ fn a_list_of_several_statuses_is_paged_newest_first(co: TestServer) {
     assert_eq!(numbers(&format!("projectId={}&status=done", id(&project))), json!([8, 5]));
 }
 
-on_both_engines!(a_list_of_several_statuses_is_paged_newest_first, 
+on_both_engines!(
+    a_list_of_several_statuses_is_paged_newest_first,
     tasks_are_filtered_searched_and_paged,
     comments_are_paged_in_either_order,
     the_chart_the_dashboard_and_the_activity_agree_with_what_happened,

@@ -33,7 +33,7 @@ use crate::notices::Notices;
 use crate::{Error, Result};
 
 pub(crate) enum Connection {
-    Sqlite(sqlite::Session),
+    Sqlite(Box<sqlite::Session>),
     Postgres(Box<postgres::Session>),
 }
 

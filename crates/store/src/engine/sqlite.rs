@@ -40,7 +40,7 @@ pub(crate) struct Session {
 impl Session {
     fn begin(connection: SqliteConnection, path: &Path) -> Result<Db> {
         let inode = path.metadata().map_err(|error| unusable(path, error))?.ino();
-        Ok(Db::new(Connection::Sqlite(Self { connection, path: path.to_owned(), inode })))
+        Ok(Db::new(Connection::Sqlite(Box::new(Self { connection, path: path.to_owned(), inode }))))
     }
 
     /// SQLite would go on writing to a file that has lost its name, and nothing written would be seen again.

@@ -85,11 +85,17 @@ impl Db {
     /// there are. Neither engine plans it that way by itself.
     fn newest_on(&mut self, shelf: Shelf, statuses: &[IssueStatus], page: Page) -> Result<Vec<Issue>> {
         let mut newest: Vec<(u32, IssueId)> = Vec::new();
-        for status in IssueStatus::ALL.iter().filter(|status| statuses.is_empty() || statuses.contains(status)) {
-            let all = issues::table.filter(issues::status.eq(status.raw())).select((issues::issue_number, issues::id));
+        for status in
+            IssueStatus::ALL.iter().filter(|status| statuses.is_empty() || statuses.contains(status))
+        {
+            let all = issues::table
+                .filter(issues::status.eq(status.raw()))
+                .select((issues::issue_number, issues::id));
             let all = all.order(issues::issue_number.desc()).limit(page.offset.saturating_add(page.limit));
             newest.extend(match shelf {
-                Shelf::Company(id) => self.all::<(u32, IssueId), _>(all.filter(issues::company_id.eq(id.raw()))),
+                Shelf::Company(id) => {
+                    self.all::<(u32, IssueId), _>(all.filter(issues::company_id.eq(id.raw())))
+                }
                 Shelf::Goal(id) => self.all(all.filter(issues::goal_id.eq(id.raw()))),
                 Shelf::Project(id) => self.all(all.filter(issues::project_id.eq(id.raw()))),
             }?);

@@ -164,8 +164,7 @@ impl Db {
     }
 
     pub(crate) fn has_resolved_issues_under(&mut self, goal: GoalId) -> Result<bool> {
-        let resolved =
-            issues::goal_id.eq(goal.raw()).and(status_in([IssueStatus::Done, IssueStatus::Verified]));
+        let resolved = issues::goal_id.eq(goal.raw()).and(status_in(IssueStatus::RESOLVED.iter().copied()));
         Ok(self.first::<IssueId, _>(issues::table.filter(resolved).select(issues::id))?.is_some())
     }
 

@@ -71,7 +71,8 @@ impl Agent {
     fn delegate(&self, team: &[&str], parts: usize) {
         let mut open = 0;
         for (part, to) in team.iter().cycle().take(parts).enumerate() {
-            let (route, fields) = (format!("/issues/{}/children", self.task), json!({"title": "Part", "assigneeAgentId": to}));
+            let (route, fields) =
+                (format!("/issues/{}/children", self.task), json!({"title": "Part", "assigneeAgentId": to}));
             let child = self.send("POST", &route, &format!("part {part}"), fields);
             self.ledger.write(&Entry::Created { task: id(&child).to_owned() });
             open += usize::from(child["status"] != "done");
@@ -89,10 +90,12 @@ pub fn act() {
         run: variable("PAPERCLIP_RUN_ID"),
         task: variable("PAPERCLIP_TASK_ID"),
     };
-    let (machine, team, parts) = (variable("LC_MACHINE"), variable("TEAM"), variable("PARTS").parse().unwrap());
+    let (machine, team, parts) =
+        (variable("LC_MACHINE"), variable("TEAM"), variable("PARTS").parse().unwrap());
     // It is for the worker to end this one.
     #[allow(clippy::zombie_processes)]
-    let child = Command::new("sleep").arg("3600").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let child =
+        Command::new("sleep").arg("3600").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     agent.ledger.write(&Entry::Started(Started {
         run: agent.run.clone(),
         agent: variable("PAPERCLIP_AGENT_ID"),
@@ -103,7 +106,11 @@ pub fn act() {
     }));
     println!("Started on {machine}");
     agent.comment("Begun");
-    if parts == 0 { agent.work(&machine) } else { agent.delegate(&team.split(',').collect::<Vec<_>>(), parts) }
+    if parts == 0 {
+        agent.work(&machine)
+    } else {
+        agent.delegate(&team.split(',').collect::<Vec<_>>(), parts)
+    }
 }
 
 /// The fields of an agent that splits each task into `parts` for its `team`, or does it if that is none.

@@ -19,8 +19,13 @@ fn check_runs_took_turns(board: &Api, task: &str) -> HashSet<String> {
         assert!(text(&pair[0]["finishedAt"]) <= text(&pair[1]["startedAt"]), "two runs overlap: {pair:?}");
     }
     let comments = board.list(&format!("/issues/{task}/comments?order=asc"));
-    let writes = board.list(&format!("/issues/{task}/activity")).into_iter().rev().filter(|row| row["action"] != "issue.created");
-    let turns: Vec<_> = writes.filter_map(|row| runs.iter().position(|run| run["id"] == row["runId"])).collect();
+    let writes = board
+        .list(&format!("/issues/{task}/activity"))
+        .into_iter()
+        .rev()
+        .filter(|row| row["action"] != "issue.created");
+    let turns: Vec<_> =
+        writes.filter_map(|row| runs.iter().position(|run| run["id"] == row["runId"])).collect();
     assert!(!turns.is_empty() && turns.is_sorted(), "a run wrote to {task} after its successor had");
     let mut said = HashSet::new();
     for comment in comments.iter().filter(|comment| comment["createdByRunId"].is_string()) {
@@ -35,22 +40,35 @@ fn check_decided_once(co: &Company, approval: &str, agent: &str, told: &[&String
     let status = co.status("approvals", &json!({"id": approval}));
     assert_eq!(told, [&status], "the answers about {approval}");
     let activity = co.board.list(&co.at(&format!("activity?entityId={approval}")));
-    let verdicts = activity.iter().filter(|row| ["approval.approved", "approval.rejected"].contains(&text(&row["action"])));
+    let verdicts = activity
+        .iter()
+        .filter(|row| ["approval.approved", "approval.rejected"].contains(&text(&row["action"])));
     assert_eq!(verdicts.count(), 1, "{approval}");
-    assert_eq!(co.status("agents", &json!({"id": agent})), if status == "approved" { "idle" } else { "terminated" });
+    assert_eq!(
+        co.status("agents", &json!({"id": agent})),
+        if status == "approved" { "idle" } else { "terminated" }
+    );
 }
 
 fn agent_processes() -> usize {
-    let environments = std::fs::read_dir("/proc").unwrap().flatten().flat_map(|process| std::fs::read(process.path().join("environ")));
-    environments.filter(|environment| String::from_utf8_lossy(environment).contains("PAPERCLIP_RUN_ID=")).count()
+    let environments = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .flat_map(|process| std::fs::read(process.path().join("environ")));
+    environments
+        .filter(|environment| String::from_utf8_lossy(environment).contains("PAPERCLIP_RUN_ID="))
+        .count()
 }
 
 pub fn check(site: &Site, co: &Company) {
     until("no run is live", || (site.database.count("runs WHERE finished_at IS NULL") == 0).then_some(()));
     until("no agent's process is left", || (agent_processes() == 0).then_some(()));
-    let tasks = [0, TASKS].map(|offset| co.board.list(&co.at(&format!("issues?limit={TASKS}&offset={offset}")))).concat();
+    let tasks = [0, TASKS]
+        .map(|offset| co.board.list(&co.at(&format!("issues?limit={TASKS}&offset={offset}"))))
+        .concat();
     assert_eq!((tasks.len(), tasks.iter().filter(|task| task["status"] == "done").count()), (TASKS, TASKS));
-    let comments: HashMap<_, _> = tasks.iter().map(|task| (id(task), check_runs_took_turns(&co.board, id(task)))).collect();
+    let comments: HashMap<_, _> =
+        tasks.iter().map(|task| (id(task), check_runs_took_turns(&co.board, id(task)))).collect();
 
     let (entries, mut writes, mut decisions, mut fenced) = (site.ledger.entries(), 0, 0, 0);
     for entry in &entries {
@@ -76,8 +94,17 @@ pub fn check(site: &Site, co: &Company) {
             Entry::Started(_) | Entry::Stalled { .. } | Entry::Decided { .. } => {}
         }
     }
-    assert_eq!(site.database.count("approvals WHERE kind = 'hire_agent'"), decisions, "a repeated hire was made twice");
+    assert_eq!(
+        site.database.count("approvals WHERE kind = 'hire_agent'"),
+        decisions,
+        "a repeated hire was made twice"
+    );
     let lost = site.database.count("runs WHERE error_code = 'lease_lapsed'");
-    println!("  {writes} acknowledged writes are there, and {decisions} contested decisions each took effect once");
-    println!("  {lost} of {} runs lost their lease, and {fenced} were refused a late write", site.database.count("runs"));
+    println!(
+        "  {writes} acknowledged writes are there, and {decisions} contested decisions each took effect once"
+    );
+    println!(
+        "  {lost} of {} runs lost their lease, and {fenced} were refused a late write",
+        site.database.count("runs")
+    );
 }

@@ -17,7 +17,9 @@ pub fn argue_until(over: &AtomicBool, hires: &str, asker: &Api, [a, b]: &[Api; 2
         let decide = |board: &Api, verdict| {
             let reply = insist(&board.0, "POST", &format!("/approvals/{approval}/{verdict}"), "", &json!({}));
             match (reply.status, reply.body["status"].as_str()) {
-                (200, Some(status)) => ledger.write(&Entry::Decided { approval: approval.clone(), status: status.into() }),
+                (200, Some(status)) => {
+                    ledger.write(&Entry::Decided { approval: approval.clone(), status: status.into() })
+                }
                 (422, _) => {}
                 _ => ledger.write(&Entry::Surprised(format!("{verdict}: {reply:?}"))),
             }

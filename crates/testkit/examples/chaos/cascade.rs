@@ -14,7 +14,11 @@ use crate::{audit, board, faults};
 pub const TASKS: usize = 1000;
 
 fn staff(site: &Site, co: &Company) -> Value {
-    let hire = |manager: &Value, count| Vec::from_iter((0..count).map(|_| co.agent_with("Agent", Some(manager), fields(&site.ledger, &[], 0))));
+    let hire = |manager: &Value, count| {
+        Vec::from_iter(
+            (0..count).map(|_| co.agent_with("Agent", Some(manager), fields(&site.ledger, &[], 0))),
+        )
+    };
     let put_in_charge = |manager: &Value, count, parts| {
         let team = hire(manager, count);
         co.board.edit("agents", manager, fields(&site.ledger, &team, parts)).ok();
@@ -37,7 +41,8 @@ pub fn run(engine: Engine, rounds: u32) {
 
     let asker = co.acting_as(&co.agent_with("Asker", None, json!({"pool": "nowhere"})));
     let over = Arc::new(AtomicBool::new(false));
-    let (stop, hires, servers, ledger) = (Arc::clone(&over), co.at("agent-hires"), site.servers(), site.ledger.clone());
+    let (stop, hires, servers, ledger) =
+        (Arc::clone(&over), co.at("agent-hires"), site.servers(), site.ledger.clone());
     let arguing = std::thread::spawn(move || board::argue_until(&stop, &hires, &asker, &servers, &ledger));
 
     // The first faults fall while tasks are still being made.
@@ -48,7 +53,9 @@ pub fn run(engine: Engine, rounds: u32) {
     arguing.join().unwrap();
 
     let closed = || site.database.count("issues WHERE status = 'done'");
-    while insist(&co.board.0, "GET", &format!("/issues/{}", id(&top)), "", &Value::Null).ok()["status"] != "done" {
+    while insist(&co.board.0, "GET", &format!("/issues/{}", id(&top)), "", &Value::Null).ok()["status"]
+        != "done"
+    {
         let before = closed();
         until("another task closes", || (closed() > before || before == TASKS).then_some(()));
     }

@@ -22,12 +22,16 @@ fn live(site: &Site) -> Vec<Started> {
 
 /// Stalls the agents of the busiest server, or worker, so that a fault is sure to fall in the middle of some runs.
 fn pin_down(site: &Site, server: bool) -> (&'static str, Vec<Started>) {
-    let names = || site.machines.iter().filter(|machine| machine.is_server == server).map(|machine| machine.name);
+    let names =
+        || site.machines.iter().filter(|machine| machine.is_server == server).map(|machine| machine.name);
     until("a run is stalled", || {
         names().for_each(|name| std::fs::write(site.ledger.stall(name), "").unwrap());
         let (entries, live) = (site.ledger.entries(), live(site));
-        let is_stalled = |one: &&Started| entries.iter().any(|entry| matches!(entry, Entry::Stalled { run } if *run == one.run));
-        let stalled = live.iter().filter(is_stalled).find_map(|run| names().find(|&name| name == run.machine))?;
+        let is_stalled = |one: &&Started| {
+            entries.iter().any(|entry| matches!(entry, Entry::Stalled { run } if *run == one.run))
+        };
+        let stalled =
+            live.iter().filter(is_stalled).find_map(|run| names().find(|&name| name == run.machine))?;
         names().filter(|&name| name != stalled).for_each(|name| lift_stall(site, name));
         Some((stalled, live.into_iter().filter(|run| run.machine == stalled).collect()))
     })
@@ -42,7 +46,9 @@ fn resumes(site: &Site, fault: &str, since: SystemTime, hit: &[Started]) {
     assert!(!hit.is_empty(), "{fault} hit no run");
     let last = until(&format!("work resumes after {fault}"), || {
         let starts = site.ledger.starts();
-        let next = |old: &Started| starts.iter().find(|new| new.agent == old.agent && new.at > since).map(|new| new.at);
+        let next = |old: &Started| {
+            starts.iter().find(|new| new.agent == old.agent && new.at > since).map(|new| new.at)
+        };
         hit.iter().map(next).collect::<Option<Vec<_>>>()?.into_iter().max()
     });
     let took = last.duration_since(since).unwrap();
@@ -68,7 +74,8 @@ fn kill(site: &mut Site, server: bool) {
 /// Its agents go on, and try to write once others have been given their tasks.
 fn freeze(site: &mut Site) {
     let (name, hit) = pin_down(site, false);
-    let (since, machine) = (SystemTime::now(), site.machines.iter().find(|machine| machine.name == name).unwrap());
+    let (since, machine) =
+        (SystemTime::now(), site.machines.iter().find(|machine| machine.name == name).unwrap());
     match site.database.engine() {
         Engine::Postgres => machine.signal(Signal::STOP),
         // Nothing can take SQLite's lock from a process that froze with it.
@@ -76,7 +83,8 @@ fn freeze(site: &mut Site) {
     }
     resumes(site, "a frozen worker", since, &hit);
     lift_stall(site, name);
-    let is_fenced = |entry: &Entry| matches!(entry, Entry::Fenced { run } if hit.iter().any(|one| one.run == *run));
+    let is_fenced =
+        |entry: &Entry| matches!(entry, Entry::Fenced { run } if hit.iter().any(|one| one.run == *run));
     until("a late write is refused", || site.ledger.entries().iter().any(is_fenced).then_some(()));
     machine.signal(Signal::CONT);
     end_by_themselves(&hit);
@@ -105,11 +113,15 @@ fn crash_postgres(site: &mut Site) {
 fn fill_disk(site: &Site, co: &Company) {
     let (hit, filler) = (some_live(site), site.database.folder().join("filler"));
     // An empty journal has to grow with the next write.
-    until("the journal is empty", || (site.database.sql("PRAGMA wal_checkpoint(TRUNCATE)").ok()? == ["0"]).then_some(()));
+    until("the journal is empty", || {
+        (site.database.sql("PRAGMA wal_checkpoint(TRUNCATE)").ok()? == ["0"]).then_some(())
+    });
     let mut file = std::fs::File::create(&filler).unwrap();
     while file.write_all(&[0; 1 << 16]).is_ok() {}
     until("the health check fails", || (co.board.try_get("/health").status == 503).then_some(()));
-    until("a write is refused", || (co.board.patch(&co.path, json!({"description": "Full ".repeat(10_000)})).status == 503).then_some(()));
+    until("a write is refused", || {
+        (co.board.patch(&co.path, json!({"description": "Full ".repeat(10_000)})).status == 503).then_some(())
+    });
     co.board.get(&co.path);
     until("the workers have ended their runs", || live(site).is_empty().then_some(()));
     drop(file);

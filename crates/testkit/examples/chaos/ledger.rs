@@ -10,14 +10,31 @@ use serde::{Deserialize, Serialize};
 pub enum Entry {
     Started(Started),
     /// It waits between two writes until the stall is lifted.
-    Stalled { run: String },
+    Stalled {
+        run: String,
+    },
     /// A write was refused because the run's token had died.
-    Fenced { run: String },
-    Created { task: String },
-    Commented { task: String, comment: String },
-    Closed { task: String },
-    Requested { approval: String, agent: String },
-    Decided { approval: String, status: String },
+    Fenced {
+        run: String,
+    },
+    Created {
+        task: String,
+    },
+    Commented {
+        task: String,
+        comment: String,
+    },
+    Closed {
+        task: String,
+    },
+    Requested {
+        approval: String,
+        agent: String,
+    },
+    Decided {
+        approval: String,
+        status: String,
+    },
     /// An answer that no fault excuses.
     Surprised(String),
 }
@@ -40,7 +57,8 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn create() -> Self {
-        let ledger = Self { folder: tempfile::Builder::new().prefix("paperclip-chaos-").tempdir().unwrap().keep() };
+        let ledger =
+            Self { folder: tempfile::Builder::new().prefix("paperclip-chaos-").tempdir().unwrap().keep() };
         std::fs::write(ledger.folder.join("ledger"), "").unwrap();
         ledger
     }
@@ -57,7 +75,10 @@ impl Ledger {
     }
 
     pub fn starts(&self) -> Vec<Started> {
-        self.entries().into_iter().filter_map(|entry| if let Entry::Started(run) = entry { Some(run) } else { None }).collect()
+        self.entries()
+            .into_iter()
+            .filter_map(|entry| if let Entry::Started(run) = entry { Some(run) } else { None })
+            .collect()
     }
 
     /// How long each task takes, which keeps the cascade going for as long as the faults do.

@@ -36,11 +36,18 @@ fn times_are_the_databases(site: &mut Site, co: &Company) {
 
 fn a_timer_ticks_once(_: &mut Site, co: &Company) {
     let heartbeat = json!({"enabled": true, "intervalSec": 1, "runWhenIdle": true, "maxConcurrentRuns": 5});
-    let agent = co.agent_with("Ticker", None, json!({"adapterConfig": {"command": "true"}, "runtimeConfig": {"heartbeat": heartbeat}}));
+    let agent = co.agent_with(
+        "Ticker",
+        None,
+        json!({"adapterConfig": {"command": "true"}, "runtimeConfig": {"heartbeat": heartbeat}}),
+    );
     let runs = until("five ticks", || Some(runs_of(co, &agent)).filter(|runs| runs.len() >= 5));
     co.board.act("agents", &agent, "pause", json!({})).ok();
     for pair in runs.windows(2) {
-        assert!(moment(&pair[1]["createdAt"]) - moment(&pair[0]["createdAt"]) >= TimeDelta::milliseconds(999), "{pair:?}");
+        assert!(
+            moment(&pair[1]["createdAt"]) - moment(&pair[0]["createdAt"]) >= TimeDelta::milliseconds(999),
+            "{pair:?}"
+        );
     }
 }
 
@@ -50,10 +57,13 @@ fn leases_hold_and_one_that_lapses_is_recovered_once(site: &mut Site, co: &Compa
     site.machines.iter().for_each(|machine| std::fs::write(site.ledger.stall(machine.name), "").unwrap());
     let agents = [(); 5].map(|()| co.agent_with("Agent", None, fields(&site.ledger, &[], 0)));
     let tasks = agents.each_ref().map(|agent| co.task(agent));
-    let starts = until("each machine has a run", || Some(site.ledger.starts()).filter(|starts| starts.len() == 5));
+    let starts =
+        until("each machine has a run", || Some(site.ledger.starts()).filter(|starts| starts.len() == 5));
     for (run, board) in starts.iter().flat_map(|run| site.servers().map(|board| (run, board))) {
         let log = || board.get(&format!("/heartbeat-runs/{}/log", run.run))["content"].to_string();
-        until("its log is at either server", || log().contains(&format!("Started on {}", run.machine)).then_some(()));
+        until("its log is at either server", || {
+            log().contains(&format!("Started on {}", run.machine)).then_some(())
+        });
     }
     // Nothing signals that a lease has not lapsed.
     std::thread::sleep(2 * LEASE);
@@ -74,14 +84,20 @@ fn a_webhook_is_delivered_once(site: &mut Site, co: &Company) {
     const EVENTS: usize = 40;
     let (runtime, (called, calls)) = (tokio::runtime::Runtime::new().unwrap(), channel());
     let listener = runtime.block_on(tokio::net::TcpListener::bind((HUB, 0))).unwrap();
-    co.board.post(&co.at("webhooks"), json!({"url": format!("http://{}", listener.local_addr().unwrap())})).ok();
+    co.board
+        .post(&co.at("webhooks"), json!({"url": format!("http://{}", listener.local_addr().unwrap())}))
+        .ok();
     let receive = async move |headers: HeaderMap| called.send(headers["webhook-id"].clone()).unwrap();
     runtime.spawn(axum::serve(listener, axum::Router::new().fallback(receive)).into_future());
     let key = co.key_of(&co.agent_with("Asker", None, json!({"pool": "nowhere"})));
     for server in site.servers().iter().cycle().take(EVENTS) {
-        Api::new(server.0.url(), Some(&key)).post(&co.at("approvals"), json!({"type": "spend", "payload": {}})).ok();
+        Api::new(server.0.url(), Some(&key))
+            .post(&co.at("approvals"), json!({"type": "spend", "payload": {}}))
+            .ok();
     }
-    until("all are delivered", || (site.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == EVENTS).then_some(()));
+    until("all are delivered", || {
+        (site.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == EVENTS).then_some(())
+    });
     let ids: Vec<_> = calls.try_iter().collect();
     assert_eq!((ids.len(), HashSet::<_>::from_iter(ids).len()), (EVENTS, EVENTS));
 }
@@ -90,8 +106,13 @@ fn an_open_page_hears_of_a_change_at_the_other_server(site: &mut Site, co: &Comp
     let (http, b) = (paperclip_client::http_agent(Duration::from_secs(60)), site.machine("b").url());
     let signed_in = http.get(format!("{b}/login?token={BOARD_TOKEN}")).call().unwrap();
     let cookie = signed_in.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
-    let open = |page: &str| http.get(format!("{b}{}", co.at(page))).header("cookie", cookie).call().unwrap().into_body();
-    let mut changes = BufReader::new(open("changes").into_reader()).lines().map(Result::unwrap).filter(|line| line.starts_with("data:"));
+    let open = |page: &str| {
+        http.get(format!("{b}{}", co.at(page))).header("cookie", cookie).call().unwrap().into_body()
+    };
+    let mut changes = BufReader::new(open("changes").into_reader())
+        .lines()
+        .map(Result::unwrap)
+        .filter(|line| line.starts_with("data:"));
     let before = changes.next().unwrap();
     co.create(&co.board, json!({"title": "Made at the first server", "status": "backlog"})).ok();
     assert_ne!(changes.next().unwrap(), before);
@@ -103,7 +124,8 @@ fn a_server_that_freezes_in_line_for_a_lock_loses_it(site: &mut Site, co: &Compa
     std::thread::scope(|scope| {
         site.database.while_locked("true", || {
             (0..6).for_each(|_| drop(scope.spawn(|| b.board().post(&co.at("issues"), body.clone()).status)));
-            let waiting = format!("pg_stat_activity WHERE wait_event_type = 'Lock' AND client_addr = '{}'", b.address);
+            let waiting =
+                format!("pg_stat_activity WHERE wait_event_type = 'Lock' AND client_addr = '{}'", b.address);
             until("it waits for the lock", || (site.database.count(&waiting) > 0).then_some(()));
             b.signal(Signal::STOP);
         });

@@ -22,7 +22,9 @@ fn main() {
     let words: Vec<_> = std::env::args().skip(1).collect();
     let parts = ["machines", "postgres", "sqlite"];
     let named = |word: &str| words.iter().any(|named| named == word);
-    if std::env::var_os("CHAOS_IS_ISOLATED").is_none() || words.iter().any(|word| word != "short" && !parts.contains(&word.as_str())) {
+    if std::env::var_os("CHAOS_IS_ISOLATED").is_none()
+        || words.iter().any(|word| word != "short" && !parts.contains(&word.as_str()))
+    {
         eprintln!("{USAGE}");
         std::process::exit(2);
     }

@@ -113,12 +113,23 @@ impl Site {
             let mut command = Command::new("ip");
             command.args(["netns", "exec", name]);
             if is_server {
-                command.arg(binaries.join("paperclip-server")).args(["--listen", &format!("{}:3100", address(index))]);
+                command
+                    .arg(binaries.join("paperclip-server"))
+                    .args(["--listen", &format!("{}:3100", address(index))]);
             } else {
-                command.arg(binaries.join("paperclip-worker")).args(["--api-url", &format!("http://{}:3100", address(index % 2))]);
+                command
+                    .arg(binaries.join("paperclip-worker"))
+                    .args(["--api-url", &format!("http://{}:3100", address(index % 2))]);
             }
-            command.args(database.flags()).args(["--log-format", "json", "--concurrency", &slots.to_string()]);
-            command.args(["--lease-seconds", &LEASE.as_secs().to_string()]).env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN);
+            command.args(database.flags()).args([
+                "--log-format",
+                "json",
+                "--concurrency",
+                &slots.to_string(),
+            ]);
+            command
+                .args(["--lease-seconds", &LEASE.as_secs().to_string()])
+                .env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN);
             // Agents inherit the locale's variables, and so learn where they run.
             command.env("LC_MACHINE", name);
             if engine == Engine::Postgres {
@@ -126,7 +137,8 @@ impl Site {
                 command.env("FAKETIME", skew).env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
             }
             let log = ledger.folder.join(format!("{name}.log"));
-            let mut machine = Machine { name, is_server, address: address(index), command, process: None, log };
+            let mut machine =
+                Machine { name, is_server, address: address(index), command, process: None, log };
             machine.start();
             machine
         };

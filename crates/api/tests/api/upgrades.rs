@@ -1,0 +1,146 @@
+//! A database from each released schema, with rows in every table, opens whole and carries on.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use paperclip_core::control::{AdapterType, Conversation, SecretRef, Uuid};
+use paperclip_store::{Database, Progress};
+
+use crate::budgets::spend;
+use crate::prelude::*;
+use crate::retention::print;
+
+const SECRET: &str = "the value of a secret";
+
+fn fixtures(engine: Engine) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(format!("{engine:?}").to_lowercase())
+}
+
+fn row_counts(database: &TestDatabase) -> BTreeMap<String, usize> {
+    let tables = database.sql(match database.engine() {
+        Engine::Sqlite => "SELECT name FROM sqlite_master WHERE type = 'table'",
+        Engine::Postgres => "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
+    });
+    tables.unwrap().into_iter().map(|table| (table.clone(), database.count(&table))).collect()
+}
+
+/// A later release may add fields, and nothing else.
+fn assert_kept(path: &str, then: &Value, now: &Value) {
+    match (then, now) {
+        (Value::Object(then), _) => then.iter().for_each(|(key, old)| assert_kept(&format!("{path}.{key}"), old, &now[key])),
+        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
+            then.iter().zip(now).for_each(|(old, new)| assert_kept(path, old, new));
+        }
+        _ => assert_eq!(now, then, "{path}"),
+    }
+}
+
+fn opens_whole(file: &Path, database: TestDatabase) {
+    let saved: Value = std::fs::read_to_string(file).unwrap().parse().unwrap();
+    match &database.database {
+        Database::Sqlite(path) => drop(std::fs::copy(file.with_extension("db"), path).unwrap()),
+        Database::Postgres(_) => drop(database.sql(&std::fs::read_to_string(file.with_extension("sql")).unwrap()).unwrap()),
+    }
+    let before = row_counts(&database);
+    let co = TestServer::from(database);
+    co.advance(seconds(1));
+    let after = row_counts(&co.database);
+    assert!(before.iter().all(|(table, rows)| after.get(table) >= Some(rows)), "{before:?} became {after:?}");
+    for (path, answer) in saved["answers"].as_object().unwrap() {
+        assert_kept(path, answer, &co.board.get(path));
+    }
+
+    let as_saved = |token: &str| Api::new(&co.url, saved[token].as_str());
+    assert_eq!(as_saved("agentKey").get("/agents/me")["name"], "CEO");
+    as_saved("boardToken").get("/companies");
+    let company = saved["company"].as_str().unwrap().parse().unwrap();
+    let secrets = co.runtime.block_on(co.store.reveal(company, vec![SecretRef::Name("KEY".into())])).unwrap();
+    assert_eq!(secrets.into_values().collect::<Vec<_>>(), [SECRET]);
+    let run = co.next_run().expect("its queued work to start");
+    assert_eq!(run.launch.run.company_id, company);
+    run.succeed();
+}
+
+fn every_released_database_opens_whole(database: TestDatabase) {
+    let files = std::fs::read_dir(fixtures(database.engine())).unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<_> = files.filter(|file| file.extension().is_some_and(|extension| extension == "json")).collect();
+    files.iter().for_each(|file| opens_whole(file, TestDatabase::new(database.engine()).unwrap()));
+    let co = TestServer::from(database);
+    assert!(files.contains(&newest_fixture(&co)), "the newest migration has no fixture: run `make_fixtures`");
+}
+
+fn newest_fixture(co: &TestServer) -> PathBuf {
+    let version = &co.database.sql("SELECT max(version) FROM __diesel_schema_migrations").unwrap()[0];
+    fixtures(co.database.engine()).join(format!("{version}.json"))
+}
+
+/// Returns what a test needs to check it.
+fn populate(co: &TestServer) -> Value {
+    let make = |list: &str, fields| co.board.post(&co.at(list), fields).ok();
+    let [ceo, manager, worker] = co.line();
+    let (key, token) = (co.key_of(&ceo), co.board.post("/board-tokens", json!({"name": "Treasurer"})).ok());
+    let receiver = serve(co, axum::Router::new().fallback(async || ()));
+    let hook = make("webhooks", json!({"url": receiver, "events": ["budget.warning"]}));
+    make("secrets", json!({"name": "KEY", "value": SECRET}));
+    make("prices", json!({"model": "m", "inputCents": 150, "outputCents": 600}));
+    make("approval-policies", json!({"trigger": "action_requested", "approverCondition": "amount_cents <= 5000"}));
+    co.board.edit("agents", &worker, json!({"budgetMonthlyCents": 100, "title": "Ünïcode 🙂"})).ok();
+    let project = make("projects", json!({"name": "Launch"}));
+    let task = make("issues", json!({"title": "Write", "assigneeAgentId": id(&worker), "projectId": id(&project), "idempotencyKey": "k"}));
+
+    let run = co.expect_run(&worker, "issue_assigned");
+    print(co, &run, "Writing\n");
+    let (agent_id, subject) = (run.launch.agent.id, run.launch.run.subject);
+    let conversation = Conversation { agent_id, subject, adapter_type: AdapterType::ClaudeLocal, session_id: Uuid::max(), charged: Default::default() };
+    co.runtime.block_on(co.store.report(run.launch.run.id, Progress { chunks: Vec::new(), conversation: Some(conversation) })).unwrap();
+    spend(co, &run.api, &worker, 85.5).ok();
+    run.api.act("issues", &task, "comments", json!({"body": "Half way"})).ok();
+    let request = run.api.post(&co.at("approvals"), json!({"type": "spend", "payload": {"amountCents": 900}})).ok();
+    co.board.act("approvals", &request, "request-revision", json!({"decisionNote": "Less"})).ok();
+    run.api.act("approvals", &request, "resubmit", json!({"payload": {"amountCents": 700}})).ok();
+    run.succeed();
+    let blocked = make("issues", json!({"title": "Publish", "assigneeAgentId": id(&manager), "blockedByIssueIds": [id(&task)]}));
+    make("goals", json!({"title": "Be read"}));
+    until("the webhook is delivered", || (co.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == 1).then_some(()));
+
+    let lists = "agents org goals projects issues approvals approval-policies heartbeat-runs activity secrets webhooks costs/by-agent budgets/overview";
+    let records = [
+        co.path.clone(),
+        "/board-tokens".to_owned(),
+        format!("/issues/{}", id(&blocked)),
+        format!("/issues/{}/comments", id(&task)),
+        format!("/issues/{}/approvals", id(&task)),
+        format!("/approvals/{}/revisions", id(&request)),
+        format!("/heartbeat-runs/{}/log", run.launch.run.id),
+        format!("/webhooks/{}/deliveries", id(&hook)),
+    ];
+    let paths = lists.split(' ').map(|list| co.at(list)).chain(records);
+    let answers: BTreeMap<_, _> = paths.map(|path| (path.clone(), co.board.get(&path))).collect();
+    json!({"company": co.id, "agentKey": key, "boardToken": token["token"], "answers": answers})
+}
+
+#[test]
+#[ignore = "it writes the fixtures of a new migration"]
+fn make_fixtures() {
+    for engine in [Engine::Sqlite, Engine::Postgres] {
+        let co = TestServer::from(TestDatabase::new(engine).unwrap());
+        let (saved, file) = (populate(&co), newest_fixture(&co));
+        assert!(!file.exists(), "{file:?} exists, and a released fixture is never changed");
+        assert!(row_counts(&co.database).values().all(|&rows| rows > 0), "fill every table: {:?}", row_counts(&co.database));
+        std::fs::create_dir_all(fixtures(engine)).unwrap();
+        match &co.database.database {
+            Database::Sqlite(_) => drop(co.database.sql(&format!("VACUUM INTO '{}'", file.with_extension("db").display())).unwrap()),
+            Database::Postgres(url) => {
+                let dump = std::process::Command::new("pg_dump").args(["--inserts", "--no-owner", url]).output().unwrap();
+                assert!(dump.status.success(), "{dump:?}");
+                // Without comments, and without what only psql understands.
+                let dump = String::from_utf8(dump.stdout).unwrap();
+                let statements = dump.split_inclusive('\n').filter(|line| !line.starts_with(['-', '\\', '\n']));
+                std::fs::write(file.with_extension("sql"), statements.collect::<String>()).unwrap();
+            }
+        }
+        std::fs::write(file, format!("{saved:#}\n")).unwrap();
+    }
+}
+
+on_both_engines!(every_released_database_opens_whole);
