@@ -12,6 +12,7 @@ use paperclip_core::control::runs::Ending;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 use tokio::sync::Notify;
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -45,8 +46,10 @@ impl Invocation<'_> {
         let mut command = context.machine.command(self.file);
         command.args(self.args).current_dir(self.cwd).envs(self.environment);
         command.stdin(if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-        let started = Group::new().and_then(|group| group.spawn(&mut command).map(|child| (group, child)));
-        let (group, mut child) = match started {
+        // It blocks until the program is loaded, which would hold up every other run and request on this thread.
+        let start =
+            move || Group::new().and_then(|group| group.spawn(&mut command).map(|child| (group, child)));
+        let (group, mut child) = match spawn_blocking(start).await.map_err(std::io::Error::from).flatten() {
             Ok(started) => started,
             Err(error) => {
                 let file = self.file.display();

@@ -51,3 +51,23 @@ impl From<Diesel> for Error {
         }
     }
 }
+
+/// With every cause, since the outermost says little.
+fn in_full(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+pub(crate) fn unreachable(error: &dyn std::error::Error) -> Error {
+    Error::Unavailable(in_full(error))
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        // The classes of SQLSTATE for bad data, a broken constraint, bad SQL, a program's limit and a trigger's objection.
+        match error.code().and_then(|code| code.code().get(..2)) {
+            Some("22" | "23" | "42" | "54" | "P0") => Self::Failed(in_full(&error)),
+            _ => unreachable(&error),
+        }
+    }
+}

@@ -9,6 +9,15 @@ use paperclip_core::control::*;
 use crate::Result;
 use crate::engine::Db;
 
+/// What of a task's standing can be read knowing only its id, and so together with the task.
+pub(crate) struct Ties {
+    open_children: bool,
+    blockers: Vec<IssueBrief>,
+    approvals: Vec<Approval>,
+    live_run: Option<Run>,
+    wakeups: Vec<Wakeup>,
+}
+
 impl Db {
     /// The chains of these agents.
     pub(crate) fn staff<const N: usize>(
@@ -49,21 +58,43 @@ impl Db {
 
     /// The live run that is about a task, or has checked it out.
     pub(crate) fn lock_on(&mut self, issue: &Issue) -> Result<Option<Run>> {
-        match (self.live_run_on(issue.id)?, issue.checkout_run_id) {
+        let about = self.live_run_on(issue.id)?;
+        self.or_holder(about, issue)
+    }
+
+    pub(crate) fn or_holder(&mut self, about: Option<Run>, issue: &Issue) -> Result<Option<Run>> {
+        match (about, issue.checkout_run_id) {
             (None, Some(holder)) => Ok(self.run(holder)?.filter(|run| run.finished_at.is_none())),
             (run, _) => Ok(run),
         }
     }
 
+    pub(crate) fn ties(&mut self, company: CompanyId, issue: IssueId) -> Result<Ties> {
+        self.at_once(|db| {
+            Ok(Ties {
+                open_children: db.has_open_children(issue)?,
+                blockers: db.blockers(issue)?,
+                approvals: db.undecided_approvals(company, ApprovalScope::LinkedTo(issue))?,
+                live_run: db.live_run_on(issue)?,
+                wakeups: db.wakeups_about(Subject::Issue(issue))?,
+            })
+        })
+    }
+
     pub(crate) fn standing(&mut self, issue: Issue) -> Result<Standing> {
-        let mut open_blockers = self.blockers(issue.id)?;
+        let ties = self.ties(issue.company_id, issue.id)?;
+        self.standing_with(issue, ties)
+    }
+
+    pub(crate) fn standing_with(&mut self, issue: Issue, ties: Ties) -> Result<Standing> {
+        let Ties { open_children, blockers: mut open_blockers, approvals, live_run, wakeups } = ties;
         open_blockers.retain(|blocker| blocker.status.is_open());
         Ok(Standing {
-            open_children: self.has_open_children(issue.id)?,
+            open_children,
             open_blockers,
-            approvals: self.undecided_approvals(issue.company_id, ApprovalScope::LinkedTo(issue.id))?,
-            lock: self.lock_on(&issue)?,
-            wakeups: self.wakeups_about(Subject::Issue(issue.id))?,
+            approvals,
+            lock: self.or_holder(live_run, &issue)?,
+            wakeups,
             issue,
         })
     }
@@ -78,15 +109,14 @@ impl Db {
     }
 
     pub(crate) fn settle_facts(&mut self, issue: &Issue) -> Result<SettleFacts> {
-        let assignee = issue.assignee_agent_id.map(|agent| self.agent_brief(agent)).transpose()?.flatten();
+        let (assignee, policies) = self.at_once(|db| {
+            let assignee = issue.assignee_agent_id.map(|agent| db.agent_brief(agent)).transpose()?.flatten();
+            Ok((assignee, db.start_policies(issue)?))
+        })?;
         let troubled = assignee.as_ref().is_some_and(|agent| agent.status != AgentStatus::Idle);
         let parent =
             issue.parent_id.filter(|_| troubled).map(|parent| self.issue(parent)).transpose()?.flatten();
-        Ok(SettleFacts {
-            assignee,
-            parent: parent.as_ref().map(Issue::brief),
-            policies: self.start_policies(issue)?,
-        })
+        Ok(SettleFacts { assignee, parent: parent.as_ref().map(Issue::brief), policies })
     }
 
     pub(crate) fn budget(&mut self, company: &Company, scope: Scope, now: Timestamp) -> Result<Budget> {
@@ -99,16 +129,17 @@ impl Db {
     }
 
     pub(crate) fn goal_standing(&mut self, goal: Goal) -> Result<GoalStanding> {
-        let mut engaged = self.agents_woken_for(goal.id)?;
-        engaged.extend(self.agents_running_for(&goal)?);
-        Ok(GoalStanding {
-            strategy: self.strategy(goal.id)?,
-            ceo: self.ceo(goal.company_id)?,
-            open_work: self.has_open_issues_under(goal.id)? || self.has_active_subgoal(goal.id)?,
-            closed_work: self.has_resolved_issues_under(goal.id)?,
-            open_request: self.has_open_request_under(goal.id)?,
-            engaged,
-            goal,
+        self.at_once(|db| {
+            Ok(GoalStanding {
+                strategy: db.strategy(goal.id)?,
+                ceo: db.ceo(goal.company_id)?,
+                // Not `||`, which would make the second read depend on the first.
+                open_work: db.has_open_issues_under(goal.id)? | db.has_active_subgoal(goal.id)?,
+                closed_work: db.has_resolved_issues_under(goal.id)?,
+                open_request: db.has_open_request_under(goal.id)?,
+                engaged: [db.agents_woken_for(goal.id)?, db.agents_running_for(&goal)?].concat(),
+                goal: goal.clone(),
+            })
         })
     }
 

@@ -36,8 +36,10 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             return Ok(settle_goals(goals.collect(), GoalEvent::Progress));
         }
         FollowUp::Wake(request) => {
-            if let Some(agent) = db.agent(request.agent_id)? {
-                let waiting = db.wakeup_for(agent.id, request.subject)?;
+            let id = request.agent_id;
+            if let (Some(agent), waiting) =
+                db.at_once(|db| Ok((db.agent(id)?, db.wakeup_for(id, request.subject)?)))?
+            {
                 wakeups::enqueue(turn, &agent, waiting, request);
             }
         }
@@ -56,9 +58,9 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             live.into_iter().for_each(|run| runs::stop(turn, run, reason));
         }
         FollowUp::SettleIssue(id, event) => {
-            if let Some(issue) = db.issue(id)? {
+            if let (Some(issue), ties) = db.at_once(|db| Ok((db.issue(id)?, db.ties(company, id)?)))? {
                 let facts = db.settle_facts(&issue)?;
-                issues::settle(turn, db.standing(issue)?, &facts, event);
+                issues::settle(turn, db.standing_with(issue, ties)?, &facts, event);
             }
         }
         FollowUp::Hold { issue, requester, ruling } => {

@@ -125,17 +125,16 @@ impl Writer<'_> {
         let Some(run) = self.db.run(id)? else { return Ok(()) };
         let Some(company) = self.db.lock_company(run.company_id)? else { return Ok(()) };
         let mut turn = self.next_turn(company);
-        let run = if self.db.has_concurrent_writers() { self.db.run(id)?.unwrap_or(run) } else { run };
         if !still_due(self.db, turn.now)? {
             return Ok(());
         }
-        let mut issues = self.db.issues_checked_out_by(id)?;
-        if let Some(subject) =
-            run.subject.issue().filter(|&subject| issues.iter().all(|issue| issue.id != subject))
-        {
-            issues.extend(self.db.issue(subject)?);
-        }
-        let facts = EndFacts { agent: self.db.agent(run.agent_id)?, issues };
+        let (again, mut issues, subject, agent) = self.db.at_once(|db| {
+            let again = if db.has_concurrent_writers() { db.run(id)? } else { None };
+            let subject = run.subject.issue().map(|subject| db.issue(subject)).transpose()?.flatten();
+            Ok((again, db.issues_checked_out_by(id)?, subject, db.agent(run.agent_id)?))
+        })?;
+        issues.extend(subject.filter(|subject| subject.checkout_run_id != Some(id)));
+        let (run, facts) = (again.unwrap_or(run), EndFacts { agent, issues });
         runs::finish(&mut turn, run, facts, outcome);
         self.db.apply(&mut turn)
     }
@@ -163,7 +162,24 @@ impl Db {
     }
 
     fn gate_facts(&mut self, company: &Company, wakeup: &Wakeup) -> Result<GateFacts> {
-        let agent = self.agent(wakeup.agent_id)?.ok_or_else(|| Refusal::not_found("agent"))?;
+        let (agent, staff, agent_live_runs, company_live_runs, incidents, origin, issue) =
+            self.at_once(|db| {
+                let issue = wakeup
+                    .subject
+                    .issue()
+                    .map(|id| Ok::<_, Error>((db.issue(id)?, db.ties(company.id, id)?)));
+                let issue = issue.transpose()?;
+                Ok((
+                    db.agent(wakeup.agent_id)?,
+                    db.staff(company.id, [Some(wakeup.agent_id)])?,
+                    db.count_live_runs_of(wakeup.agent_id)?,
+                    if company.max_concurrent_runs > 0 { db.count_live_runs(company.id)? } else { 0 },
+                    db.incidents(company.id)?,
+                    db.origin(wakeup.origin_id)?,
+                    issue.and_then(|(issue, ties)| Some((issue?, ties))),
+                ))
+            })?;
+        let agent = agent.ok_or_else(|| Refusal::not_found("agent"))?;
         let (mut approvals, mut stalled) = (Vec::new(), Vec::new());
         for cause in &wakeup.causes {
             approvals.extend(cause.approval_id.map(|id| self.approval(id)).transpose()?.flatten());
@@ -171,9 +187,8 @@ impl Db {
             stalled.extend(reported.map(|id| self.issue(id)).transpose()?.flatten());
         }
         let subject = match wakeup.subject {
-            Subject::Issue(id) => self
-                .issue(id)?
-                .map(|issue| self.standing(issue))
+            Subject::Issue(_) => issue
+                .map(|(issue, ties)| self.standing_with(issue, ties))
                 .transpose()?
                 .map(|found| SubjectFacts::Issue(found, stalled)),
             Subject::Goal(id) => {
@@ -185,21 +200,19 @@ impl Db {
             Some(SubjectFacts::Issue(standing, _)) => self.start_policies(&standing.issue)?,
             _ => Vec::new(),
         };
+        let secrets = if agent.required_secrets.is_empty() { Vec::new() } else { self.secrets(company.id)? };
+        let subject = subject.unwrap_or(SubjectFacts::Gone);
         Ok(GateFacts {
-            incidents: self.incidents(company.id)?,
-            policies,
-            secrets: if agent.required_secrets.is_empty() { Vec::new() } else { self.secrets(company.id)? },
-            staff: self.staff(company.id, [Some(agent.id)])?,
-            agent_live_runs: self.count_live_runs_of(agent.id)?,
-            company_live_runs: if company.max_concurrent_runs > 0 {
-                self.count_live_runs(company.id)?
-            } else {
-                0
-            },
-            subject: subject.unwrap_or(SubjectFacts::Gone),
-            approvals,
-            origin: self.origin(wakeup.origin_id)?,
             agent,
+            staff,
+            agent_live_runs,
+            company_live_runs,
+            subject,
+            approvals,
+            origin,
+            incidents,
+            policies,
+            secrets,
         })
     }
 }

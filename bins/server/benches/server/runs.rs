@@ -10,17 +10,24 @@ use crate::requests::{send, staff};
 use crate::servers::{Ours, Server, mebibytes};
 
 /// Each of 64 agents exits at once and leaves its task open, so each run is queued, claimed, started and recorded.
-pub fn throughput(ours: &mut Ours) {
-    let co = ours.found_company();
-    co.set(json!({"maxRunsWithoutProgress": 1_000_000, "maxRunsUnattended": 0}));
-    for agent in staff(&co, 64, &json!({"adapterConfig": {"command": "/bin/true"}})) {
-        co.task(&agent);
+fn report_rate(name: &str, ours: &Ours, companies: usize) {
+    for co in std::iter::repeat_with(|| ours.found_company()).take(companies) {
+        co.set(json!({"maxRunsWithoutProgress": 1_000_000, "maxRunsUnattended": 0}));
+        for agent in staff(&co, 64 / companies, &json!({"adapterConfig": {"command": "/bin/true"}})) {
+            co.task(&agent);
+        }
     }
     let ended = || ours.database.count("runs WHERE status = 'succeeded'");
     std::thread::sleep(Duration::from_secs(1));
     let (before, began) = (ended(), Instant::now());
     std::thread::sleep(Duration::from_secs(8));
-    report("runs of /bin/true", (ended() - before) as f64 / began.elapsed().as_secs_f64(), PER_SECOND);
+    report(name, (ended() - before) as f64 / began.elapsed().as_secs_f64(), PER_SECOND);
+}
+
+pub fn throughput(ours: &mut Ours) {
+    report_rate("runs of /bin/true in one company", ours, 1);
+    *ours = Ours::start(ours.database.engine()).unwrap();
+    report_rate("the same, over eight", ours, 8);
 }
 
 fn report_wake(name: &str, co: &Company) {

@@ -27,7 +27,9 @@ fn row_counts(database: &TestDatabase) -> BTreeMap<String, usize> {
 /// A later release may add fields, and nothing else.
 fn assert_kept(path: &str, then: &Value, now: &Value) {
     match (then, now) {
-        (Value::Object(then), _) => then.iter().for_each(|(key, old)| assert_kept(&format!("{path}.{key}"), old, &now[key])),
+        (Value::Object(then), _) => {
+            then.iter().for_each(|(key, old)| assert_kept(&format!("{path}.{key}"), old, &now[key]))
+        }
         (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
             then.iter().zip(now).for_each(|(old, new)| assert_kept(path, old, new));
         }
@@ -39,7 +41,9 @@ fn opens_whole(file: &Path, database: TestDatabase) {
     let saved: Value = std::fs::read_to_string(file).unwrap().parse().unwrap();
     match &database.database {
         Database::Sqlite(path) => drop(std::fs::copy(file.with_extension("db"), path).unwrap()),
-        Database::Postgres(_) => drop(database.sql(&std::fs::read_to_string(file.with_extension("sql")).unwrap()).unwrap()),
+        Database::Postgres(_) => {
+            drop(database.sql(&std::fs::read_to_string(file.with_extension("sql")).unwrap()).unwrap())
+        }
     }
     let before = row_counts(&database);
     let co = TestServer::from(database);
@@ -63,7 +67,8 @@ fn opens_whole(file: &Path, database: TestDatabase) {
 
 fn every_released_database_opens_whole(database: TestDatabase) {
     let files = std::fs::read_dir(fixtures(database.engine())).unwrap().map(|entry| entry.unwrap().path());
-    let files: Vec<_> = files.filter(|file| file.extension().is_some_and(|extension| extension == "json")).collect();
+    let files: Vec<_> =
+        files.filter(|file| file.extension().is_some_and(|extension| extension == "json")).collect();
     files.iter().for_each(|file| opens_whole(file, TestDatabase::new(database.engine()).unwrap()));
     let co = TestServer::from(database);
     assert!(files.contains(&newest_fixture(&co)), "the newest migration has no fixture: run `make_fixtures`");
@@ -83,25 +88,48 @@ fn populate(co: &TestServer) -> Value {
     let hook = make("webhooks", json!({"url": receiver, "events": ["budget.warning"]}));
     make("secrets", json!({"name": "KEY", "value": SECRET}));
     make("prices", json!({"model": "m", "inputCents": 150, "outputCents": 600}));
-    make("approval-policies", json!({"trigger": "action_requested", "approverCondition": "amount_cents <= 5000"}));
+    make(
+        "approval-policies",
+        json!({"trigger": "action_requested", "approverCondition": "amount_cents <= 5000"}),
+    );
     co.board.edit("agents", &worker, json!({"budgetMonthlyCents": 100, "title": "Ünïcode 🙂"})).ok();
     let project = make("projects", json!({"name": "Launch"}));
-    let task = make("issues", json!({"title": "Write", "assigneeAgentId": id(&worker), "projectId": id(&project), "idempotencyKey": "k"}));
+    let task = make(
+        "issues",
+        json!({"title": "Write", "assigneeAgentId": id(&worker), "projectId": id(&project), "idempotencyKey": "k"}),
+    );
 
     let run = co.expect_run(&worker, "issue_assigned");
     print(co, &run, "Writing\n");
     let (agent_id, subject) = (run.launch.agent.id, run.launch.run.subject);
-    let conversation = Conversation { agent_id, subject, adapter_type: AdapterType::ClaudeLocal, session_id: Uuid::max(), charged: Default::default() };
-    co.runtime.block_on(co.store.report(run.launch.run.id, Progress { chunks: Vec::new(), conversation: Some(conversation) })).unwrap();
+    let conversation = Conversation {
+        agent_id,
+        subject,
+        adapter_type: AdapterType::ClaudeLocal,
+        session_id: Uuid::max(),
+        charged: Default::default(),
+    };
+    co.runtime
+        .block_on(
+            co.store
+                .report(run.launch.run.id, Progress { chunks: Vec::new(), conversation: Some(conversation) }),
+        )
+        .unwrap();
     spend(co, &run.api, &worker, 85.5).ok();
     run.api.act("issues", &task, "comments", json!({"body": "Half way"})).ok();
-    let request = run.api.post(&co.at("approvals"), json!({"type": "spend", "payload": {"amountCents": 900}})).ok();
+    let request =
+        run.api.post(&co.at("approvals"), json!({"type": "spend", "payload": {"amountCents": 900}})).ok();
     co.board.act("approvals", &request, "request-revision", json!({"decisionNote": "Less"})).ok();
     run.api.act("approvals", &request, "resubmit", json!({"payload": {"amountCents": 700}})).ok();
     run.succeed();
-    let blocked = make("issues", json!({"title": "Publish", "assigneeAgentId": id(&manager), "blockedByIssueIds": [id(&task)]}));
+    let blocked = make(
+        "issues",
+        json!({"title": "Publish", "assigneeAgentId": id(&manager), "blockedByIssueIds": [id(&task)]}),
+    );
     make("goals", json!({"title": "Be read"}));
-    until("the webhook is delivered", || (co.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == 1).then_some(()));
+    until("the webhook is delivered", || {
+        (co.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == 1).then_some(())
+    });
 
     let lists = "agents org goals projects issues approvals approval-policies heartbeat-runs activity secrets webhooks costs/by-agent budgets/overview";
     let records = [
@@ -126,16 +154,26 @@ fn make_fixtures() {
         let co = TestServer::from(TestDatabase::new(engine).unwrap());
         let (saved, file) = (populate(&co), newest_fixture(&co));
         assert!(!file.exists(), "{file:?} exists, and a released fixture is never changed");
-        assert!(row_counts(&co.database).values().all(|&rows| rows > 0), "fill every table: {:?}", row_counts(&co.database));
+        assert!(
+            row_counts(&co.database).values().all(|&rows| rows > 0),
+            "fill every table: {:?}",
+            row_counts(&co.database)
+        );
         std::fs::create_dir_all(fixtures(engine)).unwrap();
         match &co.database.database {
-            Database::Sqlite(_) => drop(co.database.sql(&format!("VACUUM INTO '{}'", file.with_extension("db").display())).unwrap()),
+            Database::Sqlite(_) => drop(
+                co.database.sql(&format!("VACUUM INTO '{}'", file.with_extension("db").display())).unwrap(),
+            ),
             Database::Postgres(url) => {
-                let dump = std::process::Command::new("pg_dump").args(["--inserts", "--no-owner", url]).output().unwrap();
+                let dump = std::process::Command::new("pg_dump")
+                    .args(["--inserts", "--no-owner", url])
+                    .output()
+                    .unwrap();
                 assert!(dump.status.success(), "{dump:?}");
                 // Without comments, and without what only psql understands.
                 let dump = String::from_utf8(dump.stdout).unwrap();
-                let statements = dump.split_inclusive('\n').filter(|line| !line.starts_with(['-', '\\', '\n']));
+                let statements =
+                    dump.split_inclusive('\n').filter(|line| !line.starts_with(['-', '\\', '\n']));
                 std::fs::write(file.with_extension("sql"), statements.collect::<String>()).unwrap();
             }
         }

@@ -32,3 +32,21 @@ impl<DB: Backend, Q: QueryFragment<DB>, const FIRST: bool> QueryFragment<DB> for
         Ok(true)
     }
 }
+
+/// A write in the guise of a query. Diesel runs a write by reference, and a reference does not ask [`Cached`].
+pub(super) struct Rowless<Q>(pub(super) Q);
+
+impl<Q> Query for Rowless<Q> {
+    type SqlType = diesel::sql_types::Bool;
+}
+
+impl<Q: QueryId> QueryId for Rowless<Q> {
+    type QueryId = Q::QueryId;
+    const HAS_STATIC_QUERY_ID: bool = Q::HAS_STATIC_QUERY_ID;
+}
+
+impl<DB: Backend, Q: QueryFragment<DB>> QueryFragment<DB> for Rowless<Q> {
+    fn walk_ast<'b>(&'b self, out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        self.0.walk_ast(out)
+    }
+}

@@ -221,14 +221,14 @@ macro_rules! record {
             fn insert(&self, db: &mut $crate::engine::Db) -> $crate::Result<()> {
                 use {diesel::prelude::ExpressionMethods, $crate::engine::Column};
                 let row = ($table::$key.eq(self.$key.raw()), $($table::$field.eq(self.$field.raw()),)+);
-                db.execute(diesel::insert_into($table::table).values(row)).map(drop)
+                db.execute(diesel::insert_into($table::table).values(row))
             }
 
             fn update(&self, db: &mut $crate::engine::Db) -> $crate::Result<()> {
                 use {diesel::prelude::ExpressionMethods, $crate::engine::Column};
                 let row = diesel::update($table::table).filter($table::$key.eq(self.$key.raw()));
                 $(let row = row.filter($table::$also.eq(self.$also.raw()));)*
-                db.execute(row.set(($($table::$field.eq(self.$field.raw()),)+))).map(drop)
+                db.execute(row.set(($($table::$field.eq(self.$field.raw()),)+)))
             }
         }
     };

@@ -6,6 +6,7 @@
 mod backup;
 mod cached;
 mod mapping;
+mod pipeline;
 mod postgres;
 pub(crate) mod sql_types;
 mod sqlite;
@@ -13,11 +14,12 @@ mod threads;
 mod tls;
 mod transfer;
 mod turnstile;
+mod wire;
 
-use diesel::Connection as _;
+use diesel::deserialize::FromSqlRow;
 use diesel::migration::MigrationSource;
 use diesel::pg::Pg;
-use diesel::query_builder::{AsQuery, QueryFragment, QueryId};
+use diesel::query_builder::{AsQuery, Query, QueryFragment, QueryId};
 use diesel::query_dsl::LoadQuery;
 use diesel::sqlite::{Sqlite, SqliteConnection};
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness};
@@ -26,7 +28,8 @@ use paperclip_core::control::{Company, CompanyId};
 pub use self::backup::{Backup, back_up};
 use self::cached::Cached;
 pub(crate) use self::mapping::{Column, Columns, Loaded, RawOf, Saved, projection, record};
-use self::postgres::{PgConnection, Wait};
+use self::pipeline::{Pipeline, Reads};
+use self::postgres::Wait;
 pub(crate) use self::threads::{Engine, Fate, Lane};
 pub use self::transfer::copy_to_postgres;
 use crate::notices::Notices;
@@ -44,35 +47,35 @@ pub(crate) struct Db {
     pub(crate) notices: Notices,
 }
 
-/// Compiles a closure once for each engine. Only a boxed query, whose type names its backend, needs it.
-macro_rules! on_engine {
-    ($db:expr, |$connection:ident| $body:expr) => {
-        match &mut $db.connection {
+/// Loads a query's rows, compiling it once for each engine. Only a boxed query, whose type names its backend, needs it.
+macro_rules! load_boxed {
+    ($db:expr, $query:expr) => {
+        $crate::engine::decode(match &mut $db.connection {
             $crate::engine::Connection::Sqlite(session) => {
-                let $connection = &mut session.connection;
-                $body
+                Ok(diesel::RunQueryDsl::load($query, &mut session.connection)?)
             }
-            $crate::engine::Connection::Postgres(session) => {
-                let $connection = &mut session.connection;
-                $body
-            }
-        }
+            $crate::engine::Connection::Postgres(session) => session.pipeline.load($query),
+        })
     };
 }
-pub(crate) use on_engine;
+pub(crate) use load_boxed;
 
 /// A query that both engines can run, for rows of `Raw`.
-pub(crate) trait Portable<Raw>:
-    for<'a> LoadQuery<'a, SqliteConnection, Raw> + for<'a> LoadQuery<'a, PgConnection, Raw>
-{
+pub(crate) trait Portable<Raw>: for<'a> LoadQuery<'a, SqliteConnection, Raw> {
+    fn send(self, pipeline: &mut Pipeline) -> Result<Vec<Raw>>;
 }
 
-impl<Q, Raw> Portable<Raw> for Q where
-    Q: for<'a> LoadQuery<'a, SqliteConnection, Raw> + for<'a> LoadQuery<'a, PgConnection, Raw>
+impl<Q, Raw> Portable<Raw> for Q
+where
+    Q: for<'a> LoadQuery<'a, SqliteConnection, Raw> + Query + QueryFragment<Pg>,
+    Raw: FromSqlRow<Q::SqlType, Pg>,
 {
+    fn send(self, pipeline: &mut Pipeline) -> Result<Vec<Raw>> {
+        pipeline.load(self)
+    }
 }
 
-pub(crate) fn decode<T: Loaded>(rows: diesel::QueryResult<Vec<T::Raw>>) -> Result<Vec<T>> {
+pub(crate) fn decode<T: Loaded>(rows: Result<Vec<T::Raw>>) -> Result<Vec<T>> {
     rows?.into_iter().map(T::from_raw).collect()
 }
 
@@ -91,7 +94,10 @@ impl Db {
 
     /// Every row of a query whose SQL varies, as a list of ids makes it.
     pub(crate) fn all_uncached<T: Loaded, Q: Portable<T::Raw>>(&mut self, query: Q) -> Result<Vec<T>> {
-        decode(on_engine!(self, |connection| diesel::RunQueryDsl::load(query, connection)))
+        decode(match &mut self.connection {
+            Connection::Sqlite(session) => Ok(diesel::RunQueryDsl::load(query, &mut session.connection)?),
+            Connection::Postgres(session) => query.send(&mut session.pipeline),
+        })
     }
 
     pub(crate) fn first<T: Loaded, Q: AsQuery>(&mut self, query: Q) -> Result<Option<T>>
@@ -109,13 +115,49 @@ impl Db {
         Ok(self.first::<u32, Q>(query)?.unwrap_or(0))
     }
 
-    /// Runs a statement whose SQL is always the same, and counts the rows that it changed.
+    /// Makes one round trip of several reads. None may depend on what another finds: on PostgreSQL this calls `reads`
+    /// twice, first to send them, when each finds nothing, and then for their answers.
+    pub(crate) fn at_once<T>(&mut self, reads: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        let Some(pipeline) = self.pipeline().filter(|pipeline| pipeline.reads == Reads::OneByOne) else {
+            return reads(self);
+        };
+        pipeline.reads = Reads::Sending;
+        let found = reads(self).and_then(|_| {
+            self.pipeline().into_iter().for_each(|pipeline| pipeline.reads = Reads::Receiving);
+            reads(self)
+        });
+        let ended = self.pipeline().map_or(Ok(()), Pipeline::read_one_by_one);
+        found.and_then(|found| ended.map(|()| found))
+    }
+
+    fn pipeline(&mut self) -> Option<&mut Pipeline> {
+        match &mut self.connection {
+            Connection::Sqlite(_) => None,
+            Connection::Postgres(session) => Some(&mut session.pipeline),
+        }
+    }
+
+    /// Runs a statement whose SQL is always the same. On PostgreSQL its failure may show only later in the transaction.
     pub(crate) fn execute<Q: QueryFragment<Sqlite> + QueryFragment<Pg> + QueryId>(
         &mut self,
         statement: Q,
+    ) -> Result<()> {
+        match &mut self.connection {
+            Connection::Sqlite(session) => session.execute(statement),
+            Connection::Postgres(session) => session.pipeline.write(&Cached::<_, false>(statement)),
+        }
+    }
+
+    /// The same, but it waits, and counts the rows that were changed.
+    pub(crate) fn execute_counting<Q: QueryFragment<Sqlite> + QueryFragment<Pg> + QueryId>(
+        &mut self,
+        statement: Q,
     ) -> Result<usize> {
-        let statement = Cached::<_, false>(statement);
-        Ok(on_engine!(self, |connection| connection.execute_returning_count(&statement))?)
+        if let Some(pipeline) = self.pipeline() {
+            return pipeline.write_counting(&Cached::<_, false>(statement));
+        }
+        self.execute(statement)?;
+        Ok(self.count(diesel::dsl::sql::<diesel::sql_types::BigInt>("SELECT changes()"))? as usize)
     }
 
     /// Whether another writer can commit between this transaction's reads, until it locks the company.
@@ -151,7 +193,7 @@ impl Db {
     pub(crate) fn lock_company_list(&mut self) -> Result<()> {
         match &mut self.connection {
             Connection::Sqlite(_) => Ok(()),
-            Connection::Postgres(session) => postgres::lock_instance(&mut session.connection),
+            Connection::Postgres(session) => session.pipeline.run(postgres::LOCK_INSTANCE),
         }
     }
 }

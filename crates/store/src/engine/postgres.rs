@@ -10,15 +10,19 @@ use diesel::{Connection as _, QueryDsl, RunQueryDsl};
 use diesel_async::AsyncPgConnection;
 use diesel_async::async_connection_wrapper::{AsyncConnectionWrapper, BlockOn};
 use diesel_migrations::{EmbeddedMigrations, embed_migrations};
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use paperclip_core::control::{Company, CompanyId, Timestamp};
 use tokio::runtime::{Builder, Runtime};
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::{Client, Socket as Tcp};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::pipeline::Pipeline;
 use super::sql_types::{Moment, RawTime};
 use super::threads::{Job, Jobs, Lanes, PATIENCE, fresh, spawn};
 use super::turnstile::{Pass, Turnstile};
 use super::{Cached, Column, Columns, Connection, Db, decode, migrate, tls};
+use crate::error::unreachable;
 use crate::notices::{Bells, Notices};
 use crate::schema::companies;
 use crate::time::DatabaseClock;
@@ -34,6 +38,9 @@ const SILENCE: Duration = Duration::from_secs(4);
 
 /// Every query has an index, and a plan that was cached while a table was small must keep using it.
 const PLANNING: &str = "SET enable_seqscan = off; SET jit = off";
+
+/// The key is "PAPERCLI" in ASCII.
+pub(super) const LOCK_INSTANCE: &str = "SELECT pg_advisory_xact_lock(5782991655183535177)";
 
 /// How the transactions of a lane are set up, and begun.
 struct Manner {
@@ -81,30 +88,41 @@ struct Server {
     turnstile: Arc<Turnstile>,
 }
 
+type Link = tokio_postgres::Connection<Tcp, <MakeRustlsConnect as MakeTlsConnect<Tcp>>::Stream>;
+
 impl Server {
-    async fn connect(&self) -> Result<AsyncPgConnection> {
-        let unreachable = |error: &dyn std::error::Error| {
-            let causes = std::iter::successors(Some(error), |error| error.source());
-            Error::Unavailable(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
-        };
+    async fn connect(&self) -> Result<(Client, Link)> {
         let limit = self.config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let connecting = tokio::time::timeout(limit, self.config.connect(self.tls.clone())).await;
-        let (client, socket) =
-            connecting.map_err(|error| unreachable(&error))?.map_err(|error| unreachable(&error))?;
-        let connection = AsyncPgConnection::try_from_client_and_connection(client, socket).await;
-        let mut connection = connection.map_err(|error| unreachable(&error))?;
-        diesel_async::SimpleAsyncConnection::batch_execute(&mut connection, PLANNING).await?;
-        Ok(connection)
+        connecting.map_err(|error| unreachable(&error))?.map_err(|error| unreachable(&error))
     }
 
-    fn session(&self) -> Result<Session> {
-        let connection = ThreadRuntime.block_on(self.connect())?.into();
-        Ok(Session { connection, server: self.clone(), passes: Vec::new() })
+    /// Diesel's own kind of connection, which migrations and notifications need.
+    async fn connect_diesel(&self) -> Result<AsyncPgConnection> {
+        let (client, link) = self.connect().await?;
+        AsyncPgConnection::try_from_client_and_connection(client, link)
+            .await
+            .map_err(|error| unreachable(&error))
+    }
+
+    fn session(&self, manner: &Manner) -> Result<Box<Session>> {
+        let (client, link) = ThreadRuntime.block_on(self.connect())?;
+        let mut pipeline = Pipeline::new(client, link.boxed());
+        pipeline.run(format!("{PLANNING}; {}", manner.session))?;
+        Ok(Box::new(Session { pipeline, server: self.clone(), passes: Vec::new() }))
     }
 }
 
+fn clock_reading() -> Cached<diesel::expression::SqlLiteral<Moment>, false> {
+    Cached(diesel::dsl::sql("SELECT clock_timestamp()"))
+}
+
+fn moment(rows: Vec<RawTime>) -> Result<Timestamp> {
+    decode(Ok(rows))?.pop().ok_or_else(|| Error::Failed("it did not tell the time".to_owned()))
+}
+
 pub(crate) struct Session {
-    pub(crate) connection: PgConnection,
+    pub(crate) pipeline: Pipeline,
     server: Server,
     /// For the companies that its transaction has locked.
     passes: Vec<Pass>,
@@ -128,8 +146,8 @@ impl Session {
         }
         let query = companies::table.find(id.raw()).select(Company::COLUMNS).for_no_key_update();
         let rows = match wait {
-            Wait::InLine => query.load(&mut self.connection),
-            Wait::Never => query.skip_locked().load(&mut self.connection),
+            Wait::InLine => self.pipeline.load(query),
+            Wait::Never => self.pipeline.load(query.skip_locked()),
         };
         let company = decode(rows)?.pop();
         self.passes.extend(pass.filter(|_| company.is_some()));
@@ -137,39 +155,38 @@ impl Session {
     }
 
     pub(super) fn set_clock(&mut self) -> Result<()> {
-        let reading = Cached::<_, false>(diesel::dsl::sql::<Moment>("SELECT clock_timestamp()"));
-        let read = || Ok(Timestamp::from_micros(reading.get_result::<RawTime>(&mut self.connection)?.0));
-        self.server.clock.set_by(read)
+        self.server.clock.set_by(|| moment(self.pipeline.load(clock_reading())?))
     }
 }
 
 /// Connects, and brings the schema up to date.
-fn open(url: &str) -> Result<Session> {
+fn open(url: &str) -> Result<(Server, PgConnection)> {
     let (mut config, tls) = tls::parse(url)?;
     // Without these, a peer that vanishes would hold a thread for hours.
     config.keepalives_idle(SILENCE / 2).keepalives_interval(SILENCE / 4).tcp_user_timeout(SILENCE);
     let server = Server { config, tls, clock: Arc::new(DatabaseClock::new()), turnstile: Arc::default() };
-    let mut session = server.session().map_err(|error| {
-        Error::Setup(format!(
-            "PostgreSQL cannot be reached: {}. Check DATABASE_URL, and that the server is running.",
-            error.cause()
-        ))
-    })?;
-    session.connection.transaction(|connection| {
+    let mut connection =
+        ThreadRuntime.block_on(server.connect_diesel()).map(PgConnection::from).map_err(|error| {
+            Error::Setup(format!(
+                "PostgreSQL cannot be reached: {}. Check DATABASE_URL, and that the server is running.",
+                error.cause()
+            ))
+        })?;
+    connection.transaction(|connection| {
         connection.batch_execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")?;
-        lock_instance(connection)?;
+        connection.batch_execute(LOCK_INSTANCE)?;
         migrate(connection, MIGRATIONS)
     })?;
-    session.set_clock()?;
-    Ok(session)
+    server.clock.set_by(|| moment(clock_reading().load(&mut connection)?))?;
+    Ok((server, connection))
 }
 
 pub(super) fn open_one(url: &str) -> Result<PgConnection> {
-    Ok(open(url)?.connection)
+    Ok(open(url)?.1)
 }
 
 pub(super) fn start(url: &str, lanes: &Lanes, bells: &Arc<Bells>) -> Result<Clock> {
-    let server = open(url)?.server;
+    let server = open(url)?.0;
     let pools =
         [(READERS, &lanes.reads, &READING), (WRITERS, &lanes.writes, &WRITING), (1, &lanes.leases, &WRITING)];
     for (threads, jobs, manner) in pools {
@@ -199,15 +216,11 @@ fn transact(
     job: &mut dyn Job,
 ) -> Result<Notices> {
     // One that broke while idle shows it at BEGIN, when trying again is still safe.
-    let begin = |mut session: Box<Session>| session.connection.batch_execute(manner.begin).map(|()| session);
-    let session = match idle.take().map(begin) {
-        Some(Ok(session)) => session,
-        _ => {
-            let mut session = Box::new(server.session()?);
-            session.connection.batch_execute(manner.session)?;
-            begin(session)?
-        }
-    };
+    let begin = |mut session: Box<Session>| session.pipeline.run(manner.begin).map(|()| session);
+    let session = idle
+        .take()
+        .and_then(|session| begin(session).ok())
+        .map_or_else(|| begin(server.session(manner)?), Ok)?;
     let mut db = Db::new(Connection::Postgres(session));
     let keep = job.run(&mut db);
     let notices = if keep { db.notices } else { Notices::default() };
@@ -217,7 +230,7 @@ fn transact(
         _ => format!("NOTIFY paperclip, '{}'; COMMIT", notices.bits()),
     };
     if let Connection::Postgres(mut session) = db.connection {
-        session.connection.batch_execute(&end).map_err(|error| Error::Unavailable(error.to_string()))?;
+        session.pipeline.run(end)?;
         session.passes.clear();
         *idle = Some(session);
     }
@@ -229,7 +242,7 @@ async fn listen(server: &Server, bells: &Weak<Bells>) {
     const PAUSE: Duration = Duration::from_secs(1);
     let ring = |notices| bells.upgrade().map(|bells| bells.ring(notices)).is_some();
     while bells.strong_count() > 0 {
-        if let Ok(mut connection) = server.connect().await
+        if let Ok(mut connection) = server.connect_diesel().await
             && diesel_async::SimpleAsyncConnection::batch_execute(&mut connection, "LISTEN paperclip")
                 .await
                 .is_ok()
@@ -249,9 +262,4 @@ async fn listen(server: &Server, bells: &Weak<Bells>) {
         }
         tokio::time::sleep(PAUSE).await;
     }
-}
-
-pub(super) fn lock_instance(connection: &mut PgConnection) -> Result<()> {
-    // The key is "PAPERCLI" in ASCII.
-    Ok(connection.batch_execute("SELECT pg_advisory_xact_lock(5782991655183535177)")?)
 }

@@ -8,10 +8,13 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::select_biased;
 use diesel::connection::SimpleConnection;
+use diesel::query_builder::{QueryFragment, QueryId};
 use diesel::sql_types::{BigInt, Text};
+use diesel::sqlite::Sqlite;
 use diesel::{Connection as _, RunQueryDsl, SqliteConnection, sql_query};
 use diesel_migrations::{EmbeddedMigrations, embed_migrations};
 
+use super::cached::{Cached, Rowless};
 use super::threads::{Job, Jobs, Lanes, fresh, spawn};
 use super::{Connection, Db, migrate};
 use crate::notices::{Bells, Notices};
@@ -41,6 +44,10 @@ impl Session {
     fn begin(connection: SqliteConnection, path: &Path) -> Result<Db> {
         let inode = path.metadata().map_err(|error| unusable(path, error))?.ino();
         Ok(Db::new(Connection::Sqlite(Box::new(Self { connection, path: path.to_owned(), inode }))))
+    }
+
+    pub(super) fn execute(&mut self, statement: impl QueryFragment<Sqlite> + QueryId) -> Result<()> {
+        Ok(Cached::<_, false>(Rowless(statement)).load::<bool>(&mut self.connection).map(drop)?)
     }
 
     /// SQLite would go on writing to a file that has lost its name, and nothing written would be seen again.
@@ -99,7 +106,7 @@ pub(super) fn connect(path: &Path, pragmas: &str) -> Result<SqliteConnection, Bo
 }
 
 fn run(db: &mut Db, statement: &str) -> Result<()> {
-    db.execute(sql_query(statement)).map(drop)
+    db.execute(sql_query(statement))
 }
 
 fn read(mut db: Db, jobs: &Jobs) {

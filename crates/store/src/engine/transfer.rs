@@ -125,14 +125,13 @@ pub fn copy_to_postgres(database: &Path, url: &str, mut copied: impl FnMut(&str,
             return Err(Error::Setup(message.to_owned()));
         }
         target.transaction(|target| {
-            postgres::lock_instance(target)?;
+            target.batch_execute(postgres::LOCK_INSTANCE)?;
             let used = "SELECT (SELECT count(*) FROM companies) + (SELECT count(*) FROM board_tokens)";
             if sql::<BigInt>(used).get_result::<i64>(target)? > 0 {
                 return Err(Error::Setup("The PostgreSQL database is already in use. Name an empty one.".to_owned()));
             }
             target.batch_execute(
-                "SET LOCAL enable_seqscan = on; SET LOCAL idle_in_transaction_session_timeout = 0;
-                 DELETE FROM workers; DELETE FROM idempotency_keys; CREATE TEMPORARY TABLE staged (cells jsonb) ON COMMIT DROP",
+                "DELETE FROM workers; DELETE FROM idempotency_keys; CREATE TEMPORARY TABLE staged (cells jsonb) ON COMMIT DROP",
             )?;
             for table in backup::tables(source)? {
                 let failed = |error: Error| {

@@ -15,7 +15,7 @@ impl Db {
         filter: ActivityFilter,
         page: Page,
     ) -> Result<Vec<Activity>> {
-        let mut found: Vec<Activity> = decode(on_engine!(self, |connection| {
+        let mut found: Vec<Activity> = load_boxed!(self, {
             let all = activity::table.select(Activity::COLUMNS).into_boxed();
             let mut query = match filter.entity {
                 Some(entity) => all.filter(activity::entity_id.eq(entity.raw())),
@@ -27,8 +27,8 @@ impl Db {
             if let Some(entity_type) = filter.entity_type {
                 query = query.filter(activity::entity_type.eq(entity_type.raw()));
             }
-            query.order(activity::seq.desc()).limit(page.limit).offset(page.offset).load(connection)
-        }))?;
+            query.order(activity::seq.desc()).limit(page.limit).offset(page.offset)
+        })?;
         found.retain(|row| row.company_id == company);
         Ok(found)
     }

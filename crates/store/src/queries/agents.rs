@@ -168,11 +168,11 @@ impl Db {
         next: Option<Timestamp>,
     ) -> Result<()> {
         let timer = (agents::ticked_at.eq(ticked_at.raw()), agents::next_tick_at.eq(next.raw()));
-        self.execute(update(agents::table.find(id.raw())).set(timer)).map(drop)
+        self.execute(update(agents::table.find(id.raw())).set(timer))
     }
 
     pub(crate) fn delete_agent(&mut self, id: AgentId) -> Result<()> {
-        self.execute(delete(agents::table.find(id.raw()))).map(drop)
+        self.execute(delete(agents::table.find(id.raw())))
     }
 
     /// A token that is not revoked, with the permissions of its agent, who is not terminated.
@@ -195,10 +195,10 @@ impl Db {
     }
 
     pub(crate) fn delete_token(&mut self, id: KeyId) -> Result<()> {
-        self.execute(delete(tokens::table.find(id.raw()))).map(drop)
+        self.execute(delete(tokens::table.find(id.raw())))
     }
 
     pub(crate) fn delete_tokens_of(&mut self, agent: AgentId) -> Result<()> {
-        self.execute(delete(tokens::table.filter(tokens::agent_id.eq(agent.raw())))).map(drop)
+        self.execute(delete(tokens::table.filter(tokens::agent_id.eq(agent.raw()))))
     }
 }

@@ -178,7 +178,7 @@ impl Db {
         issues.iter().try_for_each(|issue| {
             let row =
                 (issue_approvals::issue_id.eq(issue.raw()), issue_approvals::approval_id.eq(approval.raw()));
-            self.execute(insert_into(issue_approvals::table).values(row)).map(drop)
+            self.execute(insert_into(issue_approvals::table).values(row))
         })
     }
 }

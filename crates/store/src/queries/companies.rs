@@ -26,11 +26,10 @@ impl Db {
 
     pub(crate) fn set_issue_counter(&mut self, id: CompanyId, number: u32) -> Result<()> {
         self.execute(update(companies::table.find(id.raw())).set(companies::issue_counter.eq(number.raw())))
-            .map(drop)
     }
 
     pub(crate) fn delete_company(&mut self, id: CompanyId) -> Result<()> {
-        self.execute(delete(companies::table.find(id.raw()))).map(drop)
+        self.execute(delete(companies::table.find(id.raw())))
     }
 
     /// The hash of the request that first used a key, and the record that it made.
@@ -52,6 +51,6 @@ impl Db {
             idempotency_keys::record_id.eq(record.raw()),
             idempotency_keys::created_at.eq(now.raw()),
         );
-        self.execute(insert_into(idempotency_keys::table).values(row)).map(drop)
+        self.execute(insert_into(idempotency_keys::table).values(row))
     }
 }

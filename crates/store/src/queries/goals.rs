@@ -41,6 +41,6 @@ impl Db {
     }
 
     pub(crate) fn delete_goal(&mut self, id: GoalId) -> Result<()> {
-        self.execute(delete(goals::table.find(id.raw()))).map(drop)
+        self.execute(delete(goals::table.find(id.raw())))
     }
 }

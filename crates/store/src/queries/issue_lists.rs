@@ -113,7 +113,7 @@ impl Db {
             || filter.descendant_of.is_some()
             || filter.goal.is_some()
             || filter.project.is_some();
-        decode(on_engine!(self, |connection| {
+        load_boxed!(self, {
             let mut query = issues::table.select(Issue::COLUMNS).into_boxed();
             // Next to a narrower filter, this one would tempt SQLite to scan the company.
             if !narrow {
@@ -158,7 +158,7 @@ impl Db {
                 true => query.order((sql::<diesel::sql_types::Integer>(URGENCY), issues::issue_number)),
                 false => query.order(issues::issue_number.desc()),
             };
-            query.limit(page.limit).offset(page.offset).load(connection)
-        }))
+            query.limit(page.limit).offset(page.offset)
+        })
     }
 }

@@ -137,7 +137,7 @@ impl Db {
         self.execute(delete(issue_blockers::table.filter(issue_blockers::issue_id.eq(id.raw()))))?;
         blockers.iter().try_for_each(|blocker| {
             let row = (issue_blockers::issue_id.eq(id.raw()), issue_blockers::blocker_id.eq(blocker.raw()));
-            self.execute(insert_into(issue_blockers::table).values(row)).map(drop)
+            self.execute(insert_into(issue_blockers::table).values(row))
         })
     }
 
@@ -222,6 +222,6 @@ impl Db {
     }
 
     pub(crate) fn delete_issue(&mut self, id: IssueId) -> Result<()> {
-        self.execute(delete(issues::table.find(id.raw()))).map(drop)
+        self.execute(delete(issues::table.find(id.raw())))
     }
 }

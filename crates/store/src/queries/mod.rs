@@ -106,6 +106,6 @@ mod prelude {
 
     pub(super) use super::{Page, in_batches, reached};
     pub(super) use crate::Result;
-    pub(super) use crate::engine::{Column, Columns, Db, decode, on_engine};
+    pub(super) use crate::engine::{Column, Columns, Db, load_boxed};
     pub(super) use crate::schema::*;
 }

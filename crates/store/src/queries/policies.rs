@@ -11,6 +11,6 @@ impl Db {
     }
 
     pub(crate) fn delete_policy(&mut self, id: PolicyId) -> Result<()> {
-        self.execute(delete(approval_policies::table.find(id.raw()))).map(drop)
+        self.execute(delete(approval_policies::table.find(id.raw())))
     }
 }

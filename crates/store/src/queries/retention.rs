@@ -1,4 +1,4 @@
-//! Deleting old rows. Each query takes one batch from the old end, and returns how many rows it took.
+//! Deleting old rows. Each query takes one batch from the old end, and returns zero if there was none.
 
 use super::prelude::*;
 
@@ -15,15 +15,15 @@ impl Db {
         let ended = ended.filter(runs::finished_at.lt(before.raw())).select(runs::id).order(run_logs::ts);
         let old: Vec<RunId> = self.all(ended.limit(RUN_BATCH))?;
         old.iter()
-            .map(|run| self.execute(delete(run_logs::table.filter(run_logs::run_id.eq(run.raw())))))
-            .sum()
+            .try_for_each(|run| self.execute(delete(run_logs::table.filter(run_logs::run_id.eq(run.raw())))))
+            .map(|()| old.len())
     }
 
     pub(crate) fn prune_runs(&mut self, company: CompanyId, before: Timestamp) -> Result<usize> {
         let begun = runs::company_id.eq(company.raw()).and(runs::started_at.lt(before.raw()));
         let ended = runs::table.filter(begun.and(runs::finished_at.lt(before.raw())));
         let old: Vec<RunId> = self.all(ended.select(runs::id).order(runs::started_at).limit(BATCH))?;
-        old.iter().map(|run| self.execute(delete(runs::table.find(run.raw())))).sum()
+        old.iter().try_for_each(|run| self.execute(delete(runs::table.find(run.raw())))).map(|()| old.len())
     }
 
     /// The latest row stays, since it marks where the company's event stream has got to.
@@ -32,7 +32,7 @@ impl Db {
         let oldest: Vec<(i64, Timestamp)> =
             self.all(own().select((activity::seq, activity::created_at)).order(activity::seq).limit(BATCH))?;
         let kept = oldest.iter().find(|&&(_, at)| at >= before).or(oldest.last());
-        kept.map_or(Ok(0), |&(kept, _)| self.execute(delete(own().filter(activity::seq.lt(kept)))))
+        kept.map_or(Ok(0), |&(kept, _)| self.execute_counting(delete(own().filter(activity::seq.lt(kept)))))
     }
 
     pub(crate) fn prune_deliveries(&mut self, before: Timestamp) -> Result<usize> {
@@ -40,14 +40,14 @@ impl Db {
         let oldest: Vec<Uuid> = self.all(table.select(id).order(id).limit(BATCH))?;
         let Some(last) = oldest.last() else { return Ok(0) };
         let settled = next_attempt_at.is_null().and(updated_at.lt(before.raw()));
-        self.execute(delete(table.filter(id.le(last.raw()).and(settled))))
+        self.execute_counting(delete(table.filter(id.le(last.raw()).and(settled))))
     }
 
     pub(crate) fn prune_idempotency_keys(&mut self, before: Timestamp) -> Result<usize> {
         use idempotency_keys::{created_at, key_hash, table};
         let old: Vec<String> =
             self.all(table.filter(created_at.lt(before.raw())).select(key_hash).limit(BATCH))?;
-        old.iter().map(|key| self.execute(delete(table.find(key)))).sum()
+        old.iter().try_for_each(|key| self.execute(delete(table.find(key)))).map(|()| old.len())
     }
 
     /// Only a wake-up or a live run can pass an origin on, so one that has neither is never asked for again.
@@ -55,6 +55,8 @@ impl Db {
         let spent = "origins.id NOT IN (SELECT origin_id FROM wakeups UNION SELECT origin_id FROM runs WHERE finished_at IS NULL)";
         let old: Vec<OriginId> =
             self.all(origins::table.filter(sql::<Bool>(spent)).select(origins::id).limit(BATCH))?;
-        old.iter().map(|origin| self.execute(delete(origins::table.find(origin.raw())))).sum()
+        old.iter()
+            .try_for_each(|origin| self.execute(delete(origins::table.find(origin.raw()))))
+            .map(|()| old.len())
     }
 }

@@ -54,7 +54,7 @@ impl Db {
         let key = (run_totals::company_id.eq(run.company_id.raw()), run_totals::status.eq(run.status.raw()));
         let first = insert_into(run_totals::table).values((key, run_totals::ended.eq(1_i64)));
         let conflict = first.on_conflict((run_totals::company_id, run_totals::status));
-        self.execute(conflict.do_update().set(run_totals::ended.eq(run_totals::ended + 1))).map(drop)
+        self.execute(conflict.do_update().set(run_totals::ended.eq(run_totals::ended + 1)))
     }
 
     pub(crate) fn run_counts(
@@ -72,6 +72,12 @@ impl Db {
 
     pub(crate) fn live_runs(&mut self, company: CompanyId) -> Result<Vec<Run>> {
         self.all(live().filter(runs::company_id.eq(company.raw())).select(Run::COLUMNS))
+    }
+
+    pub(crate) fn live_runs_about(&mut self, subjects: &[Subject]) -> Result<Vec<Run>> {
+        in_batches(subjects, |subjects| {
+            self.all_uncached(live().filter(runs::subject.eq_any(subjects)).select(Run::COLUMNS))
+        })
     }
 
     pub(crate) fn live_run_states(&mut self, company: CompanyId) -> Result<Vec<RunState>> {
@@ -156,7 +162,7 @@ impl Db {
             workers::ready_adapters.eq(worker.ready_adapters.raw()),
         );
         let upsert = insert_into(workers::table).values((described, renewed())).on_conflict(workers::id);
-        self.execute(upsert.do_update().set(renewed())).map(drop)
+        self.execute(upsert.do_update().set(renewed()))
     }
 
     pub(crate) fn conversation(&mut self, agent: AgentId, subject: Subject) -> Result<Option<Conversation>> {
@@ -164,7 +170,7 @@ impl Db {
     }
 
     pub(crate) fn delete_conversations_of(&mut self, agent: AgentId) -> Result<()> {
-        self.execute(delete(conversations::table.filter(conversations::agent_id.eq(agent.raw())))).map(drop)
+        self.execute(delete(conversations::table.filter(conversations::agent_id.eq(agent.raw()))))
     }
 
     /// Does nothing if the worker has renewed its lease meanwhile.
@@ -172,7 +178,6 @@ impl Db {
         self.execute(delete(
             workers::table.find(worker.raw()).filter(workers::lease_expires_at.le(now.raw())),
         ))
-        .map(drop)
     }
 
     /// The last chunk's number, and the offset of the log's end.
@@ -191,7 +196,7 @@ impl Db {
             run_logs::stream.eq(chunk.stream.raw()),
             run_logs::entry.eq(chunk.entry.raw()),
         );
-        self.execute(insert_into(run_logs::table).values(row).on_conflict_do_nothing()).map(drop)
+        self.execute(insert_into(run_logs::table).values(row).on_conflict_do_nothing())
     }
 
     /// Chunks after both a number and an offset, each with the offset of its end.

@@ -20,7 +20,7 @@ impl Db {
     }
 
     pub(crate) fn delete_secret(&mut self, id: SecretId) -> Result<()> {
-        self.execute(delete(secrets::table.find(id.raw()))).map(drop)
+        self.execute(delete(secrets::table.find(id.raw())))
     }
 
     pub(crate) fn price(&mut self, id: PriceId) -> Result<Option<Price>> {
@@ -33,7 +33,7 @@ impl Db {
     }
 
     pub(crate) fn delete_price(&mut self, id: PriceId) -> Result<()> {
-        self.execute(delete(prices::table.find(id.raw()))).map(drop)
+        self.execute(delete(prices::table.find(id.raw())))
     }
 
     pub(crate) fn project(&mut self, id: ProjectId) -> Result<Option<Project>> {
@@ -46,7 +46,7 @@ impl Db {
     }
 
     pub(crate) fn delete_project(&mut self, id: ProjectId) -> Result<()> {
-        self.execute(delete(projects::table.find(id.raw()))).map(drop)
+        self.execute(delete(projects::table.find(id.raw())))
     }
 
     pub(crate) fn board_token(&mut self, id: KeyId) -> Result<Option<BoardToken>> {

@@ -91,7 +91,7 @@ impl Db {
     }
 
     pub(crate) fn hold_wakeup(&mut self, id: RunId, hold: Hold) -> Result<()> {
-        self.execute(update(wakeups::table.find(id.raw())).set(wakeups::hold.eq(hold.raw()))).map(drop)
+        self.execute(update(wakeups::table.find(id.raw())).set(wakeups::hold.eq(hold.raw())))
     }
 
     /// The companies whose wake-ups fall due first, with the time.
@@ -113,7 +113,7 @@ impl Db {
         let due =
             wakeups::table.filter(wakeups::due_at.le(now.raw()).and(wakeups::company_id.eq(company.raw())));
         let freed = (wakeups::hold.eq(None::<String>), wakeups::due_at.eq(None::<Timestamp>.raw()));
-        let released = self.execute(update(due).set(freed))?;
+        let released = self.execute_counting(update(due).set(freed))?;
         self.note_released(released);
         Ok(())
     }
@@ -150,24 +150,26 @@ impl Db {
                 }
             }
             Release::AwaitingTimer(agent) => {
-                released = self.execute(update(held_for(agent, Hold::Timer)).set(free()))?
+                released = self.execute_counting(update(held_for(agent, Hold::Timer)).set(free()))?
             }
-            Release::RunLimit(None) => released = self.execute(update(held(Hold::RunLimit)).set(free()))?,
+            Release::RunLimit(None) => {
+                released = self.execute_counting(update(held(Hold::RunLimit)).set(free()))?
+            }
             Release::RunLimit(Some(origin)) => {
-                released = self.execute(
+                released = self.execute_counting(
                     update(held(Hold::RunLimit).filter(wakeups::origin_id.eq(origin.raw()))).set(free()),
                 )?;
             }
         }
-        for head in heads {
-            released += self.execute(update(wakeups::table.find(head.raw())).set(free()))?;
+        for head in &heads {
+            self.execute(update(wakeups::table.find(head.raw())).set(free()))?;
         }
-        self.note_released(released);
+        self.note_released(released + heads.len());
         Ok(())
     }
 
     pub(crate) fn repool(&mut self, agent: AgentId, pool: &str) -> Result<()> {
-        let moved = self.execute(
+        let moved = self.execute_counting(
             update(wakeups::table.filter(wakeups::agent_id.eq(agent.raw()))).set(wakeups::pool.eq(pool)),
         )?;
         self.note_released(moved);
@@ -181,11 +183,11 @@ impl Db {
     }
 
     pub(crate) fn delete_wakeup(&mut self, id: RunId) -> Result<()> {
-        self.execute(delete(wakeups::table.find(id.raw()))).map(drop)
+        self.execute(delete(wakeups::table.find(id.raw())))
     }
 
     pub(crate) fn delete_wakeups_of(&mut self, agent: AgentId) -> Result<()> {
-        self.execute(delete(wakeups::table.filter(wakeups::agent_id.eq(agent.raw())))).map(drop)
+        self.execute(delete(wakeups::table.filter(wakeups::agent_id.eq(agent.raw()))))
     }
 
     pub(crate) fn origin(&mut self, id: OriginId) -> Result<Option<Origin>> {

@@ -15,7 +15,7 @@ impl Db {
     }
 
     pub(crate) fn delete_webhook(&mut self, id: WebhookId) -> Result<()> {
-        self.execute(delete(webhooks::table.find(id.raw()))).map(drop)
+        self.execute(delete(webhooks::table.find(id.raw())))
     }
 
     pub(crate) fn delivery(&mut self, id: Uuid) -> Result<Option<Delivery>> {

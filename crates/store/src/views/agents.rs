@@ -1,7 +1,20 @@
 use paperclip_core::control::view::*;
 use paperclip_core::control::*;
 
+use crate::engine::Db;
 use crate::{Page, Reader, Result};
+
+impl Db {
+    fn workload(&mut self, agent: AgentId, month: Timestamp, has_live_run: bool) -> Result<Workload> {
+        let last_run_at = self.last_run_of(agent)?.map(|(began, _)| began);
+        let spend = self.spend(Scope(ScopeType::Agent, agent.0), month)?;
+        Ok(Workload {
+            has_live_run,
+            last_run_at,
+            spent_cents: spend.map(|spend| spend.microcents).unwrap_or_default(),
+        })
+    }
+}
 
 impl Reader<'_> {
     /// A `urlKey` is looked up in `company`, or else in the calling agent's.
@@ -21,9 +34,12 @@ impl Reader<'_> {
 
     pub fn agent(&mut self, id: AgentId) -> Result<AgentView> {
         let agent = self.agent_record(id)?;
-        let (staff, running) =
-            (self.db.staff(agent.company_id, [Some(id)])?, self.db.count_live_runs_of(id)? > 0);
-        self.agent_view(agent, &staff, running)
+        let month = self.now().start_of_month();
+        let (staff, workload) = self.db.at_once(|db| {
+            let has_live_run = db.count_live_runs_of(id)? > 0;
+            Ok((db.staff(agent.company_id, [Some(id)])?, db.workload(id, month, has_live_run)?))
+        })?;
+        Ok(AgentView::new(&self.actor, agent, &staff, workload))
     }
 
     /// None once the agent is deleted.
@@ -45,22 +61,15 @@ impl Reader<'_> {
                 self.db.chain_briefs(manager)?.into_iter().for_each(|above| staff.insert(above));
             }
         }
-        agents
-            .into_iter()
-            .map(|agent| (running.contains(&agent.id), agent))
-            .map(|(running, agent)| self.agent_view(agent, &staff, running))
-            .collect()
-    }
-
-    fn agent_view(&mut self, agent: Agent, staff: &Staff, has_live_run: bool) -> Result<AgentView> {
-        let last_run_at = self.db.last_run_of(agent.id)?.map(|(began, _)| began);
         let month = self.now().start_of_month();
-        let spent_cents = self
-            .db
-            .spend(Scope(ScopeType::Agent, agent.id.0), month)?
-            .map(|spend| spend.microcents)
-            .unwrap_or_default();
-        Ok(AgentView::new(&self.actor, agent, staff, Workload { has_live_run, last_run_at, spent_cents }))
+        let workloads: Vec<_> = self.db.at_once(|db| {
+            agents.iter().map(|agent| db.workload(agent.id, month, running.contains(&agent.id))).collect()
+        })?;
+        Ok(agents
+            .into_iter()
+            .zip(workloads)
+            .map(|(agent, load)| AgentView::new(&self.actor, agent, &staff, load))
+            .collect())
     }
 
     /// Each agent with its depth, a manager before its reports.

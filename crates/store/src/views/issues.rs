@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use paperclip_core::control::view::*;
 use paperclip_core::control::*;
 
@@ -18,28 +20,38 @@ impl Reader<'_> {
 
     pub fn issue(&mut self, issue: &Reference<IssueId>) -> Result<IssueView> {
         let issue = self.issue_record(issue)?;
-        let above = issue.parent_id.map(|parent| self.db.issue_line(parent)).transpose()?.unwrap_or_default();
-        let project = issue.project_id.map(|project| self.db.project(project)).transpose()?.flatten();
+        let (above, goal, project, blocked_by, blocks, live_run) = self.db.at_once(|db| {
+            Ok((
+                issue.parent_id.map(|parent| db.issue_line(parent)).transpose()?.unwrap_or_default(),
+                issue.goal_id.map(|goal| db.goal(goal)).transpose()?.flatten(),
+                issue.project_id.map(|project| db.project(project)).transpose()?.flatten(),
+                db.blockers(issue.id)?,
+                db.dependents(issue.id)?,
+                db.live_run_on(issue.id)?,
+            ))
+        })?;
+        let lock = self.db.or_holder(live_run, &issue)?;
         Ok(IssueView {
             ancestors: issues::lineage(issue.parent_id, &above).into_iter().cloned().collect(),
-            goal: issue.goal_id.map(|goal| self.db.goal(goal)).transpose()?.flatten(),
+            goal,
             project: project.map(|project| project.shown_to(&self.actor)),
-            blocked_by: self.db.blockers(issue.id)?,
-            blocks: self.db.dependents(issue.id)?,
-            row: self.issue_row(issue)?,
+            blocked_by,
+            blocks,
+            row: IssueRow::new(issue, lock),
         })
     }
 
     pub fn issues(&mut self, company: CompanyId, filter: &IssueFilter, page: Page) -> Result<Vec<IssueRow>> {
         self.visible_company(company)?;
-        let live = self.db.live_runs(company)?;
+        let issues = self.db.issues(company, filter, page)?;
+        let subjects: Vec<_> = issues.iter().map(|issue| Subject::Issue(issue.id)).collect();
+        let mut live: HashMap<_, _> =
+            self.db.live_runs_about(&subjects)?.into_iter().map(|run| (run.subject, run)).collect();
         let row = |issue: Issue| {
-            let lock = live
-                .iter()
-                .find(|run| run.subject == Subject::Issue(issue.id) || Some(run.id) == issue.checkout_run_id);
-            IssueRow::new(issue, lock.cloned())
+            let lock = self.db.or_holder(live.remove(&Subject::Issue(issue.id)), &issue)?;
+            Ok(IssueRow::new(issue, lock))
         };
-        Ok(self.db.issues(company, filter, page)?.into_iter().map(row).collect())
+        issues.into_iter().map(row).collect()
     }
 
     /// The calling agent's tasks that are neither parked, under review nor closed; the most urgent first.
