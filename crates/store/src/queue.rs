@@ -91,9 +91,10 @@ impl Writer<'_> {
     fn claim(&mut self, lease: &Lease, slots: usize) -> Result<Claimed> {
         let Some(first) = self.db.next_wakeup(&lease.pools, None)? else { return Ok(Claimed::default()) };
         let mut claimed = Claimed { runs: Vec::new(), more: true };
-        // One company per transaction: two workers that each locked several could deadlock.
         let locked = self.db.lock_company_in_line(&lease.pools, first.company_id);
-        let Some(company) = self.db.unless_corrupt(first.id, locked)?.flatten() else { return Ok(claimed) };
+        let Some(mut company) = self.db.unless_corrupt(first.id, locked)?.flatten() else {
+            return Ok(claimed);
+        };
         let out_of_turn = (company.id != first.company_id).then_some(company.id);
         for _ in 0..MAX_EXAMINED {
             if claimed.runs.len() >= slots {
@@ -101,7 +102,16 @@ impl Writer<'_> {
             }
             let next = self.db.next_wakeup(&lease.pools, out_of_turn)?;
             claimed.more = next.is_some() || out_of_turn.is_some();
-            let Some(wakeup) = next.filter(|next| next.company_id == company.id) else { break };
+            let Some(wakeup) = next else { break };
+            if wakeup.company_id != company.id {
+                // Two workers that each locked several companies could deadlock.
+                if self.db.has_concurrent_writers() {
+                    break;
+                }
+                let locked = self.db.lock_company(wakeup.company_id);
+                let Some(other) = self.db.unless_corrupt(wakeup.id, locked)?.flatten() else { break };
+                company = other;
+            }
             let facts = self.db.gate_facts(&company, &wakeup);
             let Some(facts) = self.db.unless_corrupt(wakeup.id, facts)? else { continue };
             let (mut turn, token) = (self.next_turn(company.clone()), tokens::new_token()?);

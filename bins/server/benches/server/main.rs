@@ -56,6 +56,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("runs", Workload::Own(runs::throughput)),
     ("live", Workload::Own(runs::thousand_live)),
     ("held", Workload::Own(runs::beside_held)),
+    ("overload", Workload::Own(requests::overload)),
     ("adapters", Workload::Own(adapters::overhead)),
     ("flood", Workload::Own(adapters::flood)),
     ("import", Workload::Own(requests::import)),

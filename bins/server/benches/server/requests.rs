@@ -4,9 +4,11 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use paperclip_testkit::*;
+use reqwest::{Client, RequestBuilder, StatusCode};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::figures::{PER_SECOND, report, report_median, time};
-use crate::servers::{Ours, Server};
+use crate::servers::{Ours, Server, mebibytes};
 
 const CLIENTS: usize = 16;
 const WINDOW: Duration = Duration::from_secs(5);
@@ -18,22 +20,46 @@ pub fn send(api: &Api, method: &str, path: &str, body: &str) {
     std::io::copy(&mut response.body_mut().as_reader(), &mut std::io::sink()).unwrap();
 }
 
-/// Answers a second, over kept connections. One thread drives them all, which leaves the server the most.
-fn rate(request: impl Fn(&reqwest::Client) -> reqwest::RequestBuilder) -> f64 {
+/// Each answer's status and time, over kept connections. One thread drives them all, which leaves the server the most.
+fn load(clients: usize, request: impl Fn(&Client) -> RequestBuilder) -> Vec<(StatusCode, Duration)> {
     #[allow(deprecated)]
     rustls::crypto::ring::default_provider().install_default().ok();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let (http, began) = (reqwest::Client::builder().no_proxy().build().unwrap(), Instant::now());
+    let (http, began) = (Client::builder().no_proxy().build().unwrap(), Instant::now());
     let client = || async {
-        let mut answers = 0;
+        let mut answers = Vec::new();
         while began.elapsed() < WINDOW {
-            request(&http).send().await.unwrap().error_for_status().unwrap().bytes().await.unwrap();
-            answers += 1;
+            let (sent, response) = (Instant::now(), request(&http).send().await.unwrap());
+            let (status, _) = (response.status(), response.bytes().await.unwrap());
+            answers.push((status, sent.elapsed()));
         }
         answers
     };
-    let answers: u32 = runtime.block_on(join_all((0..CLIENTS).map(|_| client()))).into_iter().sum();
-    f64::from(answers) / began.elapsed().as_secs_f64()
+    runtime.block_on(join_all((0..clients).map(|_| client()))).concat()
+}
+
+fn rate(request: impl Fn(&Client) -> RequestBuilder) -> f64 {
+    let (began, answers) = (Instant::now(), load(CLIENTS, request));
+    assert!(answers.iter().all(|(status, _)| status.is_success()));
+    answers.len() as f64 / began.elapsed().as_secs_f64()
+}
+
+/// Twice as many clients as a server admits make tasks, and never pause.
+pub fn overload(ours: &mut Ours) {
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
+    let co = ours.found_company();
+    let (url, task) = (format!("{}/api{}", co.board.0.url(), co.at("issues")), json!({"title": "One more"}));
+    let answers = load(4096, |http| http.post(&url).bearer_auth(BOARD_TOKEN).body(task.to_string()));
+    let (taken, refused): (Vec<_>, Vec<_>) = answers.into_iter().partition(|(status, _)| status.is_success());
+    assert!(refused.iter().all(|(status, _)| *status == StatusCode::SERVICE_UNAVAILABLE));
+    assert_eq!(ours.database.count("issues"), taken.len());
+    for (name, answers) in [("a refusal among 4,096 clients", refused), ("an answer among them", taken)] {
+        if !answers.is_empty() {
+            report_median(name, answers.len(), |index| answers[index].1);
+        }
+    }
+    report("the most memory (RSS) under them", mebibytes(ours.pid().unwrap(), "status", "VmHWM:"), "MiB");
 }
 
 /// A parked task, which wakes nobody.
@@ -54,7 +80,7 @@ pub fn throughput(server: &mut dyn Server) {
     let url = |path: &str| reqwest::Url::parse(&format!("{}/api{path}", co.board.0.url())).unwrap();
     let (read, create) = (url(&format!("/issues/{}", id(&task))), url(&co.at("issues")));
     report("reads of a task", rate(|http| http.get(read.clone()).bearer_auth(&token)), PER_SECOND);
-    let delegate = |http: &reqwest::Client| {
+    let delegate = |http: &Client| {
         let request =
             http.post(create.clone()).bearer_auth(&token).header("content-type", "application/json");
         request.body(part(&worker, &task).to_string())
