@@ -44,7 +44,9 @@ pub async fn serve(
     shutdown: CancellationToken,
 ) {
     let app = App { store: store.clone(), mcp: mcp::service().into(), shutdown: shutdown.clone() };
-    let router = Router::from(routes::all())
+    // Each part's OpenAPI text is dropped before the next is made, or an idle server would keep the room for all.
+    let router = routes::parts()
+        .fold(Router::new(), Router::merge)
         .route("/mcp", any(mcp::serve))
         .route("/api/{*unknown}", any(failure::no_such_route))
         .method_not_allowed_fallback(failure::no_such_method)

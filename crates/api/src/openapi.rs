@@ -3,7 +3,10 @@
 use utoipa::OpenApi;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, Type};
+use utoipa::openapi::{
+    Content, ObjectBuilder, OpenApi as Document, Ref, RefOr, Required, ResponseBuilder, Type,
+};
+use utoipa_axum::router::OpenApiRouter;
 
 use crate::failure::Failure;
 use crate::routes;
@@ -16,8 +19,9 @@ use crate::routes;
 )]
 struct Shared;
 
-pub fn document() -> utoipa::openapi::OpenApi {
-    let mut document = Shared::openapi().merge_from(routes::all().into_openapi());
+pub fn document() -> Document {
+    let mut document =
+        routes::parts().map(OpenApiRouter::into_openapi).fold(Shared::openapi(), Document::merge_from);
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
     for (path, item) in &mut document.paths.paths {

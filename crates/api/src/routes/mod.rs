@@ -22,7 +22,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::App;
 
-pub(crate) fn all() -> OpenApiRouter<App> {
+pub(crate) fn parts() -> impl Iterator<Item = OpenApiRouter<App>> {
     let parts = [
         agents::routes,
         approvals::routes,
@@ -42,7 +42,7 @@ pub(crate) fn all() -> OpenApiRouter<App> {
         secrets::routes,
         webhooks::routes,
     ];
-    parts.into_iter().fold(OpenApiRouter::new(), |all, part| all.merge(part()))
+    parts.into_iter().map(|part| part())
 }
 
 /// The answer to a deletion.
