@@ -38,6 +38,14 @@ pub(crate) fn of_this_run(name: &str) -> Option<String> {
     variable(name).filter(|_| is_inside_a_run())
 }
 
+/// The server's own sentence is about headers.
+pub(crate) fn token_refused() -> &'static str {
+    if is_inside_a_run() {
+        return "The server refused this run's token, so the run has ended or been stopped.";
+    }
+    "The server refused the token. Check the first of these that is set: --token, PAPERCLIP_API_KEY, PAPERCLIP_BOARD_TOKEN, the file board-token in --data-dir."
+}
+
 impl Connection {
     pub(crate) fn client(&self) -> Result<Client> {
         let Some(url) = Url::parse(&self.api_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use console::style;
 use paperclip_client::Error;
 
-use crate::{harmless, terminal};
+use crate::{connection, harmless, terminal};
 
 const FAILED: u8 = 1;
 pub(crate) const USAGE: u8 = 2;
@@ -30,7 +30,10 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    let message = harmless::text(&format!("{error:#}"));
+    let message = match error.downcast_ref() {
+        Some(Error::Refused { status: 401, .. }) => connection::token_refused().to_owned(),
+        _ => harmless::text(&format!("{error:#}")),
+    };
     terminal::remark(&format!("{} {message}", style("paperclip:").for_stderr().red().bold()));
     ExitCode::from(match (error.downcast_ref(), error.downcast_ref()) {
         (Some(Failure::Usage(_)), _) => USAGE,

@@ -11,6 +11,12 @@ pub(crate) struct BoardToken {
     pub(crate) file: Option<PathBuf>,
 }
 
+impl BoardToken {
+    pub(crate) fn is_short(&self) -> bool {
+        self.secret.len() < 16
+    }
+}
+
 /// There is no flag for it, because every user of a machine can read a process's arguments.
 pub(crate) fn find_or_make(location: &Location) -> Result<BoardToken> {
     if let Some(given) = std::env::var_os("PAPERCLIP_BOARD_TOKEN").filter(|token| !token.is_empty()) {

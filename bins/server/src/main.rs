@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use paperclip_core::control::DEFAULT_POOL;
-use paperclip_runner::{Logging, WorkerOptions, allow_many_open_files, shutdown_signal};
+use paperclip_runner::{Logging, WorkerOptions, allow_many_open_files, server_url, shutdown_signal};
 use paperclip_store::{Location, Retention};
 
 use crate::instance::Instance;
@@ -24,7 +24,7 @@ struct Args {
     listen: String,
 
     /// Where people reach this server, for sign-in links and the links in webhooks [default: the address that it listens on]
-    #[arg(long, env = "PAPERCLIP_PUBLIC_URL", value_name = "URL")]
+    #[arg(long, env = "PAPERCLIP_PUBLIC_URL", value_name = "URL", value_parser = server_url)]
     public_url: Option<String>,
 
     /// Serve Prometheus metrics at /metrics on this address, to anybody who can reach it
@@ -79,7 +79,7 @@ async fn serve(args: Args) -> Result<()> {
     let pools = if args.no_worker { Vec::new() } else { vec![DEFAULT_POOL.to_owned()] };
     let mut instance = Instance::new(listener, store.clone(), pools, &args.worker, &args.location)?;
     if let Some(url) = args.public_url {
-        url.trim_end_matches('/').clone_into(&mut instance.public_url);
+        instance.public_url = url;
     }
     let shutdown = shutdown_signal()?;
     let log = args.logging;
@@ -90,6 +90,10 @@ async fn serve(args: Args) -> Result<()> {
     } else {
         log.say(format_args!("Sign in at {}/login with the board's token.", instance.public_url));
     }
+    if token.is_short() {
+        tracing::warn!("The board's token is short enough to guess. Make one with `openssl rand -hex 32`.");
+    }
+    log.say(format_args!("The database is {}.", args.location.database()?));
     if let Some(file) = token.file {
         log.say(format_args!("The board's token is in {}.", file.display()));
     }

@@ -1,11 +1,12 @@
 //! `paperclip-worker`: runs the agents of the pools that it is given.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
-use paperclip_runner::{Logging, Worker, WorkerOptions, allow_many_open_files, shutdown_signal};
-use paperclip_store::Location;
+use paperclip_runner::{Logging, Worker, WorkerOptions, allow_many_open_files, server_url, shutdown_signal};
+use paperclip_store::{Database, Location};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -22,6 +23,7 @@ struct Args {
 
     /// Where this worker's agents reach the server
     #[arg(long, env = "PAPERCLIP_API_URL", value_name = "URL", default_value = "http://127.0.0.1:3100")]
+    #[arg(value_parser = server_url)]
     api_url: String,
 
     #[command(flatten)]
@@ -36,17 +38,20 @@ struct Args {
 
 #[tokio::main]
 async fn run(args: Args) -> Result<()> {
-    let has_scheme = args.api_url.starts_with("http://") || args.api_url.starts_with("https://");
-    anyhow::ensure!(
-        has_scheme,
-        "--api-url must start with http:// or https://, as in http://127.0.0.1:3100."
-    );
+    let database = args.location.database()?;
+    if let Database::Sqlite(file) = &database {
+        ensure!(
+            file.exists(),
+            "There is no database at {database}. Start the server first, and give the worker its --data-dir or its DATABASE_URL."
+        );
+    }
     let store = args.location.open().await?;
     let shutdown = shutdown_signal()?;
     let pools: Vec<_> = args.pool.iter().map(|pool| pool.trim().to_owned()).collect();
-    let api_url = args.api_url.trim_end_matches('/');
-    let worker = Worker::new(store, pools.clone(), &args.options, api_url, &args.location)?;
+    let worker = Worker::new(store, pools.clone(), &args.options, &args.api_url, &args.location)?;
     args.logging.say(format_args!("Serving the pools: {}", pools.join(", ")));
+    args.logging.say(format_args!("The database is {database}."));
+    tokio::spawn(Arc::clone(&worker).check_api_url());
     worker.run(shutdown).await;
     Ok(())
 }

@@ -21,5 +21,5 @@ mod workspace;
 
 pub use host::{allow_many_open_files, shutdown_signal};
 pub use logging::Logging;
-pub use options::WorkerOptions;
+pub use options::{WorkerOptions, server_url};
 pub use worker::Worker;

@@ -31,3 +31,10 @@ pub struct WorkerOptions {
     #[arg(long, env = "PAPERCLIP_WORKSPACES", value_name = "DIR")]
     pub workspaces: Option<std::path::PathBuf>,
 }
+
+/// Parses a flag that holds a server's address, to which paths are added.
+pub fn server_url(given: &str) -> Result<String, &'static str> {
+    let url = reqwest::Url::parse(given).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("it must start with http:// or https://, as in http://127.0.0.1:3100")?;
+    Ok(url.as_str().trim_end_matches('/').to_owned())
+}

@@ -174,7 +174,6 @@ impl Context {
             }
             _ => {}
         }
-        tracing::info!(?ending, "run ended");
 
         let progress = self.unconfirmed().await;
         let (stdout_excerpt, stderr_excerpt) = lock(&self.output).excerpts();

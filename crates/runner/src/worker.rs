@@ -5,9 +5,9 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use paperclip_core::control::RunId;
 use paperclip_core::control::runs::Ending;
-use paperclip_core::control::{Run, RunId};
-use paperclip_store::{Lease, Location, Notice, Progress, Result, Store};
+use paperclip_store::{Lease, Location, Notice, Progress, Result, Store, run_span};
 use tokio::sync::Notify;
 use tokio::time::{Instant, interval, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -20,6 +20,8 @@ use crate::{WorkerOptions, adapters};
 
 /// The backstop for a lost notice, and the pause after a failure.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+const API_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long a shutdown waits for agents to use their grace, and then for their ends to be stored.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
@@ -51,6 +53,16 @@ impl Worker {
         }
         let slots = options.concurrency.into();
         Ok(Arc::new(Self { store, lease, slots, machine, runs: Mutex::default(), run_ended: Notify::new() }))
+    }
+
+    /// Warns if its agents could not reach the server. It works all the same, since the server may start later.
+    pub async fn check_api_url(self: Arc<Self>) {
+        let (Ok(http), url) = (self.machine.http(), &self.machine.api_url) else { return };
+        let answer = http.get(format!("{url}/api/health")).timeout(API_TIMEOUT).send().await;
+        if let Err(error) = answer.and_then(reqwest::Response::error_for_status) {
+            let cause = adapters::with_cause(error);
+            tracing::warn!("Agents will fail until a server answers at {url}: {cause}. Check --api-url.");
+        }
     }
 
     /// Works until `shutdown`, then stops its runs and queues them again.
@@ -110,8 +122,7 @@ impl Worker {
         }
         let claimed = self.store.claim(&self.lease, free).await?;
         for claim in claimed.runs {
-            let Run { id, agent_id, company_id, .. } = claim.launch.run;
-            let span = tracing::info_span!("run", run = %id, agent = %agent_id, company = %company_id);
+            let (id, span) = (claim.launch.run.id, run_span(&claim.launch.run));
             let context = Arc::new(Context::new(claim, Arc::clone(&self.machine)));
             self.runs().insert(id, Arc::clone(&context));
             let worker = Arc::clone(self);

@@ -44,7 +44,7 @@ pub use crate::notices::Notice;
 pub use crate::options::{Database, Location};
 pub use crate::progress::Progress;
 pub use crate::queries::{ActivityFilter, CommentFilter, IssueFilter, Page};
-pub use crate::queue::{Claim, Claimed, Lease};
+pub use crate::queue::{Claim, Claimed, Lease, run_span};
 pub use crate::retention::Retention;
 pub use crate::session::{Caller, Reader, Writer};
 pub use crate::time::Clock;

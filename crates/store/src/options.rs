@@ -1,5 +1,6 @@
 //! Where the state lives.
 
+use std::fmt;
 use std::fs::{DirBuilder, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
@@ -13,10 +14,20 @@ pub enum Database {
     Postgres(String),
 }
 
+/// Never with the URL, which may hold a password.
+impl fmt::Display for Database {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Sqlite(file) => file.display().fmt(out),
+            Self::Postgres(_) => out.write_str("in PostgreSQL"),
+        }
+    }
+}
+
 /// The flags that the server and the worker share.
 #[derive(Clone, Default, clap::Args)]
 pub struct Location {
-    /// The folder for the SQLite database, the board's token, the key for secrets and agents' files [default: paperclip in the user's data folder]
+    /// The folder for the SQLite database, the board's token, the key for secrets and agents' files [default: $XDG_DATA_HOME/paperclip, or ~/.local/share/paperclip]
     #[arg(long, env = "PAPERCLIP_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 

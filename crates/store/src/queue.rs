@@ -71,13 +71,32 @@ impl Store {
 
     /// Records a run's end with the last of its output. Of a run that was reclaimed, only that is kept.
     pub async fn finish(&self, run: RunId, outcome: Outcome, progress: Progress) -> Result<()> {
-        self.write(Caller::SYSTEM, move |writer| {
+        let ended = self.write(Caller::SYSTEM, move |writer| {
             writer.remember(run, progress.conversation.as_ref())?;
             // The end comes first, so that a budget which its last cost spends does not stop a run that is done.
-            writer.finish(run, outcome, |_, _| Ok(true))?;
-            writer.append_log(run, progress.chunks)
-        })
-        .await
+            let ended = writer.finish(run, outcome, |_, _| Ok(true))?;
+            writer.append_log(run, progress.chunks).map(|()| ended)
+        });
+        ended.await?.iter().for_each(log_end);
+        Ok(())
+    }
+}
+
+/// What every line of the log about a run carries.
+pub fn run_span(run: &Run) -> tracing::Span {
+    tracing::warn_span!(parent: None, "run", run = %run.id, agent = %run.agent_id, company = %run.company_id)
+}
+
+/// Called once the end is committed, so each run has one such line, from whichever process ended it.
+pub(crate) fn log_end(run: &Run) {
+    let about = run_span(run);
+    let (status, code, error) =
+        (run.status.as_str(), run.error_code.map(RunError::as_str), run.error.as_deref());
+    match run.status {
+        RunStatus::Failed | RunStatus::TimedOut => {
+            tracing::warn!(parent: &about, status, code, error, "run ended")
+        }
+        _ => tracing::info!(parent: &about, status, code, error, "run ended"),
     }
 }
 
@@ -131,12 +150,12 @@ impl Writer<'_> {
         id: RunId,
         outcome: Outcome,
         still_due: impl FnOnce(&mut Db, Timestamp) -> Result<bool>,
-    ) -> Result<()> {
-        let Some(run) = self.db.run(id)? else { return Ok(()) };
-        let Some(company) = self.db.lock_company(run.company_id)? else { return Ok(()) };
+    ) -> Result<Option<Run>> {
+        let Some(run) = self.db.run(id)? else { return Ok(None) };
+        let Some(company) = self.db.lock_company(run.company_id)? else { return Ok(None) };
         let mut turn = self.next_turn(company);
         if !still_due(self.db, turn.now)? {
-            return Ok(());
+            return Ok(None);
         }
         let (again, mut issues, subject, agent) = self.db.at_once(|db| {
             let again = if db.has_concurrent_writers() { db.run(id)? } else { None };
@@ -145,8 +164,8 @@ impl Writer<'_> {
         })?;
         issues.extend(subject.filter(|subject| subject.checkout_run_id != Some(id)));
         let (run, facts) = (again.unwrap_or(run), EndFacts { agent, issues });
-        runs::finish(&mut turn, run, facts, outcome);
-        self.db.apply(&mut turn)
+        let ended = runs::finish(&mut turn, run, facts, outcome);
+        self.db.apply(&mut turn).map(|()| ended)
     }
 }
 

@@ -8,6 +8,7 @@ use paperclip_core::control::wakeups::News;
 use paperclip_core::control::*;
 
 use crate::engine::Db;
+use crate::queue::log_end;
 use crate::{Caller, Error, Result, Store, Writer};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,8 +81,9 @@ impl Store {
         };
         let began = self.now();
         for (run, _) in self.held_runs(worker).await? {
-            self.write(Caller::SYSTEM, move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed))
-                .await?;
+            let ended = self
+                .write(Caller::SYSTEM, move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed));
+            ended.await?.iter().for_each(log_end);
         }
         self.write(Caller::SYSTEM, move |writer| {
             writer.db.notices.add(crate::Notice::Stop);

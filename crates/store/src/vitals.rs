@@ -1,15 +1,11 @@
 //! How the instance is doing, for whoever operates it.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use paperclip_core::control::budgets::Budget;
 use paperclip_core::control::*;
 
 use crate::{Caller, Error, Page, Result, Store};
-
-/// A health check must answer even when the database does not.
-const HEALTH_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The ready wake-ups of a pool, or its held ones.
 pub struct Line {
@@ -32,11 +28,7 @@ pub struct Vitals {
 impl Store {
     /// Checks that the database answers, and takes writes.
     pub async fn ping(&self) -> Result<()> {
-        let answer = tokio::time::timeout(
-            HEALTH_TIMEOUT,
-            self.read(Caller::SYSTEM, |reader| reader.db.keep_in_touch()),
-        );
-        answer.await.map_err(|_| Error::Unavailable("it has not answered in two seconds".to_owned()))??;
+        self.engine.probe().await?;
         match self.unwritable.load(Ordering::Relaxed) {
             true => Err(Error::Unavailable("it refused the last renewal of a lease".to_owned())),
             false => Ok(()),
@@ -44,6 +36,8 @@ impl Store {
     }
 
     pub async fn vitals(&self) -> Result<Vitals> {
+        // So that a scrape hears of a frozen database before it times out.
+        self.engine.probe().await?;
         self.read(Caller::SYSTEM, |reader| {
             let (now, mut companies) = (reader.now(), Vec::new());
             for company in reader.db.companies(Page::ALL)? {

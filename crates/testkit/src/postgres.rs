@@ -3,9 +3,12 @@
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 /// PostgreSQL refuses to run as root, so there it runs as `nobody`.
 const NOBODY: u32 = 65534;
@@ -66,6 +69,22 @@ impl Cluster {
     pub fn crash(&mut self) {
         writeln!(self.supervisor.stdin.as_mut().unwrap()).unwrap();
         self.await_start();
+    }
+
+    /// Its connections stay open meanwhile, and nothing answers on them.
+    pub fn while_frozen<T>(&self, work: impl FnOnce() -> T) -> T {
+        let pids = std::fs::read_to_string(self.certificate.with_file_name("data/postmaster.pid")).unwrap();
+        let first = pids.lines().next().unwrap();
+        let signal = |signal| {
+            let send = |pid: &str| kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), signal).ok();
+            send(first);
+            let children = std::fs::read_to_string(format!("/proc/{first}/task/{first}/children")).unwrap();
+            children.split_whitespace().for_each(|child| _ = send(child));
+        };
+        signal(Signal::STOP);
+        let outcome = catch_unwind(AssertUnwindSafe(work));
+        signal(Signal::CONT);
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     fn await_start(&mut self) {

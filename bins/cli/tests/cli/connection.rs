@@ -44,7 +44,7 @@ fn a_token_and_an_address_are_taken_as_people_write_them() {
     let sh = Shell::new();
     std::fs::write(sh.database.folder().join("board-token"), format!("\u{FEFF}{BOARD_TOKEN}\r\n")).unwrap();
     says(&sh.ok(&["status", "--api-url", &format!("{}/api/", sh.url)]), &["Acme"]);
-    sh.run(&["status", "--token", "wrong"]).fails(4, "token");
+    sh.run(&["status", "--token", "wrong"]).fails(4, "--token");
     sh.run(&["status", "--token", "two words"]).fails(4, "one word");
     sh.run(&["status", "--api-url", "not an address"]).fails(2, "--api-url");
 }

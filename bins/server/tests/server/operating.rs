@@ -50,7 +50,8 @@ fn metrics_and_json_logs_follow_a_run(database: TestDatabase) {
     let request =
         std::iter::repeat_with(|| logged("answered")).find(|line| line["path"] == "/api/agents/me").unwrap();
     assert_eq!(request["span"], json!({"name": "request", "request": "from-a-proxy", "run": id(&run)}));
-    assert_eq!(logged("run ended")["span"]["run"], run["id"]);
+    let ended = logged("run ended");
+    assert_eq!([&ended["span"]["run"], &ended["status"]], [&run["id"], &json!("succeeded")]);
     assert!(http.get(format!("{url}/api/health")).call().unwrap().headers().contains_key("x-request-id"));
 
     let scrape = || http.get(&metrics).call().unwrap().body_mut().read_to_string().unwrap();
@@ -100,6 +101,21 @@ fn a_database_that_has_become_read_only_fails_the_health_check_until_it_is_writa
         database.sql(&format!("SELECT pg_terminate_backend(pid, 5000) FROM {others}")).unwrap();
         until("the health check notices", || health_is(status));
     }
+}
+
+#[test]
+fn a_frozen_database_gets_every_request_a_503() {
+    let Some(cluster) = Cluster::shared().and_then(|_| Cluster::durable("127.0.0.1")) else { return };
+    let database = TestDatabase::on_postgres(cluster.url());
+    let (_server, url) = start_with_token(&database);
+    let co = Company::found(&url);
+    for reply in
+        cluster.while_frozen(|| together(|| co.board.try_get(&co.path), || co.create(&co.board, json!({}))))
+    {
+        reply.refused(503, "unavailable");
+    }
+    until("it is healthy again", || (co.board.try_get("/health").status == 200).then_some(()));
+    co.create(&co.board, json!({})).ok();
 }
 
 on_both_engines!(metrics_and_json_logs_follow_a_run);

@@ -163,7 +163,7 @@ fn a_start_that_cannot_work_names_the_cause() {
         ("LISTEN", "3100", "such as 127.0.0.1:3100"),
         ("DATA_DIR", under_a_file.to_str().unwrap(), "cannot be made"),
         ("DATA_DIR", folder.path().to_str().unwrap(), "not a database"),
-        ("URL", &nowhere, "PostgreSQL cannot be reached"),
+        ("URL", &nowhere, "Connecting to PostgreSQL failed"),
         ("URL", "mysql://user:hunter2@db/paperclip", "must start with postgres://"),
     ] {
         let variable = if flag == "URL" { "DATABASE_URL".to_owned() } else { format!("PAPERCLIP_{flag}") };
@@ -181,6 +181,21 @@ fn a_start_that_cannot_work_names_the_cause() {
         );
     }
     assert_eq!(std::fs::read_to_string(not_a_database).unwrap(), "These are notes, and no database at all.");
+}
+
+#[test]
+fn a_doubtful_setting_is_named() {
+    let database = TestDatabase::new(Engine::Sqlite).unwrap();
+    let refused = server().args(database.flags()).args(["--public-url", "example.com"]).output().unwrap();
+    assert!(String::from_utf8(refused.stderr).unwrap().contains("must start with http://"));
+
+    let (log, lines) = std::sync::mpsc::channel();
+    let mut command = server();
+    command.args(database.flags()).args(["--listen", "127.0.0.1:0"]);
+    command.env("PAPERCLIP_LOG", "inf").env("PAPERCLIP_BOARD_TOKEN", "abc");
+    let process = Process::start_hearing(&mut command, move |line| drop(log.send(line)));
+    assert!(process.greeting.contains("PAPERCLIP_LOG is ignored"), "{}", process.greeting);
+    until("it warns of the token", || lines.try_iter().find(|line| line.contains("short enough to guess")));
 }
 
 on_both_engines!(

@@ -1,5 +1,8 @@
 //! The `process` adapter, and the supervision that every program gets.
 
+use std::process::Command;
+use std::sync::mpsc::channel;
+
 use rustix::process::Signal;
 
 use crate::prelude::*;
@@ -114,8 +117,11 @@ fn a_killed_worker_takes_its_agents_with_it_and_loses_no_work(database: TestData
     first.stop(Signal::KILL);
     assert_all_die(&pids);
 
-    let _second = worker(&co, &[]);
+    let (log, lines) = channel();
+    let _second = Process::start_hearing(&mut worker_command(&co), move |line| drop(log.send(line)));
     assert_eq!(ended(&co, &run)["errorCode"], "lease_lapsed");
+    let logged = until("the loss is logged", || lines.try_iter().find(|line| line.contains(id(&run))));
+    assert!(logged.contains(" WARN ") && logged.contains("lease_lapsed"), "{logged}");
     until("the retry succeeds", || co.runs().get(1).filter(|retry| retry["status"] == "succeeded").map(drop));
 }
 
@@ -175,6 +181,23 @@ fn exit_code_75_waits_out_a_rate_limit(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     let _worker = worker(&co, &[]);
     assert_eq!(ended(&co, &wake(&co, &co.shell_agent("exit 75", json!({}))))["errorCode"], "rate_limited");
+}
+
+#[test]
+fn a_worker_without_its_database_or_its_server_says_so() {
+    let database = TestDatabase::new(Engine::Sqlite).unwrap();
+    // The port stays ours, and hangs up on whoever calls.
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_paperclip-worker"));
+    command.env_clear().args(database.flags()).args(["--api-url", &url]);
+    let refusal = Process::start(&mut command).greeting.clone();
+    assert!(refusal.contains("There is no database at"), "{refusal}");
+
+    let (_co, (log, lines)) = (TestServer::from(database), channel());
+    let _worker = Process::start_hearing(&mut command, move |line| drop(log.send(line)));
+    until("it warns", || lines.try_iter().find(|line| line.contains("Check --api-url")));
 }
 
 on_both_engines!(

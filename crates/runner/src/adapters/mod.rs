@@ -58,7 +58,7 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 }
 
 /// An error with its innermost cause, which is the part that says what to mend.
-fn with_cause(error: reqwest::Error) -> String {
+pub(crate) fn with_cause(error: reqwest::Error) -> String {
     // An address may hold a password.
     let error = error.without_url();
     let cause = std::iter::successors(std::error::Error::source(&error), |cause| cause.source()).last();

@@ -204,8 +204,11 @@ fn migrate<DB: diesel::backend::Backend>(
     connection: &mut impl MigrationHarness<DB>,
     source: EmbeddedMigrations,
 ) -> Result<bool> {
-    let failed =
-        |error| Error::Setup(format!("The database's schema could not be brought up to date: {error}"));
+    let failed = |error| {
+        Error::Setup(format!(
+            "The database's schema could not be brought up to date: {error}. Check that Paperclip's user owns the database, and that its disk has room."
+        ))
+    };
     let known = MigrationSource::<DB>::migrations(&source).map_err(failed)?;
     let applied = connection.applied_migrations().map_err(failed)?;
     if let Some(version) =

@@ -168,7 +168,7 @@ fn open(url: &str) -> Result<(Server, PgConnection)> {
     let mut connection =
         ThreadRuntime.block_on(server.connect_diesel()).map(PgConnection::from).map_err(|error| {
             Error::Setup(format!(
-                "PostgreSQL cannot be reached: {}. Check DATABASE_URL, and that the server is running.",
+                "Connecting to PostgreSQL failed: {}. Check DATABASE_URL, and that the server is running.",
                 error.cause()
             ))
         })?;

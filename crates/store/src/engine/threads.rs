@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TrySendError};
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 use tracing::Span;
 
 use super::{Db, postgres, sqlite};
@@ -18,6 +19,8 @@ const QUEUE: usize = 8192;
 
 /// A transaction that has waited this long for a connection or a lock is refused.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// One transaction's work. It answers its caller only once the commit's fate is known.
 pub(super) trait Job: Send {
@@ -113,15 +116,44 @@ impl Engine {
         fate: Fate,
         work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let stopped = || Error::Unavailable("its threads have stopped".to_owned());
+        let mut answer = self.enqueue(lane, fate, work)?;
+        loop {
+            if let Ok(answer) = timeout(PATIENCE, &mut answer).await {
+                return answer.map_err(stopped)?;
+            }
+            // Work may take long, but a database that has frozen keeps its connections open for ever.
+            if let Err(silence) = Box::pin(self.probe()).await {
+                // `Busy` would promise that nothing was done.
+                return answer.try_recv().unwrap_or(Err(Error::Unavailable(silence.cause())));
+            }
+        }
+    }
+
+    /// Checks that the database answers, and returns promptly even if it does not.
+    pub(crate) async fn probe(&self) -> Result<()> {
+        let silent = |_| Error::Unavailable("it has not answered in two seconds".to_owned());
+        let answer = self.enqueue(Lane::Reads, Fate::Keep, Db::keep_in_touch)?;
+        timeout(PROBE_TIMEOUT, answer).await.map_err(silent)?.map_err(stopped)?
+    }
+
+    fn enqueue<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        fate: Fate,
+        work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
+    ) -> Result<oneshot::Receiver<Result<T>>> {
         let ((reply, answer), queued, span) = (oneshot::channel(), Instant::now(), Span::current());
         let call = Call { fate, queued, span, work: Some(work), result: Err(Error::Busy), reply };
         match self.0[lane as usize].try_send(Box::new(call)) {
-            Ok(()) => answer.await.map_err(|_| stopped())?,
+            Ok(()) => Ok(answer),
             Err(TrySendError::Full(_)) => Err(Error::Busy),
-            Err(TrySendError::Disconnected(_)) => Err(stopped()),
+            Err(closed @ TrySendError::Disconnected(_)) => Err(stopped(closed)),
         }
     }
+}
+
+fn stopped<Cause>(_: Cause) -> Error {
+    Error::Unavailable("its threads have stopped".to_owned())
 }
 
 pub(super) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {

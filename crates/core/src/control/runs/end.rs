@@ -148,9 +148,10 @@ pub struct EndFacts {
 }
 
 /// Records a live run's end, and frees what it held.
-pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) {
+/// Returns the run as it has ended, unless it had ended before.
+pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) -> Option<Run> {
     if run.finished_at.is_some() {
-        return;
+        return None;
     }
     turn.origin = run.origin_id;
     let pause = if let Ending::RateLimited(pause) = outcome.ending { Some(pause) } else { None };
@@ -221,6 +222,7 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
         }
     }
     follow_up(turn, &run, toll);
+    Some(run)
 }
 
 fn follow_up(turn: &mut Turn, run: &Run, toll: Option<Toll>) {
