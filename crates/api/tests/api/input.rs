@@ -96,7 +96,16 @@ fn an_idempotency_key_belongs_to_one_member_and_one_company(co: TestServer) {
     assert_ne!(id(&first), id(&second));
 }
 
+fn any_float_comes_back_as_it_was_sent(co: TestServer) {
+    let floats = [f64::MAX, f64::MIN, f64::MIN_POSITIVE, -5e-324, 5.564_140_905_089_661e16, 0.1 + 0.2];
+    let request = json!({"type": "request_board_approval", "payload": {"floats": floats}});
+    let made = co.acting_as(&co.agent("CEO", None)).post(&co.at("approvals"), request).ok();
+    let stored = co.board.reload("approvals", &made)["payload"]["floats"].take();
+    assert_eq!(serde_json::from_value::<[f64; 6]>(stored).unwrap(), floats);
+}
+
 on_both_engines!(
+    any_float_comes_back_as_it_was_sent,
     bad_input_is_named_and_changes_nothing,
     a_body_is_read_as_people_and_the_originals_client_send_it,
     every_create_is_safe_to_repeat,

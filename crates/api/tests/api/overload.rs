@@ -27,9 +27,12 @@ fn a_request_too_many_is_refused_and_those_in_flight_are_answered() {
     let co = server();
     let mut in_flight: Vec<_> = (0..2047).map(|_| begin(&co, &co.at("issues"), 1)).collect();
     co.board.get(&co.path);
-    in_flight.extend([(); 2].map(|()| begin(&co, &co.at("issues"), 1)));
-    until("the server is full", || Some(co.board.try_get(&co.path)).filter(|reply| reply.status != 200))
-        .refused(503, "busy");
+    let refusal = until("the server is full", || {
+        // One more each time, since the read may take the last place, and then it is this that is refused.
+        in_flight.push(begin(&co, &co.at("issues"), 1));
+        Some(co.board.try_get(&co.path)).filter(|reply| reply.status != 200)
+    });
+    refusal.refused(503, "busy");
 
     write!(in_flight[0], " ").unwrap();
     // The body names no title.
