@@ -14,7 +14,7 @@ pub use company::Company;
 pub use database::{Engine, TestDatabase};
 pub use model::{Answer, MODEL, Model, Turn, chat_completion, serve};
 pub use postgres::Cluster;
-pub use process::{Process, is_alive, until};
+pub use process::{Process, dead_url, is_alive, until};
 pub use serde_json::{Value, json};
 pub use server::{TestRun, TestServer};
 

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -16,6 +17,12 @@ pub struct Process {
 impl Process {
     pub fn start(command: &mut Command) -> Self {
         Self::start_hearing(command, |line| eprintln!("{line}"))
+    }
+
+    /// With its later lines.
+    pub fn start_logged(command: &mut Command) -> (Self, Receiver<String>) {
+        let (log, lines) = channel();
+        (Self::start_hearing(command, move |line| drop(log.send(line))), lines)
     }
 
     /// `hear` is given each later line.
@@ -47,6 +54,14 @@ impl Drop for Process {
         self.child.kill().ok();
         self.child.wait().ok();
     }
+}
+
+/// An address with no server. The port stays ours, and hangs up on whoever calls.
+pub fn dead_url() -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    url
 }
 
 /// A zombie counts as gone.

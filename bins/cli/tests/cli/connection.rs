@@ -29,10 +29,7 @@ fn inside_a_run_it_is_never_the_board() {
 #[test]
 fn with_no_server_it_says_how_to_start_one() {
     let sh = Shell::new();
-    // The port stays ours, and hangs up on whoever calls.
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || listener.incoming().for_each(drop));
+    let url = dead_url();
     sh.run(&["status", "--api-url", &url]).fails(5, "Start it with `paperclip-server`");
     std::fs::remove_file(sh.database.folder().join("board-token")).unwrap();
     sh.run(&["status", "--api-url", &url]).fails(5, "Start it with `paperclip-server`");

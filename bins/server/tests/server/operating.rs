@@ -1,7 +1,5 @@
 //! Metrics, logs and the health check.
 
-use std::sync::mpsc::channel;
-
 use paperclip_testkit::*;
 
 use crate::server;
@@ -11,7 +9,6 @@ fn metrics_and_json_logs_follow_a_run(database: TestDatabase) {
     if !has_programs(&["curl"]) {
         return;
     }
-    let (log, lines) = channel();
     let mut command = server();
     command.args(database.flags()).args([
         "--listen",
@@ -22,7 +19,7 @@ fn metrics_and_json_logs_follow_a_run(database: TestDatabase) {
         "json",
     ]);
     command.env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN).env("PAPERCLIP_LOG", "warn,paperclip=debug");
-    let process = Process::start_hearing(&mut command, move |line| drop(log.send(line)));
+    let (process, lines) = Process::start_logged(&mut command);
     let logged = |start: &str| -> Value {
         let lines = std::iter::from_fn(|| lines.recv_timeout(std::time::Duration::from_secs(60)).ok());
         let mut lines = lines

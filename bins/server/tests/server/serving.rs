@@ -189,11 +189,10 @@ fn a_doubtful_setting_is_named() {
     let refused = server().args(database.flags()).args(["--public-url", "example.com"]).output().unwrap();
     assert!(String::from_utf8(refused.stderr).unwrap().contains("must start with http://"));
 
-    let (log, lines) = std::sync::mpsc::channel();
     let mut command = server();
     command.args(database.flags()).args(["--listen", "127.0.0.1:0"]);
     command.env("PAPERCLIP_LOG", "inf").env("PAPERCLIP_BOARD_TOKEN", "abc");
-    let process = Process::start_hearing(&mut command, move |line| drop(log.send(line)));
+    let (process, lines) = Process::start_logged(&mut command);
     assert!(process.greeting.contains("PAPERCLIP_LOG is ignored"), "{}", process.greeting);
     until("it warns of the token", || lines.try_iter().find(|line| line.contains("short enough to guess")));
 }

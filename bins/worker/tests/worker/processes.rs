@@ -1,7 +1,6 @@
 //! The `process` adapter, and the supervision that every program gets.
 
 use std::process::Command;
-use std::sync::mpsc::channel;
 
 use rustix::process::Signal;
 
@@ -117,8 +116,7 @@ fn a_killed_worker_takes_its_agents_with_it_and_loses_no_work(database: TestData
     first.stop(Signal::KILL);
     assert_all_die(&pids);
 
-    let (log, lines) = channel();
-    let _second = Process::start_hearing(&mut worker_command(&co), move |line| drop(log.send(line)));
+    let (_second, lines) = Process::start_logged(&mut worker_command(&co));
     assert_eq!(ended(&co, &run)["errorCode"], "lease_lapsed");
     let logged = until("the loss is logged", || lines.try_iter().find(|line| line.contains(id(&run))));
     assert!(logged.contains(" WARN ") && logged.contains("lease_lapsed"), "{logged}");
@@ -186,17 +184,14 @@ fn exit_code_75_waits_out_a_rate_limit(database: TestDatabase) {
 #[test]
 fn a_worker_without_its_database_or_its_server_says_so() {
     let database = TestDatabase::new(Engine::Sqlite).unwrap();
-    // The port stays ours, and hangs up on whoever calls.
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || listener.incoming().for_each(drop));
+    let url = dead_url();
     let mut command = Command::new(env!("CARGO_BIN_EXE_paperclip-worker"));
     command.env_clear().args(database.flags()).args(["--api-url", &url]);
     let refusal = Process::start(&mut command).greeting.clone();
     assert!(refusal.contains("There is no database at"), "{refusal}");
 
-    let (_co, (log, lines)) = (TestServer::from(database), channel());
-    let _worker = Process::start_hearing(&mut command, move |line| drop(log.send(line)));
+    let _co = TestServer::from(database);
+    let (_worker, lines) = Process::start_logged(&mut command);
     until("it warns", || lines.try_iter().find(|line| line.contains("Check --api-url")));
 }
 
