@@ -236,6 +236,7 @@ record! {
         goal_id -> Nullable<Id>,
         causes -> Json,
         priority -> Text,
+        cut_short -> Bool,
         origin_id -> Id,
         failures -> BigInt,
         hold -> Nullable<Text>,

@@ -243,8 +243,11 @@ CREATE TABLE wakeups (
     goal_id TEXT,
     causes TEXT NOT NULL,
     priority TEXT NOT NULL,
-    urgency INTEGER NOT NULL
-        GENERATED ALWAYS AS (CASE priority WHEN 'critical' THEN 0 WHEN 'high' THEN 1 WHEN 'medium' THEN 2 ELSE 3 END) STORED,
+    cut_short BOOLEAN NOT NULL,
+    urgency INTEGER NOT NULL GENERATED ALWAYS AS (
+        CASE priority WHEN 'critical' THEN 0 WHEN 'high' THEN 2 WHEN 'medium' THEN 4 ELSE 6 END
+            + CASE WHEN cut_short THEN 0 ELSE 1 END
+    ) STORED,
     origin_id TEXT NOT NULL,
     failures BIGINT NOT NULL,
     hold TEXT,

@@ -21,7 +21,6 @@ fn a_lapsed_lease_fences_its_run_and_retries_the_work(co: TestServer) {
     co.advance(seconds(2));
     zombie.api.edit("issues", &task, json!({"status": "done"})).refused(401, "unauthenticated");
 
-    co.advance(seconds(2));
     let retry = co.expect_run(&agent, "run_retry");
     zombie.succeed();
     assert_eq!(column(&co.runs().into(), "status"), json!(["failed", "running"]));

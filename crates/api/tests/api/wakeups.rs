@@ -1,3 +1,5 @@
+use paperclip_store::Lease;
+
 use crate::prelude::*;
 
 fn higher_priority_runs_first_and_then_older(co: TestServer) {
@@ -17,6 +19,44 @@ fn higher_priority_runs_first_and_then_older(co: TestServer) {
         assert!(run.is_about(&task), "{}", task["identifier"]);
         run.finish_task();
     }
+}
+
+fn work_that_was_cut_short_goes_ahead_of_the_backlog_at_its_priority(co: TestServer) {
+    let lease = Lease { pools: vec!["default".into(), "other".into()], ..co.lease.clone() };
+    let agent = co.agent("CEO", None);
+    let [near, far] = ["default", "other"].map(|pool| co.agent_with(pool, None, json!({"pool": pool})));
+    let endings = [
+        (Ending::LeaseLapsed, 0),
+        (Ending::Interrupted, 0),
+        (Ending::Exited(1), 2),
+        (Ending::rate_limited(None), 60),
+    ];
+    for (ending, wait) in endings {
+        let begun = co.task(&agent);
+        let run = co.expect_run(&agent, "issue_assigned");
+        let backlog = [&agent, &near, &far].map(|agent| co.task(agent));
+        let high = co.create(&co.board, json!({"assigneeAgentId": id(&near), "priority": "high"})).ok();
+        run.end(ending.clone());
+        co.advance(seconds(wait));
+        for task in [high, begun].iter().chain(&backlog) {
+            let run = co.claim(&lease).unwrap();
+            assert!(run.is_about(task), "{} after {ending:?}", task["identifier"]);
+            run.finish_task();
+        }
+    }
+}
+
+fn a_task_that_has_used_its_attempts_goes_behind_the_backlog(co: TestServer) {
+    let agent = co.agent("CEO", None);
+    let [failing, next] = [(); 2].map(|()| co.task(&agent));
+    for reason in ["issue_assigned", "run_retry", "run_retry"] {
+        let run = co.expect_run(&agent, reason);
+        assert!(run.is_about(&failing));
+        run.end(Ending::LeaseLapsed);
+    }
+    co.expect_no_run();
+    co.board.act("agents", &agent, "resume", json!({})).ok();
+    assert!(co.expect_run(&agent, "issue_assigned").is_about(&next));
 }
 
 fn slots_are_kept_for_the_agent_and_the_company(co: TestServer) {
@@ -197,6 +237,8 @@ fn a_wake_up_follows_its_agent_to_another_pool(co: TestServer) {
 
 on_both_engines!(
     higher_priority_runs_first_and_then_older,
+    work_that_was_cut_short_goes_ahead_of_the_backlog_at_its_priority,
+    a_task_that_has_used_its_attempts_goes_behind_the_backlog,
     slots_are_kept_for_the_agent_and_the_company,
     a_task_has_one_live_run,
     comments_wake_the_assignee_and_the_mentioned_but_not_their_author,

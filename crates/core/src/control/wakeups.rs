@@ -15,6 +15,7 @@ pub struct WakeRequest {
     pub goal_id: Option<GoalId>,
     pub causes: Vec<Cause>,
     pub priority: Priority,
+    pub cut_short: bool,
     pub failures: u32,
     pub due_at: Option<Timestamp>,
 }
@@ -22,7 +23,16 @@ pub struct WakeRequest {
 impl WakeRequest {
     pub(super) fn new(agent_id: AgentId, subject: Subject, cause: impl Into<Cause>) -> Self {
         let (causes, priority) = (vec![cause.into()], Priority::default());
-        Self { agent_id, subject, goal_id: None, causes, priority, failures: 0, due_at: None }
+        Self {
+            agent_id,
+            subject,
+            goal_id: None,
+            causes,
+            priority,
+            cut_short: false,
+            failures: 0,
+            due_at: None,
+        }
     }
 
     pub(super) fn retried_at(mut self, due_at: Timestamp) -> Self {
@@ -58,6 +68,7 @@ pub fn enqueue(turn: &mut Turn, agent: &Agent, waiting: Option<Wakeup>, request:
             goal_id: request.goal_id,
             causes: request.causes,
             priority: request.priority,
+            cut_short: request.cut_short,
             origin_id: turn.origin,
             failures: request.failures,
             hold: due_at.map(|_| Hold::Time),
@@ -86,6 +97,7 @@ pub fn enqueue(turn: &mut Turn, agent: &Agent, waiting: Option<Wakeup>, request:
     wakeup.due_at = if backs_off { due_at } else { wakeup.due_at.min(due_at) };
     wakeup.hold = wakeup.due_at.map(|_| Hold::Time);
     wakeup.priority = request.priority;
+    wakeup.cut_short |= request.cut_short;
     wakeup.failures = wakeup.failures.max(request.failures);
     // Ids grow with time, so a fresh act of the board frees a wake-up that an old origin's limit held.
     wakeup.origin_id = wakeup.origin_id.max(turn.origin);

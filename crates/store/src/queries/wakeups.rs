@@ -74,7 +74,7 @@ impl Db {
                 None => self.first(line)?,
             });
         }
-        Ok(heads.into_iter().min_by_key(|wakeup| (wakeup.priority, wakeup.id)))
+        Ok(heads.into_iter().min_by_key(Wakeup::place_in_line))
     }
 
     /// The companies of the first wake-ups in these pools, each once.

@@ -1,7 +1,7 @@
 //! The agent. It behaves as a careful one would: it repeats what gets no answer, and stops when its token dies.
 
 use std::process::{Command, Stdio, exit};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use paperclip_client::{Client, Error};
 use paperclip_testkit::*;
@@ -98,11 +98,10 @@ pub fn act() {
         Command::new("sleep").arg("3600").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     agent.ledger.write(&Entry::Started(Started {
         run: agent.run.clone(),
-        agent: variable("PAPERCLIP_AGENT_ID"),
+        task: agent.task.clone(),
         machine: machine.clone(),
         is_leaf: parts == 0,
         pids: [std::process::id(), child.id()],
-        at: SystemTime::now(),
     }));
     println!("Started on {machine}");
     agent.comment("Begun");

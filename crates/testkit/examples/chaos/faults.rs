@@ -1,7 +1,7 @@
 //! Each fault, and how soon work must go on after it.
 
 use std::io::Write;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant};
 
 use paperclip_testkit::*;
 use rustix::process::Signal;
@@ -15,7 +15,7 @@ fn is_running(run: &Started) -> bool {
     run.pids.iter().any(|pid| is_alive(&pid.to_string()))
 }
 
-/// The workers' runs that have a process. Their agents always have more to do.
+/// The workers' runs that have a process.
 fn live(site: &Site) -> Vec<Started> {
     site.ledger.starts().into_iter().filter(|run| run.is_leaf && is_running(run)).collect()
 }
@@ -41,17 +41,19 @@ fn lift_stall(site: &Site, machine: &str) {
     std::fs::remove_file(site.ledger.stall(machine)).unwrap();
 }
 
-/// Waits until the agent of each of these runs has started another.
-fn resumes(site: &Site, fault: &str, since: SystemTime, hit: &[Started]) {
+/// Waits until the task of each of these runs has a later run, or has closed without needing one.
+fn resumes(site: &Site, fault: &str, since: Instant, hit: &[Started]) {
     assert!(!hit.is_empty(), "{fault} hit no run");
-    let last = until(&format!("work resumes after {fault}"), || {
-        let starts = site.ledger.starts();
-        let next = |old: &Started| {
-            starts.iter().find(|new| new.agent == old.agent && new.at > since).map(|new| new.at)
+    let board = site.machines[0].board();
+    for old in hit {
+        let is_taken_up = || {
+            let latest = site.ledger.starts().into_iter().rfind(|run| run.task == old.task);
+            latest.is_some_and(|run| run.run != old.run)
         };
-        hit.iter().map(next).collect::<Option<Vec<_>>>()?.into_iter().max()
-    });
-    let took = last.duration_since(since).unwrap();
+        let is_done = || board.try_get(&format!("/issues/{}", old.task)).body["status"] == "done";
+        until(&format!("work resumes after {fault}"), || (is_taken_up() || is_done()).then_some(()));
+    }
+    let took = since.elapsed();
     println!("  {fault}, under {} runs: work resumed after {took:.1?}", hit.len());
     assert!(took <= RESUMES_WITHIN, "that is more than a lease and five seconds");
 }
@@ -61,7 +63,7 @@ fn end_by_themselves(hit: &[Started]) {
 }
 
 fn kill(site: &mut Site, server: bool) {
-    let ((name, hit), since) = (pin_down(site, server), SystemTime::now());
+    let ((name, hit), since) = (pin_down(site, server), Instant::now());
     site.machine(name).kill();
     end_by_themselves(&hit);
     lift_stall(site, name);
@@ -75,7 +77,7 @@ fn kill(site: &mut Site, server: bool) {
 fn freeze(site: &mut Site) {
     let (name, hit) = pin_down(site, false);
     let (since, machine) =
-        (SystemTime::now(), site.machines.iter().find(|machine| machine.name == name).unwrap());
+        (Instant::now(), site.machines.iter().find(|machine| machine.name == name).unwrap());
     match site.database.engine() {
         Engine::Postgres => machine.signal(Signal::STOP),
         // Nothing can take SQLite's lock from a process that froze with it.
@@ -91,7 +93,7 @@ fn freeze(site: &mut Site) {
 }
 
 fn cut_off(site: &mut Site) {
-    let ((name, hit), since) = (pin_down(site, false), SystemTime::now());
+    let ((name, hit), since) = (pin_down(site, false), Instant::now());
     site.machine(name).cut_off();
     end_by_themselves(&hit);
     resumes(site, "a worker cut off", since, &hit);
@@ -106,7 +108,7 @@ fn some_live(site: &Site) -> Vec<Started> {
 fn crash_postgres(site: &mut Site) {
     let hit = some_live(site);
     site.cluster.as_mut().unwrap().crash();
-    resumes(site, "a crash of PostgreSQL", SystemTime::now(), &hit);
+    resumes(site, "a crash of PostgreSQL", Instant::now(), &hit);
 }
 
 /// For as long as it takes every lease to run out.
@@ -126,15 +128,30 @@ fn fill_disk(site: &Site, co: &Company) {
     until("the workers have ended their runs", || live(site).is_empty().then_some(()));
     drop(file);
     std::fs::remove_file(filler).unwrap();
-    resumes(site, "a full disk", SystemTime::now(), &hit);
+    resumes(site, "a full disk", Instant::now(), &hit);
+}
+
+/// A task has three attempts, and faults that followed its retries around would rightly use them up.
+fn let_retries_end(site: &Site) {
+    let retries = "(SELECT failures FROM wakeups UNION ALL SELECT failures FROM runs WHERE finished_at IS NULL) \
+        AS unfinished WHERE failures > 0";
+    until("the retries have ended", || (site.database.count(retries) == 0).then_some(()));
 }
 
 pub fn each_in_turn(site: &mut Site, co: &Company) {
-    kill(site, true);
-    kill(site, false);
-    freeze(site);
-    match site.database.engine() {
-        Engine::Postgres => [cut_off, crash_postgres].iter().for_each(|fault| fault(site)),
-        Engine::Sqlite => fill_disk(site, co),
+    let engine = site.database.engine();
+    let mut strike = |fault: &dyn Fn(&mut Site)| {
+        fault(site);
+        let_retries_end(site);
+    };
+    strike(&|site| kill(site, true));
+    strike(&|site| kill(site, false));
+    strike(&freeze);
+    match engine {
+        Engine::Postgres => {
+            strike(&cut_off);
+            strike(&crash_postgres);
+        }
+        Engine::Sqlite => strike(&|site| fill_disk(site, co)),
     }
 }

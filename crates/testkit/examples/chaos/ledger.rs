@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -42,12 +42,11 @@ pub enum Entry {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Started {
     pub run: String,
-    pub agent: String,
+    pub task: String,
     pub machine: String,
     pub is_leaf: bool,
     /// Its own process, and a child that would sleep for an hour.
     pub pids: [u32; 2],
-    pub at: SystemTime,
 }
 
 #[derive(Clone)]

@@ -83,6 +83,8 @@ pub struct Wakeup {
     /// Oldest first.
     pub causes: Vec<Cause>,
     pub priority: Priority,
+    /// It takes up work that a run had to leave.
+    pub cut_short: bool,
     pub origin_id: OriginId,
     /// Attempts that have failed so far.
     pub failures: u32,
@@ -96,6 +98,11 @@ pub(in crate::control) fn is_retry(causes: &[Cause]) -> bool {
 }
 
 impl Wakeup {
+    /// The lowest starts first. Work that was cut short has waited its turn once, and does not queue behind the backlog.
+    pub fn place_in_line(&self) -> impl Ord + use<> {
+        (self.priority, !self.cut_short, self.id)
+    }
+
     /// Whether it is set for later only because of its task's `wakeAt`.
     pub(in crate::control) fn marks_wake_at(&self) -> bool {
         self.due_at.is_some() && !is_retry(&self.causes)

@@ -177,6 +177,7 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
         goal_id: run.goal_id,
         causes: run.causes.clone(),
         priority: issue.map_or(run.priority, |issue| issue.priority),
+        cut_short: true,
         failures: run.failures,
         due_at: None,
     };
@@ -304,12 +305,16 @@ fn retry(turn: &mut Turn, run: &Run, agent: Option<Agent>, mut again: WakeReques
     again.causes.retain(|cause| cause.reason != WakeReason::RunRetry);
     let failures = run.failures.saturating_add(1);
     let hopeless = run.error_code.is_some_and(RunError::is_setup);
-    let backoff = Duration::from_millis(turn.company.retry_backoff_ms.into());
+    let backoff = match run.error_code {
+        // The lease was its wait. Any more, and its agent would begin another task and leave this one half done.
+        Some(RunError::LeaseLapsed) => Duration::ZERO,
+        _ => Duration::from_millis(turn.company.retry_backoff_ms.into()),
+    };
     if let Some(delay) = retry_delay(failures, backoff).filter(|_| !hopeless) {
         return turn.wake(WakeRequest { failures, ..again.retried_at(turn.now.plus(delay)) });
     }
-    // The work waits, with fresh attempts, for the board to let the agent try again.
-    turn.wake(WakeRequest { failures: 0, ..again });
+    // The work waits, with fresh attempts and behind the rest, for the board to let the agent try again.
+    turn.wake(WakeRequest { failures: 0, cut_short: false, ..again });
     let last_words =
         run.stderr_excerpt.as_deref().and_then(|stderr| stderr.lines().rfind(|line| !line.trim().is_empty()));
     let last_words =
