@@ -86,10 +86,10 @@ impl Store {
         if checkout.is_recorded {
             return Ok(());
         }
-        let (id, branch) = (Reference::Id(checkout.issue_id), checkout.branch.clone());
-        self.write(Caller::SYSTEM, move |writer| {
-            let (mut turn, issue) = writer.turn_on(|reader| reader.issue_record(&id))?;
-            projects::record_branch(&mut turn, issue, branch);
+        let (id, branch) = (checkout.issue_id, checkout.branch.clone());
+        self.write(Caller::WORKER, move |writer| {
+            let (mut turn, issue) = writer.turn_on(|reader| reader.reachable(|db| db.issue(id)))?;
+            projects::record_branch(&mut turn, issue, branch)?;
             writer.db.apply(&mut turn)
         })
         .await
@@ -97,7 +97,7 @@ impl Store {
 
     /// Returns whether the run may go on. It may not once what it has used has spent a budget.
     pub async fn report(&self, run: RunId, progress: Progress) -> Result<bool> {
-        self.write(Caller::SYSTEM, move |writer| {
+        self.write(Caller::WORKER, move |writer| {
             writer.remember(run, progress.conversation.as_ref())?;
             writer.append_log(run, progress.chunks)?;
             Ok(writer.db.run(run)?.is_some_and(|run| run.finished_at.is_none() && run.stop_reason.is_none()))

@@ -46,7 +46,7 @@ impl Store {
     /// Starts at most `slots` runs, in order of priority and then age.
     pub async fn claim(&self, lease: &Lease, slots: usize) -> Result<Claimed> {
         let lease = lease.clone();
-        self.write(Caller::SYSTEM, move |writer| writer.claim(&lease, slots)).await
+        self.write(Caller::WORKER, move |writer| writer.claim(&lease, slots)).await
     }
 
     /// A lease that has lapsed can be renewed too, for the runs that nobody has reclaimed.
@@ -54,7 +54,7 @@ impl Store {
         let lease = lease.clone();
         let renewal =
             move |writer: &mut Writer| writer.db.keep_in_touch().and_then(|()| writer.renew(&lease));
-        let renewed = self.transact(Lane::Leases, Fate::Keep, Caller::SYSTEM, renewal).await;
+        let renewed = self.transact(Lane::Leases, Fate::Keep, Caller::WORKER, renewal).await;
         self.unwritable.store(renewed.is_err(), Ordering::Relaxed);
         renewed
     }
@@ -71,7 +71,7 @@ impl Store {
 
     /// Records a run's end with the last of its output. Of a run that was reclaimed, only that is kept.
     pub async fn finish(&self, run: RunId, outcome: Outcome, progress: Progress) -> Result<()> {
-        let ended = self.write(Caller::SYSTEM, move |writer| {
+        let ended = self.write(Caller::WORKER, move |writer| {
             writer.remember(run, progress.conversation.as_ref())?;
             // The end comes first, so that a budget which its last cost spends does not stop a run that is done.
             let ended = writer.finish(run, outcome, |_, _| Ok(true))?;
@@ -164,7 +164,7 @@ impl Writer<'_> {
         })?;
         issues.extend(subject.filter(|subject| subject.checkout_run_id != Some(id)));
         let (run, facts) = (again.unwrap_or(run), EndFacts { agent, issues });
-        let ended = runs::finish(&mut turn, run, facts, outcome);
+        let ended = runs::finish(&mut turn, run, facts, outcome)?;
         self.db.apply(&mut turn).map(|()| ended)
     }
 }

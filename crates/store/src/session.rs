@@ -18,15 +18,19 @@ pub struct Caller(Credential);
 enum Credential {
     Board,
     TokenHash(String),
+    Worker,
     System,
 }
 
 impl Caller {
     pub(crate) const SYSTEM: Self = Self(Credential::System);
+    /// A worker that was given the database.
+    pub(crate) const WORKER: Self = Self(Credential::Worker);
 
     fn authenticate(&self, db: &mut Db) -> Result<Actor> {
         let hash = match &self.0 {
             Credential::Board => return Ok(Actor::Board(board::FIRST_USER.to_owned())),
+            Credential::Worker => return Ok(Actor::Worker(WorkerCaller { token: None, companies: None })),
             Credential::System => return Ok(Actor::System),
             Credential::TokenHash(hash) => hash,
         };
@@ -175,7 +179,16 @@ impl Reader<'_> {
 
     /// Another company's record is as good as missing.
     pub(crate) fn visible<T: Owned>(&mut self, load: impl FnOnce(&mut Db) -> Result<Option<T>>) -> Result<T> {
-        let record = load(self.db)?.filter(|record| self.actor.sees(record.owner()));
+        authorize(&self.actor, Action::ReadCompany)?;
+        self.reachable(load)
+    }
+
+    /// For a command to act on, by a caller that may not be shown it.
+    pub(crate) fn reachable<T: Owned>(
+        &mut self,
+        load: impl FnOnce(&mut Db) -> Result<Option<T>>,
+    ) -> Result<T> {
+        let record = load(self.db)?.filter(|record| self.actor.reaches(record.owner()));
         Ok(record.ok_or_else(|| Refusal::not_found(T::NOUN))?)
     }
 
@@ -199,7 +212,7 @@ impl Reader<'_> {
 impl Writer<'_> {
     /// Locks a company. Whatever is read after this stays true until the commit.
     pub(crate) fn turn(&mut self, company: CompanyId) -> Result<Turn> {
-        self.actor.check_sees(company)?;
+        self.actor.check_reaches(company)?;
         let company = self.db.lock_company(company)?.ok_or_else(|| Refusal::not_found("company"))?;
         if self.db.has_concurrent_writers() {
             // The token may have died while this transaction waited. That is what fences a stopped run.

@@ -101,29 +101,31 @@ impl Writer<'_> {
 
     fn new_month(&mut self, company: CompanyId) -> Result<()> {
         let mut turn = self.turn(company)?;
-        budgets::expire(&mut turn, &self.db.incidents(company)?);
+        budgets::expire(&mut turn, &self.db.incidents(company)?)?;
         self.db.apply(&mut turn)
     }
 
     fn tick(&mut self, id: AgentId) -> Result<()> {
-        let (mut turn, agent) = self.turn_on(|reader| reader.agent_record(id))?;
+        let (mut turn, agent) = self.turn_on(|reader| reader.reachable(|db| db.agent(id)))?;
+        // The sweep only finds the timer. What follows is the timer's own doing.
+        turn.actor = Actor::Trigger(TriggerCaller { company_id: agent.company_id });
         let last_run_ended = self.db.last_run_of(id)?.and_then(|(_, ended)| ended);
         let news = News {
             changed_issue: self.db.last_change_to_issues_of(id)? > last_run_ended,
             engaged: self.db.has_wakeup(id)? || self.db.count_live_runs_of(id)? > 0,
         };
-        wakeups::tick(&mut turn, &agent, &self.db.staff(agent.company_id, [Some(id)])?, news);
+        wakeups::tick(&mut turn, &agent, &self.db.staff(agent.company_id, [Some(id)])?, news)?;
         self.db.apply(&mut turn)
     }
 
     fn time_out(&mut self, id: ApprovalId) -> Result<()> {
-        let (mut turn, approval) = self.turn_on(|reader| reader.approval_record(id))?;
+        let (mut turn, approval) = self.turn_on(|reader| reader.reachable(|db| db.approval(id)))?;
         let reviewer = approval.reviewer_agent_id.map(|agent| self.db.agent(agent)).transpose()?.flatten();
         let is_free = match reviewer {
             Some(agent) => agent.has_free_slot(self.db.count_live_runs_of(agent.id)?),
             None => true,
         };
-        approvals::time_out(&mut turn, self.db.case(approval)?, is_free);
+        approvals::time_out(&mut turn, self.db.case(approval)?, is_free)?;
         self.db.apply(&mut turn)
     }
 }

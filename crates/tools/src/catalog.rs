@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use paperclip_core::control::{Actor, Decided, Object, Refusal, RefusalKind, check_storable};
+use paperclip_core::control::{Action, Actor, Decided, Object, Refusal, RefusalKind, check_storable};
 use paperclip_store::{Caller, Error, Reader, Result, Store, Writer};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -77,7 +77,7 @@ fn for_everyone() -> [Tool; 9] {
 
 impl Audience {
     pub fn of(actor: &Actor) -> Self {
-        if actor.is_board() { Self::Board } else { Self::Agent }
+        if actor.may(Action::UseBoardTools) { Self::Board } else { Self::Agent }
     }
 
     pub fn tools(self) -> std::slice::Iter<'static, Tool> {

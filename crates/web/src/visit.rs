@@ -7,7 +7,7 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use paperclip_core::control::{CompanyId, Refusal};
+use paperclip_core::control::{Action, CompanyId, Refusal};
 use paperclip_store::{Caller, Error, Reader, Result, Writer};
 use serde::de::DeserializeOwned;
 
@@ -53,8 +53,8 @@ impl FromRequestParts<App> for Visit {
 }
 
 /// An agent's key is a token too, and opens no page.
-fn check_board(reader: &Reader) -> Result<()> {
-    Ok(reader.actor().is_board().then_some(()).ok_or_else(Refusal::unauthenticated)?)
+fn check_opens_pages(reader: &Reader) -> Result<()> {
+    Ok(reader.actor().may(Action::OpenPages).then_some(()).ok_or_else(Refusal::unauthenticated)?)
 }
 
 fn render(page: &impl Template) -> Result<String> {
@@ -85,7 +85,7 @@ impl Visit {
         &self,
         view: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,
     ) -> Result<T, Failure> {
-        let checked = |reader: &mut Reader| check_board(reader).and_then(|()| view(reader));
+        let checked = |reader: &mut Reader| check_opens_pages(reader).and_then(|()| view(reader));
         Ok(self.app.store.read(self.caller.clone(), checked).await?)
     }
 
@@ -93,7 +93,7 @@ impl Visit {
         &self,
         command: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T, Failure> {
-        let checked = |writer: &mut Writer| check_board(writer).and_then(|()| command(writer));
+        let checked = |writer: &mut Writer| check_opens_pages(writer).and_then(|()| command(writer));
         Ok(self.app.store.write(self.caller.clone(), checked).await?)
     }
 
@@ -113,7 +113,7 @@ impl Visit {
     ) -> Response {
         let visit = self.clone();
         let rehearsal = move |writer: &mut Writer| {
-            check_board(writer)?;
+            check_opens_pages(writer)?;
             render(&page(writer, &visit)?)
         };
         let page = self.app.store.rehearse(self.caller.clone(), rehearsal).await;

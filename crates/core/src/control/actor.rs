@@ -1,13 +1,17 @@
-//! Who is calling, and the rights that follow from that alone.
+//! Who is calling, and which companies they can reach. What they may do there is in `rights`.
 
-use super::{AgentId, CompanyId, Decided, Permissions, Refusal, Run, RunId};
+use super::{
+    Action, ActorType, AgentId, CompanyId, Decided, KeyId, Permissions, Refusal, Role, Run, RunId, authorize,
+};
 
 #[derive(Debug, Clone)]
 pub enum Actor {
     /// A person, by name.
     Board(String),
     Agent(Box<AgentCaller>),
-    /// A worker or a timer.
+    Worker(WorkerCaller),
+    Trigger(TriggerCaller),
+    /// Paperclip's own housekeeping.
     System,
 }
 
@@ -20,9 +24,39 @@ pub struct AgentCaller {
     pub run: Option<Run>,
 }
 
+/// A process that runs agents.
+#[derive(Debug, Clone)]
+pub struct WorkerCaller {
+    /// None if it was given the database.
+    pub token: Option<KeyId>,
+    /// None if it serves every company.
+    pub companies: Option<Vec<CompanyId>>,
+}
+
+/// Something that starts work with nobody asking, such as an agent's timer.
+#[derive(Debug, Clone, Copy)]
+pub struct TriggerCaller {
+    pub company_id: CompanyId,
+}
+
 impl Actor {
-    pub fn is_board(&self) -> bool {
-        matches!(self, Self::Board(_))
+    pub fn role(&self) -> Role {
+        match self {
+            Self::Board(_) => Role::Board,
+            Self::Agent(_) => Role::Agent,
+            Self::Worker(_) => Role::Worker,
+            Self::Trigger(_) => Role::Trigger,
+            Self::System => Role::System,
+        }
+    }
+
+    /// Its type and its id, as the activity log has them.
+    pub(super) fn signature(&self) -> (ActorType, String) {
+        match self {
+            Self::Board(name) => (ActorType::User, name.clone()),
+            Self::Agent(caller) => (ActorType::Agent, caller.id.to_string()),
+            Self::Worker(_) | Self::Trigger(_) | Self::System => (ActorType::System, "system".to_owned()),
+        }
     }
 
     pub fn user(&self) -> Option<String> {
@@ -33,9 +67,18 @@ impl Actor {
         if let Self::Agent(caller) = self { Some(caller.id) } else { None }
     }
 
-    /// An agent's own.
+    /// Whether it is this agent. Nobody is an agent that is not there.
+    pub(super) fn is(&self, agent: Option<AgentId>) -> bool {
+        agent.is_some() && self.agent() == agent
+    }
+
+    /// The one company that it is bound to.
     pub fn company(&self) -> Option<CompanyId> {
-        if let Self::Agent(caller) = self { Some(caller.company_id) } else { None }
+        match self {
+            Self::Agent(caller) => Some(caller.company_id),
+            Self::Trigger(trigger) => Some(trigger.company_id),
+            Self::Board(_) | Self::Worker(_) | Self::System => None,
+        }
     }
 
     pub fn run(&self) -> Option<&Run> {
@@ -46,40 +89,43 @@ impl Actor {
         self.run().map(|run| run.id)
     }
 
+    /// Whether its rights apply in a company.
+    pub fn reaches(&self, company: CompanyId) -> bool {
+        match self {
+            Self::Board(_) | Self::System => true,
+            Self::Agent(_) | Self::Trigger(_) => self.company() == Some(company),
+            Self::Worker(worker) => worker.companies.as_ref().is_none_or(|served| served.contains(&company)),
+        }
+    }
+
+    pub fn check_reaches(&self, company: CompanyId) -> Decided<()> {
+        if self.reaches(company) {
+            return Ok(());
+        }
+        Err(Refusal::forbidden(match self {
+            Self::Agent(_) => "An agent sees only its own company. Use your own company's id.",
+            _ => "This token does not serve that company. Send one that does.",
+        }))
+    }
+
+    /// Whether it may read a company's records.
     pub fn sees(&self, company: CompanyId) -> bool {
-        !matches!(self, Self::Agent(caller) if caller.company_id != company)
+        self.may(Action::ReadCompany) && self.reaches(company)
     }
 
     pub fn check_sees(&self, company: CompanyId) -> Decided<()> {
-        let refusal = || Refusal::forbidden("An agent sees only its own company. Use your own company's id.");
-        self.sees(company).then_some(()).ok_or_else(refusal)
-    }
-
-    /// `act` completes "Only the board may …".
-    pub fn check_board(&self, act: &str) -> Decided<()> {
-        let refusal = || Refusal::forbidden(format_args!("Only the board may {act}. Ask a board operator."));
-        self.agent().is_none().then_some(()).ok_or_else(refusal)
-    }
-
-    /// Refuses an agent that acts in the name of another.
-    pub fn check_speaks_for(&self, agent: AgentId) -> Decided<()> {
-        let refusal = || Refusal::forbidden("An agent acts only in its own name. Use your own agent id.");
-        self.speaks_for(agent).then_some(()).ok_or_else(refusal)
-    }
-
-    pub fn speaks_for(&self, agent: AgentId) -> bool {
-        self.agent().is_none_or(|caller| caller == agent)
+        authorize(self, Action::ReadCompany)?;
+        self.check_reaches(company)
     }
 
     pub(super) fn check_may_assign_to(&self, assignee: AgentId) -> Decided<()> {
-        match self {
-            Self::Agent(caller) if caller.id != assignee && !caller.permissions.can_assign_tasks => {
-                Err(Refusal::forbidden(
-                    "This agent lacks the permission `canAssignTasks`. Leave the task unassigned, or keep it.",
-                ))
-            }
-            _ => Ok(()),
+        let Self::Agent(caller) = self else { return authorize(self, Action::AssignTask) };
+        if caller.id != assignee && !caller.permissions.can_assign_tasks {
+            return Err(Refusal::forbidden(
+                "This agent lacks the permission `canAssignTasks`. Leave the task unassigned, or keep it.",
+            ));
         }
+        Ok(())
     }
 
     pub fn require_agent(&self) -> Decided<&AgentCaller> {

@@ -16,10 +16,6 @@ pub struct NewBoardToken {
     pub name: String,
 }
 
-pub fn check_may_manage(actor: &Actor) -> Decided<()> {
-    actor.check_board("manage the board's tokens")
-}
-
 pub fn token(
     actor: &Actor,
     id: KeyId,
@@ -27,7 +23,7 @@ pub fn token(
     input: &NewBoardToken,
     now: Timestamp,
 ) -> Decided<BoardToken> {
-    check_may_manage(actor)?;
+    authorize(actor, Action::ManageBoardTokens)?;
     let name = line("name", &input.name, MAX_NAME)?;
     if name.eq_ignore_ascii_case(FIRST_USER) {
         let message = format!("The server's own token acts as `{FIRST_USER}`. Choose another name.");
@@ -37,7 +33,7 @@ pub fn token(
 }
 
 pub fn revoked(actor: &Actor, token: Option<BoardToken>, now: Timestamp) -> Decided<BoardToken> {
-    check_may_manage(actor)?;
+    authorize(actor, Action::ManageBoardTokens)?;
     let token = token.ok_or_else(|| Refusal::not_found("token"))?;
     Ok(BoardToken { revoked_at: token.revoked_at.or(Some(now)), ..token })
 }

@@ -60,6 +60,7 @@ pub fn mention_candidates(body: &str) -> BTreeSet<String> {
 }
 
 fn write(turn: &mut Turn, body: String) -> Decided<Comment> {
+    authorize(&turn.actor, Action::Comment)?;
     if body.trim().is_empty() {
         return Err(Refusal::field("body", "is required. Write the comment there."));
     }
@@ -69,7 +70,7 @@ fn write(turn: &mut Turn, body: String) -> Decided<Comment> {
         issue_id: None,
         approval_id: None,
         body,
-        author_type: if turn.actor.is_board() { ActorType::User } else { ActorType::Agent },
+        author_type: turn.actor.signature().0,
         author_agent_id: turn.actor.agent(),
         author_user_id: turn.actor.user(),
         created_by_run_id: turn.actor.run_id(),
@@ -98,7 +99,7 @@ pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, body: Stri
     for (agent, reason) in
         readers.chain(mentioned.into_iter().map(|agent| (agent, WakeReason::IssueCommentMentioned)))
     {
-        if turn.actor.is_board() {
+        if turn.actor.may(Action::ResumeAgent) {
             turn.then(FollowUp::Revive(agent));
         }
         if turn.actor.agent() != Some(agent) {
@@ -109,7 +110,7 @@ pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, body: Stri
             ));
         }
     }
-    if turn.actor.is_board() {
+    if turn.actor.may(Action::RenewAllowance) {
         turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Progress));
     }
     Ok(comment)

@@ -41,7 +41,7 @@ pub fn found(
     taken: &[String],
     fields: CompanyFields,
 ) -> Decided<Turn> {
-    actor.check_board("create a company")?;
+    authorize(&actor, Action::CreateCompany)?;
     let stem = prefix_stem(fields.name.as_deref().unwrap_or_default());
     let mut candidates = (0..=taken.len()).map(|clashes| format!("{stem}{}", letters(clashes)));
     let blank = Company {
@@ -134,7 +134,7 @@ pub(super) fn settle_budget_pause(turn: &mut Turn, spent: bool) {
 
 /// `incidents` are those in force.
 pub fn update(turn: &mut Turn, fields: CompanyFields, incidents: &[Incident]) -> Decided<()> {
-    turn.actor.check_board("change a company")?;
+    authorize(&turn.actor, Action::ChangeCompany)?;
     if fields.status == Some(CompanyStatus::Active) {
         budgets::check_not_stopped(budget_stop(incidents))?;
     }
@@ -162,7 +162,7 @@ pub fn update(turn: &mut Turn, fields: CompanyFields, incidents: &[Incident]) ->
 }
 
 pub fn delete(turn: &mut Turn) -> Decided<()> {
-    turn.actor.check_board("delete a company")?;
+    authorize(&turn.actor, Action::DeleteCompany)?;
     turn.push(Effect::Remove(Removal::Company(turn.company.id)));
     Ok(())
 }

@@ -105,13 +105,15 @@ pub struct GoalFacts {
 }
 
 pub fn create(turn: &mut Turn, facts: &GoalFacts, fields: GoalFields) -> Decided<Goal> {
+    authorize(&turn.actor, Action::CreateGoal)?;
+    let active = turn.actor.may(Action::ActivateGoalByDefault);
     let blank = Goal {
         id: turn.new_id(),
         company_id: turn.company.id,
         title: String::new(),
         description: None,
         level: GoalLevel::Task,
-        status: if turn.actor.is_board() { GoalStatus::Active } else { GoalStatus::Planned },
+        status: if active { GoalStatus::Active } else { GoalStatus::Planned },
         parent_id: None,
         owner_agent_id: None,
         briefed_agent_id: None,
@@ -162,9 +164,10 @@ pub fn update(
 ) -> Decided<Goal> {
     let before = &standing.goal;
     let mut goal = Goal { updated_at: turn.now, ..filled(before.clone(), facts, fields)? };
-    if let Some(agent) = turn.actor.agent() {
+    if let Some(agent) = authorize_or_tie(&turn.actor, Action::ChangeGoal)? {
         check_agent_edit(agent, &turn.company, standing, &goal)?;
-    } else {
+    }
+    if turn.actor.may(Action::RenewAllowance) {
         goal.idle_runs = 0;
     }
     if goal.status != GoalStatus::Active {
@@ -226,7 +229,7 @@ fn check_agent_edit(agent: AgentId, company: &Company, standing: &GoalStanding, 
 
 /// Its tasks and sub-goals stay, without a goal or a parent.
 pub fn delete(turn: &mut Turn, goal: &Goal) -> Decided<()> {
-    turn.actor.check_board("delete a goal")?;
+    authorize(&turn.actor, Action::DeleteGoal)?;
     turn.push(Effect::Remove(Removal::Goal(goal.id)));
     turn.log("goal.deleted", goal.id, json!({"title": goal.title}));
     turn.then(FollowUp::CancelApprovals(ApprovalScope::StrategyOf(goal.id)));

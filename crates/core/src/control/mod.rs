@@ -31,20 +31,23 @@ mod id;
 mod input;
 mod model;
 mod refusal;
+mod rights;
 mod staff;
 mod time;
 mod turn;
 
 pub use records::*;
+use rights::{authorize_as, authorize_or_tie};
 
 /// The types, without the modules of commands.
 pub mod records {
-    pub use super::actor::{Actor, AgentCaller};
+    pub use super::actor::{Actor, AgentCaller, TriggerCaller, WorkerCaller};
     pub use super::effect::{ApprovalScope, Effect, FollowUp, Record, Release, Removal, RunScope};
     pub use super::id::*;
     pub use super::input::{Amount, Object, check_storable, excerpt};
     pub use super::model::*;
     pub use super::refusal::{Decided, Refusal, RefusalKind};
+    pub use super::rights::{Action, Role, authorize};
     pub use super::staff::Staff;
     pub use super::time::Timestamp;
     pub use super::turn::Turn;

@@ -103,7 +103,7 @@ fn follow(turn: &mut Turn, policy: &Policy) {
 }
 
 pub fn create(turn: &mut Turn, existing: &[Policy], fields: PolicyFields) -> Decided<PolicyId> {
-    turn.actor.check_board("change policies")?;
+    authorize(&turn.actor, Action::ChangePolicies)?;
     if existing.len() >= MAX_POLICIES {
         return Err(Refusal::invalid(
             "limit_exceeded",
@@ -130,7 +130,7 @@ pub fn create(turn: &mut Turn, existing: &[Policy], fields: PolicyFields) -> Dec
 }
 
 pub fn update(turn: &mut Turn, before: &Policy, fields: PolicyFields) -> Decided<()> {
-    turn.actor.check_board("change policies")?;
+    authorize(&turn.actor, Action::ChangePolicies)?;
     let policy = Policy { updated_at: turn.now, ..filled(before.clone(), fields)? };
     turn.log("policy.updated", policy.id, json!({"changes": changes(before, &policy)}));
     follow(turn, &policy);
@@ -140,7 +140,7 @@ pub fn update(turn: &mut Turn, before: &Policy, fields: PolicyFields) -> Decided
 
 /// Requests that it has opened stay as they are.
 pub fn delete(turn: &mut Turn, policy: &Policy) -> Decided<()> {
-    turn.actor.check_board("change policies")?;
+    authorize(&turn.actor, Action::ChangePolicies)?;
     turn.log("policy.deleted", policy.id, json!(policy));
     turn.push(Effect::Remove(Removal::Policy(policy.id)));
     Ok(())

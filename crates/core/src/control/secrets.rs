@@ -9,7 +9,6 @@ use super::*;
 
 const MAX_SECRETS: usize = 500;
 const MAX_VALUE_BYTES: usize = 64 * 1024;
-const MANAGE: &str = "manage secrets";
 
 words! {
     #[derive(Default)]
@@ -42,13 +41,9 @@ pub struct Rotation {
     pub value: String,
 }
 
-pub fn check_may_manage(actor: &Actor) -> Decided<()> {
-    actor.check_board(MANAGE)
-}
-
 /// The value as it is to be kept. A single line loses the line break that a file or a paste ends it with.
 pub fn checked_value<'a>(actor: &Actor, value: &'a str) -> Decided<&'a str> {
-    check_may_manage(actor)?;
+    authorize(actor, Action::ManageSecrets)?;
     let value = value.trim_start_matches('\u{FEFF}');
     match value.trim() {
         "" => Err(Refusal::field("value", "is required. Give it some text.")),
@@ -82,7 +77,7 @@ fn announce(turn: &mut Turn, action: &str, secret: &Secret) {
 }
 
 pub fn create(turn: &mut Turn, existing: &[Secret], input: NewSecret, sealed: String) -> Decided<SecretId> {
-    check_may_manage(&turn.actor)?;
+    authorize(&turn.actor, Action::ManageSecrets)?;
     if existing.len() >= MAX_SECRETS {
         let message = format!("A company has at most {MAX_SECRETS} secrets. Delete one first.");
         return Err(Refusal::invalid("limit_exceeded", message));
@@ -104,7 +99,7 @@ pub fn create(turn: &mut Turn, existing: &[Secret], input: NewSecret, sealed: St
 }
 
 pub fn update(turn: &mut Turn, mut secret: Secret, existing: &[Secret], fields: SecretFields) -> Decided<()> {
-    check_may_manage(&turn.actor)?;
+    authorize(&turn.actor, Action::ManageSecrets)?;
     overwrite!(secret, fields, name, description);
     secret.name = free_name(&secret.name, secret.id, existing)?;
     announce(turn, "secret.updated", &secret);
@@ -113,7 +108,7 @@ pub fn update(turn: &mut Turn, mut secret: Secret, existing: &[Secret], fields: 
 }
 
 pub fn rotate(turn: &mut Turn, secret: Secret, sealed: String) -> Decided<()> {
-    check_may_manage(&turn.actor)?;
+    authorize(&turn.actor, Action::ManageSecrets)?;
     let latest_version = secret.latest_version.saturating_add(1);
     let secret = Secret { sealed, latest_version, updated_at: turn.now, ..secret };
     announce(turn, "secret.rotated", &secret);
@@ -122,7 +117,7 @@ pub fn rotate(turn: &mut Turn, secret: Secret, sealed: String) -> Decided<()> {
 }
 
 pub fn delete(turn: &mut Turn, secret: &Secret) -> Decided<()> {
-    check_may_manage(&turn.actor)?;
+    authorize(&turn.actor, Action::ManageSecrets)?;
     turn.log("secret.deleted", secret.id, json!({"name": secret.name}));
     turn.push(Effect::Remove(Removal::Secret(secret.id)));
     Ok(())

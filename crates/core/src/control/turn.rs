@@ -4,7 +4,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::input::object;
-use super::{Activity, Actor, ActorType, Company, Effect, Entity, FollowUp, OriginId, Record, Timestamp};
+use super::{Activity, Actor, Company, Effect, Entity, FollowUp, OriginId, Record, Timestamp};
 
 /// One caller's command on one company, at one moment.
 #[derive(Debug)]
@@ -51,11 +51,7 @@ impl Turn {
     }
 
     pub(super) fn log(&mut self, action: &str, entity: impl Entity, details: Value) {
-        let (actor_type, actor_id) = match &self.actor {
-            Actor::Board(name) => (ActorType::User, name.clone()),
-            Actor::Agent(caller) => (ActorType::Agent, caller.id.to_string()),
-            Actor::System => (ActorType::System, "system".to_owned()),
-        };
+        let (actor_type, actor_id) = self.actor.signature();
         let activity = Activity {
             id: self.new_id(),
             company_id: self.company.id,

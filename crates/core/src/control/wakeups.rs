@@ -151,7 +151,7 @@ pub fn on_demand(
     issue: Option<&Issue>,
     demand: Demand,
 ) -> Decided<Option<Subject>> {
-    turn.actor.check_speaks_for(agent.id)?;
+    authorize_as(&turn.actor, Action::WakeAgent, Some(agent.id))?;
     budgets::check_not_stopped(
         budgets::stop_over(incidents, &staff.graph, agent.id).or(companies::budget_stop(incidents)),
     )?;
@@ -184,14 +184,14 @@ pub fn on_demand(
     if demand.force_fresh_session == Some(true) {
         turn.push(Effect::Remove(Removal::ConversationsOf(agent.id)));
     }
-    if turn.actor.is_board() {
+    if turn.actor.may(Action::ResumeAgent) {
         turn.then(FollowUp::Revive(agent.id));
     }
     if !agent.runtime_config.heartbeat.wake_on_demand {
         return Ok(None);
     }
     turn.wake(request);
-    if turn.actor.is_board() {
+    if turn.actor.may(Action::RenewAllowance) {
         turn.then(subject.issue().map_or(FollowUp::RefreshGoalsOf(agent.id), |issue| {
             FollowUp::SettleIssue(issue, IssueEvent::Progress)
         }));
@@ -215,9 +215,10 @@ pub struct News {
     pub engaged: bool,
 }
 
-pub fn tick(turn: &mut Turn, agent: &Agent, staff: &Staff, news: News) {
+pub fn tick(turn: &mut Turn, agent: &Agent, staff: &Staff, news: News) -> Decided<()> {
+    authorize(&turn.actor, Action::TickTimer)?;
     if agent.next_tick_at.is_none_or(|due| due > turn.now) {
-        return;
+        return Ok(());
     }
     turn.push(Effect::SetTimer {
         agent: agent.id,
@@ -229,4 +230,5 @@ pub fn tick(turn: &mut Turn, agent: &Agent, staff: &Staff, news: News) {
     if worthwhile && staff.can_run(agent.id) && turn.company.status == CompanyStatus::Active {
         turn.wake(WakeRequest::new(agent.id, Subject::Agent, WakeReason::HeartbeatTimer));
     }
+    Ok(())
 }

@@ -1,6 +1,8 @@
 //! The graph rules against naive models, and at depths that would break a careless walk.
 
 mod condition;
+#[cfg(feature = "control")]
+mod control;
 mod org;
 mod waits;
 

@@ -8,14 +8,14 @@ use crate::{Page, Reader, Result, Writer, tokens};
 impl Reader<'_> {
     /// The name of the board's member who is calling, and every company.
     pub fn board_identity(&mut self) -> Result<(String, Vec<CompanyId>)> {
-        self.actor.check_board("read the identity of a board token")?;
+        authorize(&self.actor, Action::ReadBoardIdentity)?;
         let companies = self.db.companies(Page::ALL)?.into_iter().map(|company| company.id).collect();
         Ok((self.actor.user().unwrap_or_default(), companies))
     }
 
     /// Oldest first.
     pub fn board_tokens(&mut self, page: Page) -> Result<Vec<BoardTokenView>> {
-        board::check_may_manage(&self.actor)?;
+        authorize(&self.actor, Action::ManageBoardTokens)?;
         Ok(self
             .db
             .board_tokens(page)?

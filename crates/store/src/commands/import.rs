@@ -58,7 +58,7 @@ struct Importing<'a, 'b> {
 impl Writer<'_> {
     /// All or nothing. A repeated request names the same company, and none of its parts.
     pub fn import(&mut self, mut import: Import) -> Result<Imported> {
-        self.actor.check_board("import a package")?;
+        authorize(&self.actor, Action::ImportPackage)?;
         match import.into {
             Some(company) => drop(self.turn(company)?),
             None => self.db.lock_company_list()?,
@@ -77,14 +77,14 @@ impl Writer<'_> {
 
     /// Imports for real, so that it finds every refusal that an import would meet. Call it in a rehearsal.
     pub fn preview_import(&mut self, mut import: Import) -> Result<ImportPreview> {
-        self.actor.check_board("import a package")?;
+        authorize(&self.actor, Action::ImportPackage)?;
         let rehearsed = self.make_parts(&mut import)?;
         Ok(import.preview(rehearsed.as_ref()))
     }
 
     /// Those that the board has paused itself stay paused.
     pub fn resume_imported(&mut self, company: CompanyId) -> Result<Vec<AgentView>> {
-        self.turn(company)?.actor.check_board("resume an agent")?;
+        authorize(&self.turn(company)?.actor, Action::ResumeAgent)?;
         let all = self.db.agent_states(company)?.into_iter();
         all.filter(|agent| agent.awaits_resume()).map(|agent| self.resume_agent(agent.id)).collect()
     }

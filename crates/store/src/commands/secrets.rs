@@ -8,14 +8,14 @@ impl Reader<'_> {
     /// By name.
     pub fn secrets(&mut self, company: CompanyId) -> Result<Vec<SecretView>> {
         self.visible_company(company)?;
-        secrets::check_may_manage(&self.actor)?;
+        authorize(&self.actor, Action::ManageSecrets)?;
         Ok(self.db.secrets(company)?.into_iter().map(SecretView::from).collect())
     }
 
     /// What an `http` agent's calls are signed with, unless its settings name another secret.
     pub fn signing_secret(&mut self, agent: AgentId) -> Result<String> {
         self.agent_record(agent)?;
-        secrets::check_may_manage(&self.actor)?;
+        authorize(&self.actor, Action::ManageSecrets)?;
         self.vault.check_key(self.db.oldest_secret()?.as_ref())?;
         self.vault.signing_secret(agent, true)
     }

@@ -7,13 +7,13 @@ use crate::{Page, Reader, Result, Writer, tokens};
 impl Reader<'_> {
     pub fn webhooks(&mut self, company: CompanyId) -> Result<Vec<Webhook>> {
         self.visible_company(company)?;
-        webhooks::check_may_manage(&self.actor)?;
+        authorize(&self.actor, Action::ManageWebhooks)?;
         self.db.webhooks(company)
     }
 
     pub fn deliveries(&mut self, webhook: WebhookId, page: Page) -> Result<Vec<Delivery>> {
         self.webhook(webhook)?;
-        webhooks::check_may_manage(&self.actor)?;
+        authorize(&self.actor, Action::ManageWebhooks)?;
         self.db.deliveries(webhook, page)
     }
 

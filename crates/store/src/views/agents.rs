@@ -85,7 +85,7 @@ impl Reader<'_> {
 
     pub fn keys(&mut self, id: AgentId, page: Page) -> Result<Vec<KeyView>> {
         self.agent_record(id)?;
-        self.actor.check_board("list keys")?;
+        authorize(&self.actor, Action::ListKeys)?;
         Ok(self.db.keys(id, page)?.into_iter().map(|key| KeyView { key, token: None }).collect())
     }
 }

@@ -24,12 +24,12 @@ impl Reader<'_> {
     }
 
     pub fn companies(&mut self, page: Page) -> Result<Vec<CompanyView>> {
-        self.actor.check_board("list companies")?;
+        authorize(&self.actor, Action::ListCompanies)?;
         self.db.companies(page)?.into_iter().map(|company| self.company_view(company)).collect()
     }
 
     pub fn company_stats(&mut self, page: Page) -> Result<BTreeMap<CompanyId, CompanyStats>> {
-        self.actor.check_board("list companies")?;
+        authorize(&self.actor, Action::ListCompanies)?;
         let mut stats = BTreeMap::new();
         for Company { id, .. } in self.db.companies(page)? {
             let (agents, issues) = (self.db.agent_counts(id)?, self.db.issue_counts(id)?);

@@ -6,7 +6,7 @@ use crate::{IssueFilter, Page, Reader, Result};
 impl Reader<'_> {
     /// What [`Records::export`] makes a package of.
     pub fn records(&mut self, id: CompanyId, include: Include) -> Result<Records> {
-        self.actor.check_board("export a company")?;
+        authorize(&self.actor, Action::ExportCompany)?;
         let (company, db) = (self.visible_company(id)?, &mut *self.db);
         let mut tasks = load(include.issues, || db.issues(id, &IssueFilter::default(), Page::ALL))?;
         tasks.sort_by_key(|task| task.issue_number);

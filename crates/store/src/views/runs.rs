@@ -34,7 +34,7 @@ impl Reader<'_> {
 
     /// Oldest first.
     pub fn workers(&mut self) -> Result<Vec<WorkerView>> {
-        self.actor.check_board("list workers")?;
+        authorize(&self.actor, Action::ListWorkers)?;
         let now = self.now();
         let (workers, db) = (self.db.workers()?, &mut *self.db);
         let view = |worker: Worker| {

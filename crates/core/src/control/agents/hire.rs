@@ -46,6 +46,7 @@ pub fn hire_fields(payload: &Object) -> Decided<AgentFields> {
 }
 
 fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -> Decided<Agent> {
+    authorize_as(&turn.actor, Action::HireAgent, facts.requester.as_ref().map(|requester| requester.id))?;
     if fields.status.is_some() {
         return Err(Refusal::field("status", "cannot be set on a new agent. Pause it afterwards."));
     }

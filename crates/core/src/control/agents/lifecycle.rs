@@ -47,7 +47,7 @@ fn set_availability(turn: &mut Turn, agent: Agent, action: &str) {
 }
 
 pub fn pause(turn: &mut Turn, agent: Agent) -> Decided<()> {
-    turn.actor.check_board("pause an agent")?;
+    authorize(&turn.actor, Action::PauseAgent)?;
     check_employed(&agent)?;
     if agent.pause_reason != Some(PauseReason::Manual) || agent.status != AgentStatus::Paused {
         suspend(turn, agent, PauseReason::Manual);
@@ -86,7 +86,7 @@ pub fn settle_pause(turn: &mut Turn, agent: Agent, staff: &Staff, incidents: &[I
 
 /// `incidents` are those in force.
 pub fn resume(turn: &mut Turn, agent: Agent, staff: &Staff, incidents: &[Incident]) -> Decided<()> {
-    turn.actor.check_board("resume an agent")?;
+    authorize(&turn.actor, Action::ResumeAgent)?;
     check_employed(&agent)?;
     if staff.graph.chain_health(&agent.id).fault.is_some() {
         let message = format!("{} is on an invalid org chain. Give it a working manager first.", agent.name);
@@ -149,7 +149,7 @@ pub fn depart(
     mut staff: Staff,
     affected: Vec<Agent>,
 ) -> Decided<()> {
-    turn.actor.check_board("terminate or delete an agent")?;
+    authorize(&turn.actor, Action::RemoveAgent)?;
     affected
         .iter()
         .filter(|other| other.company_id == agent.company_id)
@@ -214,7 +214,7 @@ pub struct NewKey {
 }
 
 pub fn add_key(turn: &mut Turn, agent: &Agent, hash: String, input: NewKey) -> Decided<KeyId> {
-    turn.actor.check_board("create a key")?;
+    authorize(&turn.actor, Action::CreateKey)?;
     check_employed(agent)?;
     let name = line("name", input.name.as_deref().unwrap_or("default"), MAX_NAME)?;
     let (id, created_at) = (turn.new_id(), turn.now);
@@ -233,7 +233,7 @@ pub fn add_key(turn: &mut Turn, agent: &Agent, hash: String, input: NewKey) -> D
 }
 
 pub fn revoke_key(turn: &mut Turn, agent: AgentId, key: Option<Token>) -> Decided<()> {
-    turn.actor.check_board("revoke a key")?;
+    authorize(&turn.actor, Action::RevokeKey)?;
     let key = key
         .filter(|key| key.agent_id == agent && key.run_id.is_none())
         .ok_or_else(|| Refusal::not_found("key"))?;

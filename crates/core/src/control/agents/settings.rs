@@ -206,7 +206,7 @@ pub(super) fn configured(
 }
 
 pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: AgentFields) -> Decided<()> {
-    if let Some(caller) = turn.actor.agent() {
+    if let Some(caller) = authorize_or_tie(&turn.actor, Action::ChangeAgent)? {
         check_agent_edit(caller, before, &facts.staff, &fields)?;
     }
     if !fields.source_issues().is_empty() {
@@ -297,8 +297,9 @@ pub fn set_permissions(
     ceo: Option<AgentId>,
     fields: PermissionFields,
 ) -> Decided<()> {
+    let caller = authorize_or_tie(&turn.actor, Action::SetPermissions)?;
     // Not even the CEO sets its own, or the board could take nothing away from it.
-    if turn.actor.agent().is_some_and(|caller| Some(caller) != ceo || caller == before.id) {
+    if caller.is_some_and(|caller| Some(caller) != ceo || caller == before.id) {
         return Err(Refusal::forbidden(
             "Only the board sets the CEO's permissions, and only those two set another agent's. Ask them.",
         ));

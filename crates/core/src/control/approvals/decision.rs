@@ -69,7 +69,7 @@ impl From<DecisionRefusal> for Refusal {
 }
 
 pub(super) fn check_reviewer(actor: &Actor, approval: &Approval) -> Decided<()> {
-    match (actor.agent(), approval.reviewer_kind) {
+    match (authorize_or_tie(actor, Action::DecideRequest)?, approval.reviewer_kind) {
         (None, _) => Ok(()),
         (Some(agent), ReviewerKind::Agent) if approval.reviewer_agent_id == Some(agent) => Ok(()),
         (Some(_), ReviewerKind::Agent) => {

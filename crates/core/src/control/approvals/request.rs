@@ -157,8 +157,8 @@ fn strategy_payload(mut payload: Object, goal: Option<GoalId>) -> Decided<Object
 pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Decided<ApprovalId> {
     let kind = ApprovalType::from(line("type", input.kind.as_str(), MAX_NAME)?);
     let requester = input.requested_by_agent_id.or(turn.actor.agent());
+    authorize_as(&turn.actor, Action::RequestApproval, requester)?;
     if let Some(requester) = requester {
-        turn.actor.check_speaks_for(requester)?;
         let known = facts.chain.staff.get(requester).filter(|agent| agent.status.is_employed());
         known.ok_or_else(|| Refusal::unknown("requestedByAgentId", "working agent"))?;
     }
@@ -221,7 +221,7 @@ pub fn resubmit(
     input: Resubmission,
 ) -> Decided<()> {
     let before = case.approval;
-    if turn.actor.agent().is_some_and(|agent| before.requesting_agent_id != Some(agent)) {
+    if !turn.actor.may_or_is(Action::ResubmitRequest, before.requesting_agent_id) {
         return Err(Refusal::forbidden(
             "Only its requester or the board may resubmit a request. Make one of your own.",
         ));

@@ -197,13 +197,16 @@ pub fn pass_up(turn: &mut Turn, case: Case, input: Decision) -> Decided<()> {
 }
 
 /// A reviewer that has no free slot gets more time: it is working, not ignoring the request.
-pub fn time_out(turn: &mut Turn, mut case: Case, reviewer_is_free: bool) {
+pub fn time_out(turn: &mut Turn, mut case: Case, reviewer_is_free: bool) -> Decided<()> {
+    authorize(&turn.actor, Action::KeepTime)?;
     if case.approval.review_due_at.is_none_or(|due| due > turn.now) {
-        return;
+        return Ok(());
     }
     if reviewer_is_free && turn.company.status == CompanyStatus::Active {
-        return move_up(turn, case, Passed::TimedOut);
+        move_up(turn, case, Passed::TimedOut);
+    } else {
+        case.approval.review_due_at = Some(turn.now.plus(seconds(turn.company.approval_timeout_sec)));
+        turn.update(case.approval);
     }
-    case.approval.review_due_at = Some(turn.now.plus(seconds(turn.company.approval_timeout_sec)));
-    turn.update(case.approval);
+    Ok(())
 }

@@ -54,7 +54,7 @@ pub struct BudgetPolicy {
 
 /// `agent` is the scope's, unless that is the company.
 pub fn set_cap(turn: &mut Turn, agent: Option<&Agent>, policy: BudgetPolicy) -> Decided<()> {
-    turn.actor.check_board("set a budget")?;
+    authorize(&turn.actor, Action::SetBudget)?;
     let mut fields = BudgetFields::default();
     *match (policy.scope_type, policy.metric.unwrap_or_default()) {
         (ScopeType::Company | ScopeType::Agent, Metric::Cents) => &mut fields.budget_monthly_cents,

@@ -96,7 +96,10 @@ pub fn scopes_charged(company: CompanyId, staff: &Staff, agent: AgentId) -> Vec<
 
 pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uuid> {
     let company_id = turn.company.id;
-    turn.actor.check_speaks_for(input.agent_id)?;
+    let by_worker = turn.actor.may(Action::ChargeRun) && input.heartbeat_run_id.is_some();
+    if !by_worker {
+        authorize_as(&turn.actor, Action::ReportCost, Some(input.agent_id))?;
+    }
     let run = facts.run.as_ref().filter(|run| run.agent_id == input.agent_id && run.company_id == company_id);
     let project = facts.project.as_ref().filter(|project| project.company_id == company_id);
     let issue = facts.issue.as_ref().filter(|issue| issue.company_id == company_id);
@@ -140,7 +143,7 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
     }
     event.microcents = event.microcents.or_else(|| facts.prices.cost_of_event(&event));
     // A worker reports what has been used already, and refusing that would undo the end of its run.
-    if !matches!(turn.actor, Actor::System) {
+    if !by_worker {
         check_fits(facts.spent.as_ref(), event.microcents.unwrap_or_default())?;
     }
     turn.log(

@@ -96,12 +96,14 @@ pub fn settle(turn: &mut Turn, budget: &Budget, in_force: Vec<Incident>) -> Deci
 }
 
 /// Ends the incidents of a month that is over.
-pub fn expire(turn: &mut Turn, in_force: &[Incident]) {
+pub fn expire(turn: &mut Turn, in_force: &[Incident]) -> Decided<()> {
+    authorize(&turn.actor, Action::KeepTime)?;
     for incident in in_force {
         if incident.expires_at <= Some(turn.now) {
             turn.then(FollowUp::SettleBudget(incident.scope()));
         }
     }
+    Ok(())
 }
 
 fn raise(turn: &mut Turn, mut incident: Incident) -> Decided<()> {

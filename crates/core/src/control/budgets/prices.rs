@@ -110,7 +110,7 @@ pub struct NewPrice {
 
 /// Sets a model's price, and costs this month's tokens that had none.
 pub fn set_price(turn: &mut Turn, prices: &Prices, input: NewPrice) -> Decided<PriceView> {
-    turn.actor.check_board("set a price")?;
+    authorize(&turn.actor, Action::SetPrice)?;
     let model = line("model", &input.model, MAX_NAME)?.to_lowercase();
     let rates = Rates {
         input_cents: input.input_cents,
@@ -145,7 +145,7 @@ pub fn set_price(turn: &mut Turn, prices: &Prices, input: NewPrice) -> Decided<P
 
 /// Costs that were recorded under it stay as they are.
 pub fn delete_price(turn: &mut Turn, price: &Price) -> Decided<()> {
-    turn.actor.check_board("delete a price")?;
+    authorize(&turn.actor, Action::DeletePrice)?;
     turn.log("price.deleted", turn.company.id, json!({"model": price.model}));
     turn.push(Effect::Remove(Removal::Price(price.id)));
     Ok(())

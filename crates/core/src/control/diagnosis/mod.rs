@@ -208,7 +208,7 @@ pub struct OrgChanges {
 
 impl OrgChanges {
     pub fn check(&self, actor: &Actor) -> Decided<()> {
-        actor.check_board("preview a change to the org")?;
+        authorize(actor, Action::PreviewOrgChange)?;
         if self.changes.len() > 100 {
             return Err(Refusal::invalid(
                 "limit_exceeded",

@@ -25,7 +25,7 @@ pub fn checkout(
     input: &Checkout,
 ) -> Decided<()> {
     let (before, agent) = (&standing.issue, input.agent_id);
-    turn.actor.check_speaks_for(agent)?;
+    authorize_as(&turn.actor, Action::CheckOutTask, Some(agent))?;
     Placement::default().check_assignee(&turn.actor, before, agent, staff)?;
     if standing.review_pending() {
         return Err(ChangeRefusal::ReviewPending.into());
@@ -73,7 +73,7 @@ pub fn checkout(
         || staff
             .get(agent)
             .is_some_and(|agent| super::start_ruling(&standing.issue, agent, policies).is_some());
-    if unapproved && !turn.actor.is_board() {
+    if unapproved && !turn.actor.may(Action::OverrideReview) {
         return Err(super::start_not_approved());
     }
 
@@ -84,7 +84,7 @@ pub fn checkout(
     };
     issue.cleared_to_start = true;
     issue.set_status(IssueStatus::InProgress, turn.now);
-    if turn.actor.is_board() {
+    if turn.actor.may(Action::RenewAllowance) {
         issue.idle_runs = 0;
     }
     save(turn, before, &issue, "issue.checked_out");

@@ -36,7 +36,7 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
             turn.then(FollowUp::CancelDescendants(id));
         }
         follow_closing(turn, issue);
-    } else if turn.actor.is_board()
+    } else if turn.actor.may(Action::OverrideReview)
         && (issue.status != before.status || (reassigned && issue.status != IssueStatus::InReview))
     {
         // The board has answered by acting.
@@ -105,7 +105,7 @@ pub fn hand_over(turn: &mut Turn, issues: Vec<Issue>, heir: Option<AgentId>) {
 
 /// To everything around it, a deleted task was cancelled.
 pub fn delete(turn: &mut Turn, issue: &Issue, has_children: bool) -> Decided<()> {
-    turn.actor.check_board("delete a task")?;
+    authorize(&turn.actor, Action::DeleteTask)?;
     if has_children {
         return Err(Refusal::conflict(
             "has_children",

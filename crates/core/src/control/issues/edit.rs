@@ -50,6 +50,7 @@ struct Draft {
 }
 
 pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> Decided<Issue> {
+    authorize(&turn.actor, Action::CreateTask)?;
     if facts.created_by_run >= MAX_TASKS_PER_RUN {
         let message = format!(
             "A run may create at most {MAX_TASKS_PER_RUN} tasks. Group the work, and let your reports split it further."
@@ -248,8 +249,7 @@ fn draft(
         issue.assignee_agent_id = named.as_ref().map(|_| known()).transpose()?;
     }
     let reassigned = issue.assignee_agent_id != before.assignee_agent_id;
-    let delegated_anew =
-        moved && turn.actor.agent().is_some() && turn.actor.agent() == issue.created_by_agent_id;
+    let delegated_anew = moved && turn.actor.is(issue.created_by_agent_id);
     if let Some(assignee) = issue.assignee_agent_id.filter(|_| reassigned || reopen || delegated_anew) {
         if reassigned {
             turn.actor.check_may_assign_to(assignee)?;
@@ -262,7 +262,7 @@ fn draft(
     }
 
     match fields.goal_id {
-        Some(None) if !is_new && turn.actor.is_board() => issue.goal_id = None,
+        Some(None) if !is_new && turn.actor.may(Action::ChangeTask) => issue.goal_id = None,
         named if moved || named.is_some_and(|named| named != before.goal_id) => {
             issue.goal_id = placement.goal_for(turn, &issue, named.flatten())?;
         }
@@ -295,7 +295,7 @@ fn draft(
         };
         request = transition.apply(turn, standing, facts, &mut issue)?;
     }
-    if turn.actor.is_board() || !issue.status.is_open() {
+    if turn.actor.may(Action::RenewAllowance) || !issue.status.is_open() {
         issue.idle_runs = 0;
     }
     Ok(Draft { issue, blockers, comment, request })

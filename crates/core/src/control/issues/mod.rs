@@ -77,14 +77,12 @@ impl Standing {
 }
 
 pub(super) fn ties(actor: &Actor, issue: &Issue, staff: &Staff) -> Ties {
-    let Some(agent) = actor.agent() else { return Ties { board: true, ..Ties::default() } };
+    let above = |(agent, assignee)| staff.graph.is_above(&agent, &assignee);
     Ties {
-        board: false,
-        creator: issue.created_by_agent_id == Some(agent),
-        assignee: issue.assignee_agent_id == Some(agent),
-        above_assignee: issue
-            .assignee_agent_id
-            .is_some_and(|assignee| staff.graph.is_above(&agent, &assignee)),
+        board: actor.may(Action::ChangeTask),
+        creator: actor.is(issue.created_by_agent_id),
+        assignee: actor.is(issue.assignee_agent_id),
+        above_assignee: actor.agent().zip(issue.assignee_agent_id).is_some_and(above),
     }
 }
 

@@ -58,7 +58,7 @@ impl Placement {
         if issue.parent_id.is_some() && self.parent(issue).is_none() {
             return Err(Refusal::unknown("parentId", "task"));
         }
-        if !actor.is_board()
+        if !actor.may(Action::OverrideReview)
             && self.parent(issue).is_some_and(|parent| parent.status == IssueStatus::InReview)
         {
             let message = "The parent is `in_review`, and would be verified with work still open. Wait until it leaves that status.";
@@ -84,7 +84,7 @@ impl Placement {
         }
         match &self.goal {
             Some((goal, strategy)) if goal.company_id == issue.company_id => {
-                let gated = turn.actor.agent().is_some() && turn.company.require_strategy_approval;
+                let gated = !turn.actor.may(Action::SkipStrategy) && turn.company.require_strategy_approval;
                 if gated && *strategy != Strategy::Approved {
                     let message = format!(
                         "The board has not approved a strategy for the goal \"{}\". Propose one as an approval of type `approve_ceo_strategy`, and create tasks once it is approved.",
@@ -146,7 +146,7 @@ impl Placement {
     ) -> Decided<()> {
         let known = staff.get(assignee).ok_or_else(|| Refusal::unknown("assigneeAgentId", "agent"))?;
         let valid_chain = staff.graph.chain_health(&assignee).fault.is_none();
-        let assigner = actor.agent();
+        let assigner = authorize_or_tie(actor, Action::AssignTask)?;
         // Handing back a task that somebody else created delegates nothing.
         let delegating = assigner.is_some() && assigner == issue.created_by_agent_id;
         let above = lineage(issue.parent_id.filter(|_| delegating), &self.ancestors);

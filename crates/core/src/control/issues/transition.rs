@@ -56,7 +56,7 @@ impl Transition<'_> {
         let (status, request) = match self.status {
             IssueStatus::Blocked if !self.ties.board => self.block(turn, standing, facts, issue),
             IssueStatus::Done if before.status != IssueStatus::Done => {
-                self.resolve(turn, before, facts, issue)
+                self.resolve(turn, before, facts, issue)?
             }
             status => (status, None),
         };
@@ -99,16 +99,17 @@ impl Transition<'_> {
         before: &Issue,
         facts: &EditFacts,
         issue: &mut Issue,
-    ) -> (IssueStatus, Option<FollowUp>) {
+    ) -> Decided<(IssueStatus, Option<FollowUp>)> {
         let words = |text: &&str| text.split_whitespace().count();
         let given = issue.result.as_deref().filter(|result| self.names_result && words(result) > 0);
         let longer = [self.comment, given].into_iter().flatten().max_by_key(words);
         issue.result =
             longer.or(facts.last_comment.as_deref()).or(before.result.as_deref()).map(str::to_owned);
 
-        let Some(agent) = turn.actor.agent().and_then(|agent| facts.staff.get(agent)) else {
-            return (IssueStatus::Done, None);
+        let Some(agent) = authorize_or_tie(&turn.actor, Action::ChangeTask)? else {
+            return Ok((IssueStatus::Done, None));
         };
+        let agent = facts.staff.get(agent).ok_or_else(|| Refusal::not_found("agent"))?;
         let occasion = Occasion::resolution(agent, issue, facts.cost);
         // A task that was held once is reviewed again, or a shorter result would get around the review.
         let again = || {
@@ -117,11 +118,11 @@ impl Transition<'_> {
                 .as_ref()
                 .map(|last| occasion.under(last.kind.clone(), last.terms.clone().unwrap_or_default()))
         };
-        match occasion.ruling(&facts.policies).or_else(again) {
+        Ok(match occasion.ruling(&facts.policies).or_else(again) {
             Some(ruling) => {
                 (IssueStatus::InReview, Some(FollowUp::Hold { issue: issue.id, requester: agent.id, ruling }))
             }
             None => (IssueStatus::Done, None),
-        }
+        })
     }
 }

@@ -109,9 +109,11 @@ fn slug(text: &str) -> String {
 }
 
 /// After a worker has made the task's branch.
-pub fn record_branch(turn: &mut Turn, issue: Issue, branch: String) {
+pub fn record_branch(turn: &mut Turn, issue: Issue, branch: String) -> Decided<()> {
+    authorize(&turn.actor, Action::RecordBranch)?;
     if issue.branch.is_none() {
         turn.log("issue.branch_created", issue.id, json!({"identifier": issue.identifier, "branch": branch}));
         turn.update(Issue { branch: Some(branch), ..issue });
     }
+    Ok(())
 }

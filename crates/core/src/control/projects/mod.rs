@@ -69,6 +69,7 @@ pub struct ProjectFacts {
 }
 
 pub fn create(turn: &mut Turn, facts: &ProjectFacts, fields: ProjectFields) -> Decided<ProjectId> {
+    authorize(&turn.actor, Action::CreateProject)?;
     if facts.projects.len() >= MAX_PROJECTS {
         let message = format!("A company has at most {MAX_PROJECTS} projects. Delete one first.");
         return Err(Refusal::invalid("limit_exceeded", message));
@@ -96,7 +97,7 @@ pub fn create(turn: &mut Turn, facts: &ProjectFacts, fields: ProjectFields) -> D
 }
 
 pub fn update(turn: &mut Turn, before: &Project, facts: &ProjectFacts, fields: ProjectFields) -> Decided<()> {
-    if turn.actor.agent().is_some_and(|agent| before.lead_agent_id != Some(agent)) {
+    if !turn.actor.may_or_is(Action::ChangeProject, before.lead_agent_id) {
         return Err(Refusal::forbidden("Only its lead or the board may change a project. Ask one of them."));
     }
     let project = edited(turn, before, facts, fields)?;
@@ -111,7 +112,7 @@ pub fn update(turn: &mut Turn, before: &Project, facts: &ProjectFacts, fields: P
 
 /// Its tasks stay, and so do their branches.
 pub fn delete(turn: &mut Turn, project: &Project) -> Decided<()> {
-    turn.actor.check_board("delete a project")?;
+    authorize(&turn.actor, Action::DeleteProject)?;
     turn.log("project.deleted", project.id, json!({"name": project.name}));
     turn.push(Effect::Remove(Removal::Project(project.id)));
     Ok(())
@@ -129,7 +130,7 @@ fn edited(turn: &Turn, before: &Project, facts: &ProjectFacts, fields: ProjectFi
         return Err(Refusal::unknown("leadAgentId", "agent"));
     }
     if let Some(workspace) = fields.workspace {
-        turn.actor.check_board("give a project its workspace")?;
+        authorize(&turn.actor, Action::SetWorkspace)?;
         project.workspace = workspace.map(checked_workspace).transpose()?.flatten();
     }
     overwrite!(project, fields, name, description, status, lead_agent_id, target_date, color, archived_at);

@@ -99,7 +99,7 @@ pub fn stop(turn: &mut Turn, run: Run, reason: StopReason) {
 
 /// The stop button. `standing` is that of the run's task.
 pub fn stop_on_request(turn: &mut Turn, run: Run, standing: Option<&Standing>) -> Decided<()> {
-    turn.actor.check_board("cancel a run")?;
+    authorize(&turn.actor, Action::CancelRun)?;
     if run.finished_at.is_none() && run.stop_reason.is_none() {
         hold_for_the_board(turn, run.agent_id, standing);
         stop(turn, run, StopReason::Board);
@@ -123,7 +123,7 @@ fn hold_for_the_board(turn: &mut Turn, agent: AgentId, standing: Option<&Standin
 
 /// Cancels a run that has not started, and keeps it as a record.
 pub fn cancel_queued(turn: &mut Turn, wakeup: Wakeup, standing: Option<&Standing>) -> Decided<()> {
-    turn.actor.check_board("cancel a run")?;
+    authorize(&turn.actor, Action::CancelRun)?;
     hold_for_the_board(turn, wakeup.agent_id, standing);
     turn.push(Effect::Remove(Removal::Wakeup(wakeup.id)));
     let run = Run {
@@ -149,9 +149,13 @@ pub struct EndFacts {
 
 /// Records a live run's end, and frees what it held.
 /// Returns the run as it has ended, unless it had ended before.
-pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) -> Option<Run> {
+pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) -> Decided<Option<Run>> {
+    if turn.actor.run_id() != Some(run.id) {
+        authorize(&turn.actor, Action::EndRun)?;
+    }
+    turn.actor.check_reaches(run.company_id)?;
     if run.finished_at.is_some() {
-        return None;
+        return Ok(None);
     }
     turn.origin = run.origin_id;
     let pause = if let Ending::RateLimited(pause) = outcome.ending { Some(pause) } else { None };
@@ -223,7 +227,7 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
         }
     }
     follow_up(turn, &run, toll);
-    Some(run)
+    Ok(Some(run))
 }
 
 fn follow_up(turn: &mut Turn, run: &Run, toll: Option<Toll>) {

@@ -166,6 +166,8 @@ pub fn admit(
     worker: WorkerId,
     token_hash: String,
 ) -> Decided<Option<Launch>> {
+    authorize(&turn.actor, Action::ServeRuns)?;
+    turn.actor.check_reaches(wakeup.company_id)?;
     turn.origin = wakeup.origin_id;
     if wakeup.pool != facts.agent.pool {
         turn.push(Effect::Repool { agent: facts.agent.id, pool: facts.agent.pool });

@@ -45,7 +45,7 @@ pub struct Workload {
 impl AgentView {
     /// `staff` holds the agent's chain.
     pub fn new(actor: &Actor, mut agent: Agent, staff: &Staff, workload: Workload) -> Self {
-        if !actor.speaks_for(agent.id) {
+        if !actor.may_or_is(Action::ReadAdapterConfig, Some(agent.id)) {
             agent.adapter_config.clear();
         }
         let above = staff.graph.chain_of_command(&agent.id).into_iter().take(MAX_CHAIN_SHOWN);
@@ -179,7 +179,7 @@ pub struct KeyView {
 
 /// Hides from an agent the adapter settings in a hire that somebody else asked for.
 pub fn censor(actor: &Actor, approval: &Approval, payload: &mut Object) {
-    let privileged = actor.agent().is_none_or(|agent| approval.requesting_agent_id == Some(agent));
+    let privileged = actor.may_or_is(Action::ReadAdapterConfig, approval.requesting_agent_id);
     if let Some(config) =
         payload.get_mut("adapterConfig").filter(|_| !privileged && approval.kind == ApprovalType::Hire)
     {

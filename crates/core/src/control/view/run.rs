@@ -98,7 +98,7 @@ impl From<Run> for RunView {
 impl RunView {
     /// A process may print its settings, so its output is for the board and the agent itself.
     pub fn shown_to(self, actor: &Actor) -> Self {
-        if actor.speaks_for(self.agent_id) {
+        if actor.may_or_is(Action::ReadRunOutput, Some(self.agent_id)) {
             self
         } else {
             Self { stdout_excerpt: None, stderr_excerpt: None, ..self }
@@ -111,7 +111,7 @@ impl RunView {
                 "An agent reads only the output of its own runs. Ask the other agent in a comment.",
             )
         };
-        actor.speaks_for(self.agent_id).then_some(()).ok_or_else(refusal)
+        actor.may_or_is(Action::ReadRunOutput, Some(self.agent_id)).then_some(()).ok_or_else(refusal)
     }
 }
 

@@ -69,7 +69,7 @@ impl ProjectView {
 
 impl Project {
     pub fn shown_to(self, actor: &Actor) -> Self {
-        Self { workspace: self.workspace.filter(|_| actor.agent().is_none()), ..self }
+        Self { workspace: self.workspace.filter(|_| actor.may(Action::ReadWorkspace)), ..self }
     }
 }
 

@@ -30,17 +30,13 @@ pub struct NewWebhook {
     pub format: Option<WebhookFormat>,
 }
 
-pub fn check_may_manage(actor: &Actor) -> Decided<()> {
-    actor.check_board("manage webhooks")
-}
-
 pub fn create(
     turn: &mut Turn,
     existing: &[Webhook],
     secret: String,
     input: NewWebhook,
 ) -> Decided<WebhookId> {
-    check_may_manage(&turn.actor)?;
+    authorize(&turn.actor, Action::ManageWebhooks)?;
     if existing.len() >= MAX_WEBHOOKS {
         return Err(Refusal::invalid(
             "limit_exceeded",
@@ -64,7 +60,7 @@ pub fn create(
 }
 
 pub fn delete(turn: &mut Turn, webhook: WebhookId) -> Decided<()> {
-    check_may_manage(&turn.actor)?;
+    authorize(&turn.actor, Action::ManageWebhooks)?;
     turn.log("webhook.deleted", webhook, json!({}));
     turn.push(Effect::Remove(Removal::Webhook(webhook)));
     Ok(())
