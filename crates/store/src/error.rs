@@ -1,5 +1,5 @@
 use diesel::result::{DatabaseErrorKind, Error as Diesel};
-use paperclip_core::control::Refusal;
+use paperclip_core::control::{NOT_LOADED, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -8,7 +8,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The rules said no, and nothing changed.
     #[error(transparent)]
-    Refused(#[from] Refusal),
+    Refused(Refusal),
     /// The store could not be opened. The text names the cause and the way out.
     #[error("{0}")]
     Setup(String),
@@ -34,6 +34,12 @@ impl Error {
             Self::Unavailable(cause) | Self::Failed(cause) => cause.clone(),
             other => other.to_string(),
         }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        if refusal.code == NOT_LOADED { Self::Failed(refusal.message) } else { Self::Refused(refusal) }
     }
 }
 

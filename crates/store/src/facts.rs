@@ -99,24 +99,14 @@ impl Db {
         })
     }
 
-    /// The company's policies, unless the task is past the point where they could keep it from starting.
-    pub(crate) fn start_policies(&mut self, issue: &Issue) -> Result<Vec<Policy>> {
-        if issue.cleared_to_start || !issue.status.is_open() {
-            Ok(Vec::new())
-        } else {
-            self.policies(issue.company_id)
-        }
-    }
-
     pub(crate) fn settle_facts(&mut self, issue: &Issue) -> Result<SettleFacts> {
         let (assignee, policies) = self.at_once(|db| {
             let assignee = issue.assignee_agent_id.map(|agent| db.agent_brief(agent)).transpose()?.flatten();
-            Ok((assignee, db.start_policies(issue)?))
+            Ok((assignee, SettleFacts::policies_needed(issue).load(|()| db.policies(issue.company_id))?))
         })?;
-        let troubled = assignee.as_ref().is_some_and(|agent| agent.status != AgentStatus::Idle);
-        let parent =
-            issue.parent_id.filter(|_| troubled).map(|parent| self.issue(parent)).transpose()?.flatten();
-        Ok(SettleFacts { assignee, parent: parent.as_ref().map(Issue::brief), policies })
+        let parent = SettleFacts::parent_needed(issue, assignee.as_ref())
+            .load(|parent| self.issue(parent).map(|found| found.as_ref().map(Issue::brief)))?;
+        Ok(SettleFacts { assignee, parent, policies })
     }
 
     pub(crate) fn budget(&mut self, company: &Company, scope: Scope, now: Timestamp) -> Result<Budget> {
@@ -146,8 +136,7 @@ impl Db {
     pub(crate) fn case(&mut self, approval: Approval) -> Result<Case> {
         let mut issues = self.linked_issues(approval.id)?;
         issues.retain(|issue| issue.status.is_open());
-        let climbs = approval.status.is_undecided() && !approval.board_only;
-        let chain = self.chain(approval.company_id, approval.requesting_agent_id.filter(|_| climbs))?;
+        let chain = self.chain(approval.company_id, approval.climbs_from())?;
         let incident = approval.incident_id.map(|id| self.incident(id)).transpose()?.flatten();
         Ok(Case { approval, issues, chain, incident })
     }

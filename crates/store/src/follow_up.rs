@@ -60,7 +60,7 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::SettleIssue(id, event) => {
             if let (Some(issue), ties) = db.at_once(|db| Ok((db.issue(id)?, db.ties(company, id)?)))? {
                 let facts = db.settle_facts(&issue)?;
-                issues::settle(turn, db.standing_with(issue, ties)?, &facts, event);
+                issues::settle(turn, db.standing_with(issue, ties)?, &facts, event)?;
             }
         }
         FollowUp::Hold { issue, requester, ruling } => {

@@ -202,7 +202,7 @@ impl Db {
                     db.agent(wakeup.agent_id)?,
                     db.staff(company.id, [Some(wakeup.agent_id)])?,
                     db.count_live_runs_of(wakeup.agent_id)?,
-                    if company.max_concurrent_runs > 0 { db.count_live_runs(company.id)? } else { 0 },
+                    GateFacts::company_live_runs_needed(company).load(|()| db.count_live_runs(company.id))?,
                     db.incidents(company.id)?,
                     db.origin(wakeup.origin_id)?,
                     issue.and_then(|(issue, ties)| Some((issue?, ties))),
@@ -212,8 +212,7 @@ impl Db {
         let (mut approvals, mut stalled) = (Vec::new(), Vec::new());
         for cause in &wakeup.causes {
             approvals.extend(cause.approval_id.map(|id| self.approval(id)).transpose()?.flatten());
-            let reported = cause.issue_id.filter(|_| cause.reason == WakeReason::IssueStalled);
-            stalled.extend(reported.map(|id| self.issue(id)).transpose()?.flatten());
+            stalled.extend(cause.stalled_issue().map(|id| self.issue(id)).transpose()?.flatten());
         }
         let subject = match wakeup.subject {
             Subject::Issue(_) => issue
@@ -225,12 +224,9 @@ impl Db {
             }
             Subject::Approval(_) | Subject::Agent => Some(SubjectFacts::Other),
         };
-        let policies = match &subject {
-            Some(SubjectFacts::Issue(standing, _)) => self.start_policies(&standing.issue)?,
-            _ => Vec::new(),
-        };
-        let secrets = if agent.required_secrets.is_empty() { Vec::new() } else { self.secrets(company.id)? };
         let subject = subject.unwrap_or(SubjectFacts::Gone);
+        let policies = GateFacts::policies_needed(&subject).load(|()| self.policies(company.id))?;
+        let secrets = GateFacts::secrets_needed(&agent).load(|()| self.secrets(company.id))?;
         Ok(GateFacts {
             agent,
             staff,

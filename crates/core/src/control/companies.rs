@@ -27,6 +27,13 @@ pub struct CompanyFields {
     pub approval_timeout_sec: Option<u32>,
 }
 
+impl CompanyFields {
+    /// A company is resumed only if its budget is not spent.
+    pub fn incidents_needed(&self) -> Need {
+        Need::when(self.status == Some(CompanyStatus::Active))
+    }
+}
+
 /// The letters that a company's task identifiers start with, unless they are taken.
 pub fn prefix_stem(name: &str) -> String {
     let letters: String = name.chars().filter(char::is_ascii_alphabetic).take(3).collect();
@@ -133,10 +140,10 @@ pub(super) fn settle_budget_pause(turn: &mut Turn, spent: bool) {
 }
 
 /// `incidents` are those in force.
-pub fn update(turn: &mut Turn, fields: CompanyFields, incidents: &[Incident]) -> Decided<()> {
+pub fn update(turn: &mut Turn, fields: CompanyFields, incidents: &Fact<Vec<Incident>>) -> Decided<()> {
     authorize(&turn.actor, Action::ChangeCompany)?;
-    if fields.status == Some(CompanyStatus::Active) {
-        budgets::check_not_stopped(budget_stop(incidents))?;
+    if !fields.incidents_needed().is_skipped() {
+        budgets::check_not_stopped(budget_stop(incidents.get()?))?;
     }
     let before = turn.company.clone();
     let company = Company { updated_at: turn.now, ..filled(before.clone(), fields)? };

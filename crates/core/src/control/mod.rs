@@ -27,6 +27,7 @@ pub mod webhooks;
 
 mod actor;
 mod effect;
+mod fact;
 mod id;
 mod input;
 mod model;
@@ -43,6 +44,7 @@ use rights::{authorize_as, authorize_or_tie};
 pub mod records {
     pub use super::actor::{Actor, AgentCaller, TriggerCaller, WorkerCaller};
     pub use super::effect::{ApprovalScope, Effect, FollowUp, Record, Release, Removal, RunScope};
+    pub use super::fact::{Fact, NOT_LOADED, Need};
     pub use super::id::*;
     pub use super::input::{Amount, Object, check_storable, excerpt};
     pub use super::model::*;

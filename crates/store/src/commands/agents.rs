@@ -143,16 +143,10 @@ impl Writer<'_> {
         about: Option<AgentId>,
         fields: &AgentFields,
     ) -> Result<AgentFacts> {
-        let namesakes = fields
-            .name
-            .as_deref()
-            .map(|name| self.db.namesakes(company, agents::url_key(name)))
-            .transpose()?;
-        let incidents = fields.status.map(|_| self.db.incidents(company)).transpose()?.unwrap_or_default();
         Ok(AgentFacts {
-            incidents,
             staff: self.db.staff(company, [fields.reports_to.flatten(), about])?,
-            namesakes: namesakes.unwrap_or_default(),
+            namesakes: AgentFacts::namesakes_needed(fields).load(|key| self.db.namesakes(company, key))?,
+            incidents: AgentFacts::incidents_needed(fields).load(|()| self.db.incidents(company))?,
         })
     }
 

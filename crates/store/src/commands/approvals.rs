@@ -1,31 +1,24 @@
-use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::approvals::{
-    Case, Decision, EscalationInput, Links, NewApproval, RequestFacts, Resubmission,
+    Case, Decision, EscalationInput, Links, NewApproval, RequestFacts, Resubmission, hire_in,
 };
 use paperclip_core::control::comments::NewComment;
 use paperclip_core::control::*;
 
 use crate::{Result, Writer};
 
-/// The agent that a request describes, if it is a hire.
-fn hire_in(kind: &ApprovalType, payload: &Object) -> Decided<AgentFields> {
-    if *kind == ApprovalType::Hire { agents::hire_fields(payload) } else { Ok(AgentFields::default()) }
-}
-
 impl Writer<'_> {
     pub fn create_approval(&mut self, company: CompanyId, input: NewApproval) -> Result<Approval> {
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
-            let requester = input.requested_by_agent_id.or(turn.actor.agent());
-            let goal = match input.kind {
-                ApprovalType::Strategy => {
-                    writer.db.goal_or_default(company, approvals::strategy_goal(&input.payload)?)?
-                }
-                _ => None,
-            };
+            let requester = input.requester(&turn.actor);
+            let goal = input.goal_needed()?.load(|named| writer.db.goal_or_default(company, named))?;
             let issues = input.issue_ids.clone().unwrap_or_default();
-            let hire =
-                writer.hire_facts(company, requester, &hire_in(&input.kind, &input.payload)?, issues)?;
+            let hire = writer.hire_facts(
+                company,
+                requester,
+                &hire_in(&input.checked_kind()?, &input.payload)?,
+                issues,
+            )?;
             Ok(approvals::create(
                 turn,
                 &RequestFacts {

@@ -1,4 +1,4 @@
-use paperclip_core::control::budgets::{BudgetPolicy, CostFacts, NewCost, NewPrice, Prices, Resolution};
+use paperclip_core::control::budgets::{BudgetPolicy, CostFacts, NewCost, NewPrice, Resolution};
 use paperclip_core::control::view::{BudgetView, PriceView};
 use paperclip_core::control::*;
 
@@ -20,11 +20,7 @@ impl Writer<'_> {
                 issue: issue.map(|issue| writer.db.issue(issue)).transpose()?.flatten(),
                 goal: input.goal_id.map(|goal| writer.db.goal(goal)).transpose()?.flatten(),
                 project: input.project_id.map(|project| writer.db.project(project)).transpose()?.flatten(),
-                prices: if input.cost_cents.is_some() {
-                    Prices::default()
-                } else {
-                    writer.db.prices(company)?
-                },
+                prices: input.prices_needed().load(|()| writer.db.prices(company))?,
                 spent: writer.db.spend(Scope(ScopeType::Company, company.0), turn.now.start_of_month())?,
                 run,
             };

@@ -21,7 +21,8 @@ impl Writer<'_> {
 
     pub fn update_company(&mut self, id: CompanyId, fields: CompanyFields) -> Result<CompanyView> {
         let mut turn = self.turn(id)?;
-        companies::update(&mut turn, fields, &self.db.incidents(id)?)?;
+        let incidents = fields.incidents_needed().load(|()| self.db.incidents(id))?;
+        companies::update(&mut turn, fields, &incidents)?;
         self.db.apply(&mut turn)?;
         self.company(id)
     }

@@ -1,8 +1,10 @@
 use paperclip_core::control::comments::{Mentionable, NewComment};
-use paperclip_core::control::issues::{Checkout, EditFacts, IssueFields, Placement};
+use paperclip_core::control::goals::Strategy;
+use paperclip_core::control::issues::{Checkout, EditFacts, EditNeeds, IssueFields, Placement, Waiters};
 use paperclip_core::control::view::{EditedIssue, IssueRow, IssueView};
 use paperclip_core::control::*;
 
+use crate::engine::Db;
 use crate::{Result, Writer};
 
 impl Writer<'_> {
@@ -46,7 +48,7 @@ impl Writer<'_> {
     pub fn checkout(&mut self, issue: &Reference<IssueId>, input: &Checkout) -> Result<IssueView> {
         let (mut turn, issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let (id, staff) = (issue.id, self.db.staff(issue.company_id, [Some(input.agent_id)])?);
-        let policies = self.db.start_policies(&issue)?;
+        let policies = input.policies_needed(&issue).load(|()| self.db.policies(issue.company_id))?;
         issues::checkout(&mut turn, &self.db.standing(issue)?, &staff, &policies, input)?;
         self.db.apply(&mut turn)?;
         self.issue(&Reference::Id(id))
@@ -74,92 +76,69 @@ impl Writer<'_> {
         Ok(self.db.agents_keyed(company, &keys)?.into_iter().collect())
     }
 
-    /// Loads only what these fields can make the core ask about. `before` is None for a new task.
+    /// `before` is None for a new task.
     fn edit_facts(
         &mut self,
         company: CompanyId,
         before: Option<&Issue>,
         fields: &IssueFields,
     ) -> Result<EditFacts> {
-        let (agent, run) = (self.actor.agent(), self.actor.run_id());
+        let needs = EditNeeds::of(&self.actor, before, fields)?;
+        let mentionable = self.mentionable(company, fields.comment.as_deref().unwrap_or_default())?;
+        let db = &mut *self.db;
         let named_assignee = match fields.assignee_agent_id.as_ref().and_then(Option::as_ref) {
-            Some(named) => self.db.resolve_agent(company, named)?,
+            Some(named) => db.resolve_agent(company, named)?,
             None => None,
         };
-        let mut facts = EditFacts {
-            staff: self
-                .db
-                .staff(company, [named_assignee, before.and_then(|issue| issue.assignee_agent_id)])?,
+        Ok(EditFacts {
+            staff: db.staff(company, [named_assignee, before.and_then(|issue| issue.assignee_agent_id)])?,
             named_assignee,
-            placement: self.placement(company, before, fields)?,
-            mentionable: self.mentionable(company, fields.comment.as_deref().unwrap_or_default())?,
-            ..EditFacts::default()
-        };
-        if agent.is_some() && fields.status == Some(IssueStatus::Done) {
-            facts.policies = self.db.policies(company)?;
-            if let Some(issue) = before {
-                facts.last_review = self.db.last_review(issue.id)?;
-                facts.cost = self.db.cost_of_tree(issue.id)?;
-            }
-        }
-        match (before, agent) {
-            (None, _) => {
-                facts.created_by_run =
-                    run.map(|run| self.db.count_issues_created_by(run)).transpose()?.unwrap_or(0)
-            }
-            (Some(issue), Some(agent)) => {
-                if fields.comment.is_none()
-                    && matches!(fields.status, Some(IssueStatus::Done | IssueStatus::Blocked))
-                {
-                    facts.last_comment = self.db.last_comment_by(issue.id, agent)?;
-                }
-                if fields.status == Some(IssueStatus::Blocked) {
-                    facts.child_closed_at = self.db.last_child_change(issue.id)?;
-                }
-            }
-            (Some(_), None) => {}
-        }
-        Ok(facts)
+            placement: db.placement(company, &needs)?,
+            mentionable,
+            created_by_run: needs.created_by_run.load(|run| db.count_issues_created_by(run))?,
+            child_closed_at: needs.child_closed_at.load(|issue| db.last_child_change(issue))?,
+            last_comment: needs.last_comment.load(|(issue, agent)| db.last_comment_by(issue, agent))?,
+            policies: needs.policies.load(|()| db.policies(company))?,
+            cost: needs.cost.load(|issue| db.cost_of_tree(issue))?,
+            last_review: needs.last_review.load(|issue| db.last_review(issue))?,
+        })
+    }
+}
+
+impl Db {
+    fn placement(&mut self, company: CompanyId, needs: &EditNeeds) -> Result<Placement> {
+        let goal = needs.goal.load(|named| self.goal_with_strategy(company, named))?;
+        Ok(Placement {
+            ancestors: needs.ancestors.load(|parent| self.issue_line(parent))?,
+            height: needs.height.load(|issue| self.height(issue))?,
+            projects: needs.projects(&goal)?.load(|()| self.projects(company))?,
+            goal,
+            blockers: self.issue_briefs(&needs.blockers)?,
+            waiters: needs.waiters.load(|awaited| self.waiters_for(awaited))?,
+        })
     }
 
-    fn placement(
+    fn goal_with_strategy(
         &mut self,
         company: CompanyId,
-        before: Option<&Issue>,
-        fields: &IssueFields,
-    ) -> Result<Placement> {
-        let mut placement = Placement::default();
-        let parent = fields.parent_id.unwrap_or(before.and_then(|issue| issue.parent_id));
-        let moved = before.filter(|issue| issue.parent_id != parent);
-        let placed = before.is_none() || moved.is_some() || fields.goal_id.is_some();
-        if let Some(parent) =
-            parent.filter(|_| placed || fields.assignee_agent_id.is_some() || fields.reopen.is_some())
-        {
-            placement.ancestors = self.db.issue_line(parent)?;
+        named: Option<GoalId>,
+    ) -> Result<Option<(Goal, Strategy)>> {
+        let Some(goal) = self.goal_or_default(company, named)? else { return Ok(None) };
+        let strategy = self.strategy(goal.id)?;
+        Ok(Some((goal, strategy)))
+    }
+
+    fn height(&mut self, issue: IssueId) -> Result<usize> {
+        let descendants: Vec<_> = self.descendants(issue)?.iter().map(Issue::brief).collect();
+        Ok(issues::height(&descendants))
+    }
+
+    fn waiters_for(&mut self, awaited: [Option<IssueId>; 2]) -> Result<Waiters> {
+        let mut waiters = Waiters::default();
+        for id in awaited.into_iter().flatten() {
+            waiters.tasks.extend(self.waiters(id)?);
+            waiters.blocked_by.extend(self.blocks_among_waiters(id)?);
         }
-        let named_goal = fields.goal_id.flatten();
-        if placed
-            && (named_goal.is_some() || parent.is_none())
-            && let Some(goal) = self.db.goal_or_default(company, named_goal)?
-        {
-            let strategy = self.db.strategy(goal.id)?;
-            placement.goal = Some((goal, strategy));
-        }
-        if fields.project_id.is_some() || (before.is_none() && placement.goal.is_some()) {
-            placement.projects = self.db.projects(company)?;
-        }
-        if let Some(issue) = moved {
-            placement.height =
-                issues::height(&self.db.descendants(issue.id)?.iter().map(Issue::brief).collect::<Vec<_>>());
-        }
-        let blockers = fields.blockers()?.unwrap_or_default();
-        placement.blockers = self.db.issue_briefs(&blockers)?;
-        if moved.is_some() || !blockers.is_empty() {
-            for id in [before.map(|issue| issue.id), parent].into_iter().flatten() {
-                placement.waiters.extend(self.db.waiters(id)?);
-                placement.blocked_by.extend(self.db.blocks_among_waiters(id)?);
-            }
-        }
-        Ok(placement)
+        Ok(waiters)
     }
 }

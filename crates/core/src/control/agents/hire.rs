@@ -110,7 +110,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
     let mut agent = configured(&blank, &facts.agent.staff, fields, turn.now)?;
     let wanted = agent.name.clone();
     for number in 2.. {
-        if !facts.agent.is_taken(&agent.url_key, id) {
+        if !facts.agent.is_taken(&agent.url_key, id)? {
             break;
         }
         agent.name = format!("{wanted} {number}");

@@ -87,15 +87,28 @@ pub struct AgentFacts {
     /// The chains of the agent, of the manager that the input names, and of the caller.
     pub staff: Staff,
     /// Agents that are not terminated, whose `urlKey` starts with that of the input's name.
-    pub namesakes: Vec<(AgentId, String)>,
-    /// The budget incidents in force, if the input names a status.
-    pub incidents: Vec<Incident>,
+    pub namesakes: Fact<Vec<(AgentId, String)>>,
+    /// The budget incidents in force.
+    pub incidents: Fact<Vec<Incident>>,
 }
 
 impl AgentFacts {
-    pub(super) fn is_taken(&self, key: &str, except: AgentId) -> bool {
-        self.namesakes.iter().any(|(agent, taken)| *agent != except && taken == key)
+    /// By their `urlKey`.
+    pub fn namesakes_needed(fields: &AgentFields) -> Need<String> {
+        fields.name.as_deref().map_or(Need::Skip, |name| Need::Load(url_key(name)))
     }
+
+    pub fn incidents_needed(fields: &AgentFields) -> Need {
+        Need::when(fields.status.is_some_and(resumes))
+    }
+
+    pub(super) fn is_taken(&self, key: &str, except: AgentId) -> Decided<bool> {
+        Ok(self.namesakes.get()?.iter().any(|(agent, taken)| *agent != except && taken == key))
+    }
+}
+
+fn resumes(status: AgentStatus) -> bool {
+    matches!(status, AgentStatus::Idle | AgentStatus::Active)
 }
 
 /// A name as it appears in a path or a mention: its words in lower case, joined by hyphens.
@@ -213,9 +226,9 @@ pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: Agent
         return Err(Refusal::field("sourceIssueIds", "applies only to a hire. Leave it out."));
     }
     lifecycle::check_employed(before)?;
-    let status = fields.status;
+    let (status, named) = (fields.status, fields.name.is_some());
     let agent = configured(before, &facts.staff, fields, turn.now)?;
-    if agent.url_key != before.url_key && facts.is_taken(&agent.url_key, agent.id) {
+    if named && agent.url_key != before.url_key && facts.is_taken(&agent.url_key, agent.id)? {
         return Err(Refusal::conflict(
             "name_taken",
             format_args!("An agent is already called {}. Choose another name.", agent.name),
@@ -251,8 +264,8 @@ pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: Agent
     match status {
         None => Ok(()),
         Some(AgentStatus::Paused) => lifecycle::pause(turn, agent),
-        Some(AgentStatus::Idle | AgentStatus::Active) => {
-            lifecycle::resume(turn, agent, &facts.staff, &facts.incidents)
+        Some(status) if resumes(status) => {
+            lifecycle::resume(turn, agent, &facts.staff, facts.incidents.get()?)
         }
         Some(_) => Err(Refusal::field(
             "status",

@@ -21,7 +21,7 @@ pub struct Case {
     pub approval: Approval,
     /// The open tasks that are linked to it, oldest first.
     pub issues: Vec<Issue>,
-    /// The requester's.
+    /// That of the agent which it [climbs from](Approval::climbs_from).
     pub chain: Chain,
     /// The spent budget that it would raise.
     pub incident: Option<Incident>,

@@ -8,7 +8,7 @@ mod routing;
 
 pub use decision::{Case, Decision, ReviewTurn, cancel, decide, settle};
 pub use escalation::{EscalateTo, Escalation, EscalationInput, escalate, escalate_on_request};
-pub use request::{Links, NewApproval, RequestFacts, Resubmission, create, resubmit, strategy_goal};
+pub use request::{Links, NewApproval, RequestFacts, Resubmission, create, hire_in, resubmit};
 pub(super) use request::{blank, open};
 pub use review::hold;
 pub use routing::{Chain, EscalationPath, bypass, pass_up, reroute, time_out};

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::decision::Case;
 use super::routing::{Chain, assign_reviewer};
-use crate::control::agents::{self, HireFacts};
+use crate::control::agents::{self, AgentFields, HireFacts};
 use crate::control::input::{MAX_NAME, line};
 use crate::control::policies::Occasion;
 use crate::control::*;
@@ -25,6 +25,30 @@ pub struct NewApproval {
     pub requested_by_agent_id: Option<AgentId>,
     /// The tasks that wait for it. By default, the calling run's task does.
     pub issue_ids: Option<Vec<IssueId>>,
+}
+
+impl NewApproval {
+    /// Its type as it is kept. Spaces around a name do not make it another.
+    pub fn checked_kind(&self) -> Decided<ApprovalType> {
+        Ok(line("type", self.kind.as_str(), MAX_NAME)?.into())
+    }
+
+    pub fn requester(&self, actor: &Actor) -> Option<AgentId> {
+        self.requested_by_agent_id.or(actor.agent())
+    }
+
+    /// For a strategy: the goal that it names, or else the oldest active one.
+    pub fn goal_needed(&self) -> Decided<Need<Option<GoalId>>> {
+        Ok(match self.checked_kind()? {
+            ApprovalType::Strategy => Need::Load(strategy_goal(&self.payload)?),
+            _ => Need::Skip,
+        })
+    }
+}
+
+/// The agent that a request describes. Only a hire describes any.
+pub fn hire_in(kind: &ApprovalType, payload: &Object) -> Decided<AgentFields> {
+    if *kind == ApprovalType::Hire { agents::hire_fields(payload) } else { Ok(AgentFields::default()) }
 }
 
 /// The tasks that a request is linked to.
@@ -60,8 +84,7 @@ impl Links {
 pub struct RequestFacts {
     /// The requester's.
     pub chain: Chain,
-    /// For a strategy: the goal that it names, or else the oldest active one.
-    pub goal: Option<Goal>,
+    pub goal: Fact<Option<Goal>>,
     pub hire: HireFacts,
     pub policies: Vec<Policy>,
 }
@@ -137,7 +160,7 @@ pub(in crate::control) fn open(
 }
 
 /// The goal that a strategy's payload names.
-pub fn strategy_goal(payload: &Object) -> Decided<Option<GoalId>> {
+fn strategy_goal(payload: &Object) -> Decided<Option<GoalId>> {
     let named = payload.get("goalId").cloned().unwrap_or_default();
     serde_json::from_value(named).map_err(|_| Refusal::field("payload.goalId", "must be the id of a goal."))
 }
@@ -155,8 +178,7 @@ fn strategy_payload(mut payload: Object, goal: Option<GoalId>) -> Decided<Object
 }
 
 pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Decided<ApprovalId> {
-    let kind = ApprovalType::from(line("type", input.kind.as_str(), MAX_NAME)?);
-    let requester = input.requested_by_agent_id.or(turn.actor.agent());
+    let (kind, requester) = (input.checked_kind()?, input.requester(&turn.actor));
     authorize_as(&turn.actor, Action::RequestApproval, requester)?;
     if let Some(requester) = requester {
         let known = facts.chain.staff.get(requester).filter(|agent| agent.status.is_employed());
@@ -175,8 +197,12 @@ pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Deci
             return agents::request_hire(turn, &facts.hire, fields).map(|(_, approval)| approval);
         }
         ApprovalType::Strategy => {
-            let goal =
-                facts.goal.as_ref().filter(|goal| goal.company_id == turn.company.id).map(|goal| goal.id);
+            let goal = facts
+                .goal
+                .get()?
+                .as_ref()
+                .filter(|goal| goal.company_id == turn.company.id)
+                .map(|goal| goal.id);
             if strategy_goal(&approval.payload)?.is_some() && goal.is_none() {
                 return Err(Refusal::unknown("payload.goalId", "goal"));
             }
@@ -185,19 +211,20 @@ pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Deci
         }
         _ => {}
     }
-    apply_policies(&mut approval, &facts.chain, &facts.policies)?;
+    apply_policies(&mut approval, &facts.chain.staff, &facts.policies)?;
     open(turn, approval, &facts.hire.links, &facts.chain)
 }
 
 /// Each revision is judged anew, or a small request could grow after it was routed.
-fn apply_policies(approval: &mut Approval, chain: &Chain, policies: &[Policy]) -> Decided<()> {
+fn apply_policies(approval: &mut Approval, staff: &Staff, policies: &[Policy]) -> Decided<()> {
     let amount = serde_json::from_value::<Option<Cents>>(
         approval.payload.get("amountCents").cloned().unwrap_or_default(),
     );
     let amount = amount
         .map_err(|error| Refusal::field("payload.amountCents", format_args!("is not valid: {error}.")))?;
-    let requester = approval.requesting_agent_id.and_then(|requester| chain.staff.get(requester));
-    let ruling = requester.and_then(|agent| {
+    let requester = approval.requesting_agent_id.and_then(|requester| staff.get(requester));
+    // A hire is the board's alone, whatever a policy says.
+    let ruling = requester.filter(|_| approval.hired_agent_id.is_none()).and_then(|agent| {
         Occasion::action(agent, &approval.kind, amount.unwrap_or_default()).ruling(policies)
     });
     approval.trigger = ruling.as_ref().map_or(Trigger::Manual, |ruling| ruling.trigger);
@@ -213,6 +240,7 @@ pub struct Resubmission {
     pub payload: Option<Object>,
 }
 
+/// `hire` is about the requester, whatever the request is for.
 pub fn resubmit(
     turn: &mut Turn,
     case: Case,
@@ -261,7 +289,7 @@ pub fn resubmit(
         decided_at: None,
         ..before
     };
-    apply_policies(&mut approval, &case.chain, policies)?;
+    apply_policies(&mut approval, &hire.agent.staff, policies)?;
     assign_reviewer(turn, &mut approval, &case.chain, &[], true);
     turn.log("approval.resubmitted", approval.id, json!({"type": approval.kind, "revision": revision}));
     turn.update(approval);

@@ -107,14 +107,11 @@ pub(super) fn assign_reviewer(
     is_new: bool,
 ) -> bool {
     let before = (approval.reviewer_kind, approval.reviewer_agent_id);
-    let path = approval.requesting_agent_id.filter(|_| !approval.board_only).map_or(
-        EscalationPath::BOARD,
-        |requester| {
-            let excused =
-                behind.iter().chain(&approval.excused).map(|step| (step.agent_id, step.reason)).collect();
-            chain.route(requester, &approval.terms.clone().unwrap_or_default(), approval.trigger, &excused)
-        },
-    );
+    let path = approval.climbs_from().map_or(EscalationPath::BOARD, |requester| {
+        let excused =
+            behind.iter().chain(&approval.excused).map(|step| (step.agent_id, step.reason)).collect();
+        chain.route(requester, &approval.terms.clone().unwrap_or_default(), approval.trigger, &excused)
+    });
     (approval.reviewer_kind, approval.reviewer_agent_id, approval.route) =
         (path.reviewer_kind, path.reviewer_agent_id, path.route);
     if !is_new && before == (approval.reviewer_kind, approval.reviewer_agent_id) {

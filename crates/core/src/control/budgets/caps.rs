@@ -69,7 +69,7 @@ pub fn set_cap(turn: &mut Turn, agent: Option<&Agent>, policy: BudgetPolicy) -> 
     } = Some(policy.amount);
     match agent.filter(|agent| agent.company_id == turn.company.id) {
         None if (policy.scope_type, policy.scope_id) == (ScopeType::Company, turn.company.id.0) => {
-            companies::update(turn, fields.try_into()?, &[])
+            companies::update(turn, fields.try_into()?, &Fact::default())
         }
         Some(agent) if policy.scope_type != ScopeType::Company => {
             agents::update(turn, agent, &AgentFacts::default(), fields.into())

@@ -40,6 +40,10 @@ pub struct NewCost {
 }
 
 impl NewCost {
+    pub fn prices_needed(&self) -> Need {
+        Need::when(self.cost_cents.is_none())
+    }
+
     /// What a worker saw a run use. Cache writes count as input.
     pub fn of_run(run: &Run, usage: Usage) -> Self {
         let Usage { provider, model, billing_type, tokens, cost_cents } = usage;
@@ -75,8 +79,7 @@ pub struct CostFacts {
     pub issue: Option<Issue>,
     pub goal: Option<Goal>,
     pub project: Option<Project>,
-    /// Needed only for a cost that has no amount.
-    pub prices: Prices,
+    pub prices: Fact<Prices>,
     /// The company's, this month. No other total is higher.
     pub spent: Option<Spend>,
 }
@@ -141,7 +144,9 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
     if event.microcents.is_none() && tokens.0 == 0 {
         return Err(Refusal::field("costCents", "is required, unless tokens are given to be costed."));
     }
-    event.microcents = event.microcents.or_else(|| facts.prices.cost_of_event(&event));
+    if event.microcents.is_none() {
+        event.microcents = facts.prices.get()?.cost_of_event(&event);
+    }
     // A worker reports what has been used already, and refusing that would undo the end of its run.
     if !by_worker {
         check_fits(facts.spent.as_ref(), event.microcents.unwrap_or_default())?;

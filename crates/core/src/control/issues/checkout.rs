@@ -4,7 +4,8 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::consequences::{follow_change, save};
-use super::{IssueEvent, Placement, Standing};
+use super::placement::check_assignee;
+use super::{IssueEvent, Standing, start_policies_needed, start_ruling};
 use crate::control::*;
 use crate::issue::ChangeRefusal;
 
@@ -16,17 +17,25 @@ pub struct Checkout {
     pub expected_statuses: Vec<IssueStatus>,
 }
 
+impl Checkout {
+    pub fn policies_needed(&self, issue: &Issue) -> Need {
+        // A task that another agent holds is refused before any policy is asked.
+        start_policies_needed(issue, issue.assignee_agent_id.or(Some(self.agent_id)))
+    }
+}
+
 /// `staff` holds the chain of the agent that the input names.
 pub fn checkout(
     turn: &mut Turn,
     standing: &Standing,
     staff: &Staff,
-    policies: &[Policy],
+    policies: &Fact<Vec<Policy>>,
     input: &Checkout,
 ) -> Decided<()> {
     let (before, agent) = (&standing.issue, input.agent_id);
     authorize_as(&turn.actor, Action::CheckOutTask, Some(agent))?;
-    Placement::default().check_assignee(&turn.actor, before, agent, staff)?;
+    // Taking a task delegates nothing, so the tasks above it do not matter.
+    check_assignee(&turn.actor, before, agent, staff, &[])?;
     if standing.review_pending() {
         return Err(ChangeRefusal::ReviewPending.into());
     }
@@ -69,10 +78,8 @@ pub fn checkout(
             .with("unresolvedBlockers", &standing.open_blockers));
     }
 
-    let unapproved = standing.start_pending()
-        || staff
-            .get(agent)
-            .is_some_and(|agent| super::start_ruling(&standing.issue, agent, policies).is_some());
+    let taker = staff.get(agent).ok_or_else(|| Refusal::unknown("agentId", "agent"))?;
+    let unapproved = standing.start_pending() || start_ruling(before, taker, policies)?.is_some();
     if unapproved && !turn.actor.may(Action::OverrideReview) {
         return Err(super::start_not_approved());
     }

@@ -5,34 +5,14 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::consequences::{follow_change, follow_creation};
+use super::placement::check_assignee;
 use super::transition::Transition;
-use super::{IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Placement, Standing, start_not_approved, ties};
-use crate::control::comments::{self, Mentionable};
+use super::{EditFacts, IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Standing, start_not_approved, ties};
 use crate::control::input::{MAX_TITLE, changes, line, overwrite};
 use crate::control::*;
 use crate::issue::{ChangeRefusal, Ties, check_edit};
 
 const MAX_WAKE_AHEAD: Duration = Duration::from_secs(24 * 3600);
-
-#[derive(Debug, Clone, Default)]
-pub struct EditFacts {
-    /// The chains of the task's assignee and of the one that the edit names.
-    pub staff: Staff,
-    /// The assignee that the edit names, if there is such an agent.
-    pub named_assignee: Option<AgentId>,
-    pub placement: Placement,
-    /// How many tasks the calling run has created.
-    pub created_by_run: u32,
-    /// When one of the task's children last closed.
-    pub child_closed_at: Option<Timestamp>,
-    /// The caller's last comment on the task.
-    pub last_comment: Option<String>,
-    pub mentionable: Mentionable,
-    /// These three are needed only when an agent resolves the task.
-    pub policies: Vec<Policy>,
-    pub cost: Cents,
-    pub last_review: Option<Approval>,
-}
 
 #[derive(Debug, Clone)]
 pub struct Edited {
@@ -51,7 +31,7 @@ struct Draft {
 
 pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> Decided<Issue> {
     authorize(&turn.actor, Action::CreateTask)?;
-    if facts.created_by_run >= MAX_TASKS_PER_RUN {
+    if *facts.created_by_run.get()? >= MAX_TASKS_PER_RUN {
         let message = format!(
             "A run may create at most {MAX_TASKS_PER_RUN} tasks. Group the work, and let your reports split it further."
         );
@@ -107,7 +87,7 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         "parentId": issue.parent_id,
     });
     turn.log("issue.created", issue.id, details);
-    follow_creation(turn, &issue, facts.placement.parent(&issue));
+    follow_creation(turn, &issue, facts.placement.parent(&issue)?);
     conclude(turn, draft, facts)?;
     if issue.status.is_active() {
         turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));
@@ -201,6 +181,7 @@ fn draft(
 ) -> Decided<Draft> {
     let before = &standing.issue;
     let (blockers, names_result) = (fields.blockers()?, fields.result.is_some());
+    let moved = fields.moves((!is_new).then_some(before));
     let mut issue = Issue { updated_at: turn.now, ..before.clone() };
     overwrite!(
         issue,
@@ -232,14 +213,13 @@ fn draft(
     }
 
     let placement = &facts.placement;
-    let moved = is_new || issue.parent_id != before.parent_id;
     if moved || blockers.is_some() {
         placement.check_waits(&issue, blockers.as_deref())?;
     }
     if moved {
         placement.check_parent(&turn.actor, &issue)?;
         issue.request_depth =
-            placement.parent(&issue).map_or(0, |parent| parent.request_depth.saturating_add(1));
+            placement.parent(&issue)?.map_or(0, |parent| parent.request_depth.saturating_add(1));
     }
     issue.request_depth = fields.request_depth.filter(|&depth| depth > 0).unwrap_or(issue.request_depth);
 
@@ -254,7 +234,7 @@ fn draft(
         if reassigned {
             turn.actor.check_may_assign_to(assignee)?;
         }
-        placement.check_assignee(&turn.actor, &issue, assignee, &facts.staff)?;
+        check_assignee(&turn.actor, &issue, assignee, &facts.staff, placement.ancestors.get()?)?;
     }
     if reassigned {
         issue.change_hands(issue.assignee_agent_id, turn.now);

@@ -83,6 +83,16 @@ impl IssueFields {
         Ok(Self { parent_id: Some(Some(parent)), ..self })
     }
 
+    /// The task's parent after the edit. `before` is None for a new task.
+    pub(super) fn parent(&self, before: Option<&Issue>) -> Option<IssueId> {
+        self.parent_id.unwrap_or(before.and_then(|issue| issue.parent_id))
+    }
+
+    /// Whether the task gets a new place in the tree, as a new one does.
+    pub(super) fn moves(&self, before: Option<&Issue>) -> bool {
+        before.is_none_or(|issue| issue.parent_id != self.parent(before))
+    }
+
     /// The blockers that it names, each once.
     pub fn blockers(&self) -> Decided<Option<Vec<IssueId>>> {
         let Some(mut named) = self.blocked_by_issue_ids.clone() else { return Ok(None) };

@@ -4,6 +4,7 @@ mod checkout;
 mod consequences;
 mod edit;
 mod fields;
+mod needs;
 mod placement;
 mod settle;
 mod transition;
@@ -11,9 +12,10 @@ mod transition;
 pub use checkout::{Checkout, checkout};
 pub use consequences::{cancel_all, delete, hand_over};
 pub(super) use consequences::{follow_closing, save};
-pub use edit::{EditFacts, Edited, create, update};
+pub use edit::{Edited, create, update};
 pub use fields::IssueFields;
-pub use placement::{MAX_TASKS_PER_RUN, Placement, height, lineage, regoal, reproject};
+pub use needs::{EditFacts, EditNeeds};
+pub use placement::{MAX_TASKS_PER_RUN, Placement, Waiters, height, lineage, regoal, reproject};
 pub use settle::{IssueEvent, SettleFacts, settle};
 
 use super::policies::{Occasion, Ruling};
@@ -105,8 +107,20 @@ pub(super) fn start_not_approved() -> Refusal {
     Refusal::conflict("start_not_approved", message)
 }
 
+/// Whether a policy could still keep `agent` from starting on the task.
+pub(super) fn start_policies_needed(issue: &Issue, agent: Option<AgentId>) -> Need {
+    let cleared = issue.cleared_to_start && issue.assignee_agent_id == agent;
+    Need::when(agent.is_some() && issue.status.is_open() && !cleared)
+}
+
 /// The policy that keeps `agent` from starting on the task until somebody approves.
-pub(super) fn start_ruling(issue: &Issue, agent: &AgentBrief, policies: &[Policy]) -> Option<Ruling> {
-    let cleared = issue.cleared_to_start && issue.assignee_agent_id == Some(agent.id);
-    (!cleared && !policies.is_empty()).then(|| Occasion::start(agent, issue).ruling(policies)).flatten()
+pub(super) fn start_ruling(
+    issue: &Issue,
+    agent: &AgentBrief,
+    policies: &Fact<Vec<Policy>>,
+) -> Decided<Option<Ruling>> {
+    if start_policies_needed(issue, Some(agent.id)).is_skipped() || policies.get()?.is_empty() {
+        return Ok(None);
+    }
+    Ok(Occasion::start(agent, issue).ruling(policies.get()?))
 }

@@ -12,21 +12,26 @@ use crate::waits::{WaitCycle, check_waits};
 const MAX_LEVELS: usize = 64;
 pub const MAX_TASKS_PER_RUN: u32 = 100;
 
-/// The surroundings that an edit would give a task. The store loads only what the edit touches.
-#[derive(Debug, Clone, Default)]
+/// The surroundings that an edit would give a task.
+#[derive(Debug, Clone)]
 pub struct Placement {
     /// The parent and the tasks above it, in any order.
-    pub ancestors: Vec<IssueBrief>,
+    pub ancestors: Fact<Vec<IssueBrief>>,
     /// The levels beneath the task.
-    pub height: usize,
+    pub height: Fact<usize>,
     /// The goal that the edit names, or else the one that a top-level task would get.
-    pub goal: Option<(Goal, Strategy)>,
-    /// The company's projects, if the edit names one or makes a top-level task.
-    pub projects: Vec<Project>,
+    pub goal: Fact<Option<(Goal, Strategy)>>,
+    /// All of the company's.
+    pub projects: Fact<Vec<Project>>,
     /// The blockers that the edit names.
     pub blockers: Vec<IssueBrief>,
+    pub waiters: Fact<Waiters>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Waiters {
     /// The task, its new parent and everything that waits for either, however indirectly.
-    pub waiters: Vec<IssueBrief>,
+    pub tasks: Vec<IssueBrief>,
     /// Each `(blocked, blocker)` among those.
     pub blocked_by: Vec<(IssueId, IssueId)>,
 }
@@ -48,23 +53,24 @@ pub fn height(descendants: &[IssueBrief]) -> usize {
 }
 
 impl Placement {
-    pub(super) fn parent(&self, issue: &Issue) -> Option<&IssueBrief> {
-        self.ancestors
-            .iter()
-            .find(|above| Some(above.id) == issue.parent_id && above.company_id == issue.company_id)
+    pub(super) fn parent(&self, issue: &Issue) -> Decided<Option<&IssueBrief>> {
+        let is_parent =
+            |above: &&IssueBrief| Some(above.id) == issue.parent_id && above.company_id == issue.company_id;
+        Ok(self.ancestors.get()?.iter().find(is_parent))
     }
 
     pub(super) fn check_parent(&self, actor: &Actor, issue: &Issue) -> Decided<()> {
-        if issue.parent_id.is_some() && self.parent(issue).is_none() {
+        let parent = self.parent(issue)?;
+        if issue.parent_id.is_some() && parent.is_none() {
             return Err(Refusal::unknown("parentId", "task"));
         }
         if !actor.may(Action::OverrideReview)
-            && self.parent(issue).is_some_and(|parent| parent.status == IssueStatus::InReview)
+            && parent.is_some_and(|parent| parent.status == IssueStatus::InReview)
         {
             let message = "The parent is `in_review`, and would be verified with work still open. Wait until it leaves that status.";
             return Err(Refusal::conflict("review_pending", message));
         }
-        if self.ancestors.len() + 1 + self.height > MAX_LEVELS {
+        if self.ancestors.get()?.len() + 1 + self.height.get()? > MAX_LEVELS {
             let message = format!("Tasks nest at most {MAX_LEVELS} levels deep. Choose a parent higher up.");
             return Err(Refusal::invalid("limit_exceeded", message));
         }
@@ -78,11 +84,11 @@ impl Placement {
         issue: &Issue,
         named: Option<GoalId>,
     ) -> Decided<Option<GoalId>> {
-        let inherited = self.parent(issue).map(|parent| parent.goal_id);
+        let inherited = self.parent(issue)?.map(|parent| parent.goal_id);
         if let Some(inherited) = inherited.filter(|&inherited| named.is_none() || named == inherited) {
             return Ok(inherited);
         }
-        match &self.goal {
+        match self.goal.get()? {
             Some((goal, strategy)) if goal.company_id == issue.company_id => {
                 let gated = !turn.actor.may(Action::SkipStrategy) && turn.company.require_strategy_approval;
                 if gated && *strategy != Strategy::Approved {
@@ -105,15 +111,18 @@ impl Placement {
         issue: &Issue,
         named: Option<Option<Reference<ProjectId>>>,
     ) -> Decided<Option<ProjectId>> {
-        Ok(match (named, self.parent(issue)) {
-            (Some(Some(named)), _) => {
-                let found = projects::find(&self.projects, &named);
-                Some(found.ok_or_else(|| Refusal::unknown("projectId", "project"))?.id)
+        match named {
+            Some(Some(named)) => {
+                let found = projects::find(self.projects.get()?, &named);
+                Ok(Some(found.ok_or_else(|| Refusal::unknown("projectId", "project"))?.id))
             }
-            (Some(None), _) => None,
-            (None, Some(parent)) => parent.project_id,
-            (None, None) => issue.goal_id.and_then(|goal| projects::of_goal(&self.projects, goal)),
-        })
+            Some(None) => Ok(None),
+            None => match (self.parent(issue)?, issue.goal_id) {
+                (Some(parent), _) => Ok(parent.project_id),
+                (None, Some(goal)) => Ok(projects::of_goal(self.projects.get()?, goal)),
+                (None, None) => Ok(None),
+            },
+        }
     }
 
     /// `blockers` replaces the task's own, if the edit names any.
@@ -122,54 +131,55 @@ impl Placement {
         if blockers.is_some_and(|named| named.len() != ours) {
             return Err(Refusal::unknown("blockedByIssueIds", "task"));
         }
-        let others = self.waiters.iter().filter(|other| other.id != issue.id);
+        let Waiters { tasks, blocked_by } = self.waiters.get()?;
+        let others = tasks.iter().filter(|other| other.id != issue.id);
         let children = others.filter_map(|child| Some((child.parent_id?, child.id)));
         let kept =
-            self.blocked_by.iter().copied().filter(|&(blocked, _)| blocked != issue.id || blockers.is_none());
+            blocked_by.iter().copied().filter(|&(blocked, _)| blocked != issue.id || blockers.is_none());
         let own = blockers.unwrap_or_default().iter().map(|&blocker| (issue.id, blocker));
         let waits = children.chain(kept).chain(own).chain(issue.parent_id.map(|parent| (parent, issue.id)));
         check_waits(&issue.id, waits).map_err(|cycle| {
-            let identifiers = self.waiters.iter().map(|task| (task.id, &task.identifier));
+            let identifiers = tasks.iter().map(|task| (task.id, &task.identifier));
             let identifiers: HashMap<_, _> = identifiers.chain([(issue.id, &issue.identifier)]).collect();
             let named = WaitCycle { path: cycle.path.iter().filter_map(|id| identifiers.get(id)).collect() };
             Refusal::invalid("wait_cycle", named).with("path", &cycle.path)
         })
     }
+}
 
-    /// The one guard, wherever an assignee is set.
-    pub(super) fn check_assignee(
-        &self,
-        actor: &Actor,
-        issue: &Issue,
-        assignee: AgentId,
-        staff: &Staff,
-    ) -> Decided<()> {
-        let known = staff.get(assignee).ok_or_else(|| Refusal::unknown("assigneeAgentId", "agent"))?;
-        let valid_chain = staff.graph.chain_health(&assignee).fault.is_none();
-        let assigner = authorize_or_tie(actor, Action::AssignTask)?;
-        // Handing back a task that somebody else created delegates nothing.
-        let delegating = assigner.is_some() && assigner == issue.created_by_agent_id;
-        let above = lineage(issue.parent_id.filter(|_| delegating), &self.ancestors);
-        let open = above.iter().filter(|above| above.status.is_open());
-        let open = open.map(|above| (&above.identifier, above.created_by_agent_id));
+/// The one guard, wherever an assignee is set.
+pub(super) fn check_assignee(
+    actor: &Actor,
+    issue: &Issue,
+    assignee: AgentId,
+    staff: &Staff,
+    ancestors: &[IssueBrief],
+) -> Decided<()> {
+    let known = staff.get(assignee).ok_or_else(|| Refusal::unknown("assigneeAgentId", "agent"))?;
+    let valid_chain = staff.graph.chain_health(&assignee).fault.is_none();
+    let assigner = authorize_or_tie(actor, Action::AssignTask)?;
+    // Handing back a task that somebody else created delegates nothing.
+    let delegating = assigner.is_some() && assigner == issue.created_by_agent_id;
+    let above = lineage(issue.parent_id.filter(|_| delegating), ancestors);
+    let open = above.iter().filter(|above| above.status.is_open());
+    let open = open.map(|above| (&above.identifier, above.created_by_agent_id));
 
-        let subject = Assignee::new(assignee, known.status).with_valid_chain(valid_chain);
-        let Err(refusal) = check_assignment(assigner.as_ref(), &subject, open) else { return Ok(()) };
-        let (code, ancestor) = match refusal {
-            AssignmentRefusal::Terminated => ("assignee_terminated", None),
-            AssignmentRefusal::PendingApproval => ("assignee_pending_approval", None),
-            AssignmentRefusal::InvalidOrgChain => ("invalid_org_chain", None),
-            AssignmentRefusal::Paused => ("assignee_paused", None),
-            AssignmentRefusal::DelegationCycle(identifier) => {
-                ("delegation_cycle", above.iter().find(|above| above.identifier == *identifier))
-            }
-        };
-        let refusal = Refusal::conflict(code, refusal).with("code", code).with("assigneeAgentId", assignee);
-        Err(match ancestor {
-            Some(ancestor) => refusal.with("ancestorIssueId", ancestor.id),
-            None => refusal.with("assigneeStatus", known.status),
-        })
-    }
+    let subject = Assignee::new(assignee, known.status).with_valid_chain(valid_chain);
+    let Err(refusal) = check_assignment(assigner.as_ref(), &subject, open) else { return Ok(()) };
+    let (code, ancestor) = match refusal {
+        AssignmentRefusal::Terminated => ("assignee_terminated", None),
+        AssignmentRefusal::PendingApproval => ("assignee_pending_approval", None),
+        AssignmentRefusal::InvalidOrgChain => ("invalid_org_chain", None),
+        AssignmentRefusal::Paused => ("assignee_paused", None),
+        AssignmentRefusal::DelegationCycle(identifier) => {
+            ("delegation_cycle", above.iter().find(|above| above.identifier == *identifier))
+        }
+    };
+    let refusal = Refusal::conflict(code, refusal).with("code", code).with("assigneeAgentId", assignee);
+    Err(match ancestor {
+        Some(ancestor) => refusal.with("ancestorIssueId", ancestor.id),
+        None => refusal.with("assigneeStatus", known.status),
+    })
 }
 
 /// Moves the `descendants` that were under one goal to another, after their ancestor moved.

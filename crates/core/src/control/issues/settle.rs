@@ -26,13 +26,30 @@ pub enum IssueEvent {
 #[derive(Debug, Clone)]
 pub struct SettleFacts {
     pub assignee: Option<AgentBrief>,
-    /// Needed only when the assignee cannot run.
-    pub parent: Option<IssueBrief>,
-    /// Needed only until the task is cleared to start.
-    pub policies: Vec<Policy>,
+    pub parent: Fact<Option<IssueBrief>>,
+    pub policies: Fact<Vec<Policy>>,
 }
 
-pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: IssueEvent) {
+impl SettleFacts {
+    /// The parent's assignee is the one to be told of a stall.
+    pub fn parent_needed(issue: &Issue, assignee: Option<&AgentBrief>) -> Need<IssueId> {
+        Need::of(assignee.is_some_and(|assignee| has_just_stalled(issue, assignee)), issue.parent_id)
+    }
+
+    pub fn policies_needed(issue: &Issue) -> Need {
+        super::start_policies_needed(issue, issue.assignee_agent_id)
+    }
+}
+
+fn is_stalled(assignee: &AgentBrief) -> bool {
+    matches!(assignee.status, AgentStatus::Paused | AgentStatus::Error)
+}
+
+fn has_just_stalled(issue: &Issue, assignee: &AgentBrief) -> bool {
+    is_stalled(assignee) && !issue.stall_reported
+}
+
+pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: IssueEvent) -> Decided<()> {
     let before = &standing.issue;
     let waiting = standing.is_waiting(turn.now);
     let mut issue = before.clone();
@@ -49,11 +66,10 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
     refresh_wakeups(turn, &standing, standing.lock.is_none() && !exhausted);
 
     if let Some(assignee) = facts.assignee.as_ref().filter(|_| issue.status.is_active()) {
-        let stalled = matches!(assignee.status, AgentStatus::Paused | AgentStatus::Error);
-        if stalled && !issue.stall_reported {
-            report_stall(turn, &issue, assignee, facts.parent.as_ref());
+        if has_just_stalled(&issue, assignee) {
+            report_stall(turn, &issue, assignee, facts.parent.get()?.as_ref());
         }
-        issue.stall_reported = stalled;
+        issue.stall_reported = is_stalled(assignee);
 
         let closed = |reason: WakeReason, id, status| Cause {
             issue_id: Some(id),
@@ -72,7 +88,7 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
         let queued = news.is_some() || standing.wakeups.iter().any(|wakeup| wakeup.agent_id == assignee.id);
         news.into_iter().for_each(|cause| turn.wake(WakeRequest::about(&issue, assignee.id, cause)));
 
-        let ruling = super::start_ruling(&standing.issue, assignee, &facts.policies)
+        let ruling = super::start_ruling(&standing.issue, assignee, &facts.policies)?
             .filter(|_| standing.can_ask_to_start());
         let waiting = waiting || ruling.is_some();
         if let Some(ruling) = ruling {
@@ -102,6 +118,7 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
     } else if issue != *before {
         turn.update(issue);
     }
+    Ok(())
 }
 
 /// Keeps the task's wake-ups in step with it, and sends back to the gate those that it may have freed.

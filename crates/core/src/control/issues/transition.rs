@@ -47,14 +47,13 @@ impl Transition<'_> {
             .actor
             .agent()
             .filter(|_| self.ties.assignee && self.status == IssueStatus::Done && before.status.is_open());
-        if resolver
-            .and_then(|agent| facts.staff.get(agent))
-            .is_some_and(|agent| start_ruling(issue, agent, &facts.policies).is_some())
+        if let Some(agent) = resolver.and_then(|agent| facts.staff.get(agent))
+            && start_ruling(issue, agent, &facts.policies)?.is_some()
         {
             return Err(start_not_approved());
         }
         let (status, request) = match self.status {
-            IssueStatus::Blocked if !self.ties.board => self.block(turn, standing, facts, issue),
+            IssueStatus::Blocked if !self.ties.board => self.block(turn, standing, facts, issue)?,
             IssueStatus::Done if before.status != IssueStatus::Done => {
                 self.resolve(turn, before, facts, issue)?
             }
@@ -70,27 +69,28 @@ impl Transition<'_> {
         standing: &Standing,
         facts: &EditFacts,
         issue: &Issue,
-    ) -> (IssueStatus, Option<FollowUp>) {
+    ) -> Decided<(IssueStatus, Option<FollowUp>)> {
         let named = &facts.placement.blockers;
         let blockers = if self.names_blockers { named } else { &standing.open_blockers };
         let blocked = blockers.iter().any(|blocker| blocker.status.is_open());
         if blocked || standing.open_children || standing.awaits_approval() || issue.wake_at > Some(turn.now) {
-            return (IssueStatus::Blocked, None);
+            return Ok((IssueStatus::Blocked, None));
         }
         // What it meant to wait for may have finished while it was still running.
-        let closed_at = named.iter().map(|blocker| blocker.updated_at).chain(facts.child_closed_at).max();
+        let closed_at =
+            named.iter().map(|blocker| blocker.updated_at).chain(*facts.child_closed_at.get()?).max();
         if turn.actor.run().is_some_and(|run| closed_at >= Some(run.started_at)) {
-            return (IssueStatus::Todo, None);
+            return Ok((IssueStatus::Todo, None));
         }
         let reason = self
             .comment
             .or(self.descriptor.map(|descriptor| descriptor.action.as_str()))
-            .or(facts.last_comment.as_deref());
+            .or(facts.last_comment.get()?.as_deref());
         let escalation = Escalation::by_agent(
             reason.map(str::to_owned),
             self.descriptor.is_some_and(UnblockDescriptor::is_for_the_board),
         );
-        (IssueStatus::Blocked, Some(FollowUp::Escalate(issue.id, escalation)))
+        Ok((IssueStatus::Blocked, Some(FollowUp::Escalate(issue.id, escalation))))
     }
 
     fn resolve(
@@ -104,21 +104,19 @@ impl Transition<'_> {
         let given = issue.result.as_deref().filter(|result| self.names_result && words(result) > 0);
         let longer = [self.comment, given].into_iter().flatten().max_by_key(words);
         issue.result =
-            longer.or(facts.last_comment.as_deref()).or(before.result.as_deref()).map(str::to_owned);
+            longer.or(facts.last_comment.get()?.as_deref()).or(before.result.as_deref()).map(str::to_owned);
 
         let Some(agent) = authorize_or_tie(&turn.actor, Action::ChangeTask)? else {
             return Ok((IssueStatus::Done, None));
         };
         let agent = facts.staff.get(agent).ok_or_else(|| Refusal::not_found("agent"))?;
-        let occasion = Occasion::resolution(agent, issue, facts.cost);
+        let occasion = Occasion::resolution(agent, issue, *facts.cost.get()?);
         // A task that was held once is reviewed again, or a shorter result would get around the review.
+        let last_review = facts.last_review.get()?.as_ref();
         let again = || {
-            facts
-                .last_review
-                .as_ref()
-                .map(|last| occasion.under(last.kind.clone(), last.terms.clone().unwrap_or_default()))
+            last_review.map(|last| occasion.under(last.kind.clone(), last.terms.clone().unwrap_or_default()))
         };
-        Ok(match occasion.ruling(&facts.policies).or_else(again) {
+        Ok(match occasion.ruling(facts.policies.get()?).or_else(again) {
             Some(ruling) => {
                 (IssueStatus::InReview, Some(FollowUp::Hold { issue: issue.id, requester: agent.id, ruling }))
             }

@@ -145,6 +145,11 @@ impl Approval {
         self.reviewer_agent_id.filter(|_| with_agent)
     }
 
+    /// The agent whose chain of command it goes up, if it may yet go to any agent.
+    pub fn climbs_from(&self) -> Option<AgentId> {
+        self.requesting_agent_id.filter(|_| self.status.is_undecided() && !self.board_only)
+    }
+
     /// Whether its tasks wait for it. One that holds a task back lets go of it with any answer.
     pub fn is_awaited(&self) -> bool {
         self.status == ApprovalStatus::Pending || (self.status.is_undecided() && self.issue_id.is_none())

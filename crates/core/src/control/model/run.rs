@@ -50,6 +50,13 @@ pub struct Cause {
     pub note: Option<String>,
 }
 
+impl Cause {
+    /// The task that it reports as stalled.
+    pub fn stalled_issue(&self) -> Option<IssueId> {
+        self.issue_id.filter(|_| self.reason == WakeReason::IssueStalled)
+    }
+}
+
 impl From<WakeReason> for Cause {
     fn from(reason: WakeReason) -> Self {
         Self {

@@ -27,7 +27,7 @@ pub struct GateFacts {
     /// The agent's chain.
     pub staff: Staff,
     pub agent_live_runs: u32,
-    pub company_live_runs: u32,
+    pub company_live_runs: Fact<u32>,
     pub subject: SubjectFacts,
     /// The requests that the wake-up's causes name.
     pub approvals: Vec<Approval>,
@@ -35,10 +35,49 @@ pub struct GateFacts {
     pub origin: Option<Origin>,
     /// The budget incidents in force.
     pub incidents: Vec<Incident>,
-    /// Needed only until the task is cleared to start.
-    pub policies: Vec<Policy>,
-    /// Needed only if the agent requires any.
-    pub secrets: Vec<Secret>,
+    pub policies: Fact<Vec<Policy>>,
+    pub secrets: Fact<Vec<Secret>>,
+}
+
+impl GateFacts {
+    pub fn company_live_runs_needed(company: &Company) -> Need {
+        Need::when(company.max_concurrent_runs > 0)
+    }
+
+    pub fn policies_needed(subject: &SubjectFacts) -> Need {
+        let SubjectFacts::Issue(standing, _) = subject else { return Need::Skip };
+        issues::start_policies_needed(&standing.issue, standing.issue.assignee_agent_id)
+    }
+
+    pub fn secrets_needed(agent: &Agent) -> Need {
+        Need::when(!agent.required_secrets.is_empty())
+    }
+
+    /// Whether the company has no slot left, once `starting` more runs have begun.
+    fn company_is_full(&self, company: &Company, starting: u32) -> Decided<bool> {
+        if Self::company_live_runs_needed(company).is_skipped() {
+            return Ok(false);
+        }
+        Ok(self.company_live_runs.get()?.saturating_add(starting) >= company.max_concurrent_runs)
+    }
+
+    fn lacks_a_secret(&self) -> Decided<bool> {
+        if Self::secrets_needed(&self.agent).is_skipped() {
+            return Ok(false);
+        }
+        Ok(secrets::first_missing(&self.agent.required_secrets, self.secrets.get()?).is_some())
+    }
+
+    /// Whether the agent is about to work on a task of its own that it may not start yet.
+    fn awaits_approval_to_start(&self) -> Decided<bool> {
+        let SubjectFacts::Issue(standing, _) = &self.subject else { return Ok(false) };
+        let issue = &standing.issue;
+        if issue.assignee_agent_id != Some(self.agent.id) || !issue.status.is_active() {
+            return Ok(false);
+        }
+        Ok(standing.start_pending()
+            || issues::start_ruling(issue, &self.agent.brief(), &self.policies)?.is_some())
+    }
 }
 
 /// What a worker needs to start a run.
@@ -108,7 +147,7 @@ fn has_point(turn: &Turn, facts: &GateFacts, cause: &Cause) -> bool {
                     _ if !issue.status.is_open() => false,
                     IssueCommentMentioned | OnDemand | RunRetry => true,
                     IssueStalled => stalled.iter().any(|task| {
-                        Some(task.id) == cause.issue_id && task.stall_reported && task.status.is_open()
+                        Some(task.id) == cause.stalled_issue() && task.stall_reported && task.status.is_open()
                     }),
                     reason if reason.is_decision() => own,
                     _ if !own || !issue.status.is_active() => false,
@@ -124,20 +163,20 @@ fn has_point(turn: &Turn, facts: &GateFacts, cause: &Cause) -> bool {
         }
 }
 
-fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> Gate {
+fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> Decided<Gate> {
     let (company, agent) = (&turn.company, &facts.agent);
     let standing = if let SubjectFacts::Issue(standing, _) = &facts.subject { Some(standing) } else { None };
     let only =
         |reason| causes.iter().all(|cause| cause.reason == reason || cause.reason == WakeReason::RunRetry);
     let capped = |count: u32, cap: u32| cap > 0 && count >= cap;
-    Gate {
+    Ok(Gate {
         pointless: only(WakeReason::RunRetry) || !agent.status.is_employed(),
         not_due: wakeup.due_at > Some(turn.now),
         company_stopped: company.status != CompanyStatus::Active
             || companies::budget_stop(&facts.incidents).is_some(),
-        company_full: capped(facts.company_live_runs, company.max_concurrent_runs),
+        company_full: facts.company_is_full(company, 0)?,
         agent_stopped: !facts.staff.can_run(agent.id)
-            || secrets::first_missing(&agent.required_secrets, &facts.secrets).is_some()
+            || facts.lacks_a_secret()?
             || budgets::stop_over(&facts.incidents, &facts.staff.graph, agent.id).is_some(),
         agent_full: !agent.has_free_slot(facts.agent_live_runs),
         awaits_timer: !agent.runtime_config.heartbeat.wake_on_demand
@@ -145,17 +184,13 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> Ga
         issue_locked: standing.is_some_and(|standing| standing.lock.is_some()),
         issue_blocked: standing
             .is_some_and(|standing| !standing.open_blockers.is_empty() && only(WakeReason::IssueAssigned)),
-        issue_unapproved: standing.is_some_and(|standing| {
-            let own = standing.issue.assignee_agent_id == Some(agent.id) && standing.issue.status.is_active();
-            own && (standing.start_pending()
-                || issues::start_ruling(&standing.issue, &agent.brief(), &facts.policies).is_some())
-        }),
+        issue_unapproved: facts.awaits_approval_to_start()?,
         issue_exhausted: standing.is_some_and(|standing| company.is_exhausted(standing.issue.idle_runs)),
         origin_exhausted: facts
             .origin
             .as_ref()
             .is_some_and(|origin| capped(origin.runs, company.max_runs_unattended)),
-    }
+    })
 }
 
 /// Starts, holds or drops a wake-up. `token_hash` is that of the token which the run would get.
@@ -175,19 +210,18 @@ pub fn admit(
     }
     let causes: Vec<_> =
         wakeup.causes.iter().filter(|cause| has_point(turn, &facts, cause)).cloned().collect();
-    let gate = gate(turn, &wakeup, &facts, &causes);
+    let gate = gate(turn, &wakeup, &facts, &causes)?;
     let admission = gate.admit();
 
     // Whatever leaves a line passes its place on, unless the way is shut behind it.
     let started = u32::from(admission == Admission::Start);
-    let cap = turn.company.max_concurrent_runs;
     if !gate.agent_stopped
         && facts.agent.has_free_slot(facts.agent_live_runs + started)
         && admission != Admission::Hold(Hold::Company)
     {
         turn.push(Effect::Release(Release::NextOfAgent(wakeup.agent_id)));
     }
-    if !gate.company_stopped && (cap == 0 || facts.company_live_runs + started < cap) {
+    if !gate.company_stopped && !facts.company_is_full(&turn.company, started)? {
         turn.push(Effect::Release(Release::NextOfCompany));
     }
     match admission {
