@@ -7,6 +7,7 @@
 //! This crate serves the workspace's binaries. It is not a stable API.
 
 mod apply;
+mod checkout;
 mod commands;
 mod deliveries;
 mod engine;

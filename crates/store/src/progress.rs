@@ -1,14 +1,14 @@
 //! What a worker reads for a run that it holds, and what it reports while that run lives.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use paperclip_core::control::budgets::{NewCost, Prices};
-use paperclip_core::control::projects::{Checkout, CheckoutFacts};
+use paperclip_core::control::projects::Checkout;
 use paperclip_core::control::runs::Launch;
 use paperclip_core::control::*;
 
-use crate::engine::{Db, Saved};
-use crate::{Caller, IssueFilter, Page, Result, Store, Writer};
+use crate::engine::Saved;
+use crate::{Caller, Result, Store, Writer};
 
 /// What a run has done since it was last heard of. Reporting it twice changes nothing.
 #[derive(Debug, Clone, Default)]
@@ -59,27 +59,7 @@ impl Store {
     /// None if the run is not about a task of a project that has a workspace.
     pub async fn checkout(&self, launch: &Launch) -> Result<Option<Checkout>> {
         let Some((id, review)) = projects::task_to_check_out(launch) else { return Ok(None) };
-        self.read(Caller::SYSTEM, move |reader| {
-            let db = &mut *reader.db;
-            let Some(issue) = db.issue(id)? else { return Ok(None) };
-            let Some(project) = issue.project_id.map(|id| db.project(id)).transpose()?.flatten() else {
-                return Ok(None);
-            };
-            let (ancestor, awaited) = db.sources(&issue)?;
-            let facts = CheckoutFacts {
-                ancestor,
-                running: db
-                    .live_run_states(issue.company_id)?
-                    .iter()
-                    .filter_map(|run| run.subject.issue())
-                    .collect(),
-                awaited,
-                project,
-                issue,
-            };
-            Ok(Checkout::plan(facts, review))
-        })
-        .await
+        self.read(Caller::SYSTEM, move |reader| reader.db.checkout(id, review)).await
     }
 
     pub async fn record_branch(&self, checkout: &Checkout) -> Result<()> {
@@ -107,35 +87,6 @@ impl Store {
 
     pub async fn renewed_at(&self, run: RunId) -> Result<Option<Timestamp>> {
         self.read(Caller::SYSTEM, move |reader| Ok(reader.db.run(run)?.and_then(|run| run.renewed_at))).await
-    }
-}
-
-impl Db {
-    /// A checkout's `ancestor` and `awaited`.
-    fn sources(&mut self, issue: &Issue) -> Result<(Option<Issue>, Vec<Issue>)> {
-        let line = self.issue_line(issue.id)?;
-        let (mut ancestor, mut awaited) = (None, Vec::new());
-        for task in issues::lineage(Some(issue.id), &line) {
-            ancestor = self.issue(task.id)?.filter(|above| above.id != issue.id && above.branch.is_some());
-            if ancestor.is_some() {
-                break;
-            }
-            for blocker in self.blockers(task.id)? {
-                awaited.extend(self.issue(blocker.id)?);
-            }
-        }
-        let opens = |task: &&Issue| task.branch.is_none() && !task.status.is_open();
-        let mut parents: Vec<_> = awaited.iter().filter(opens).chain([issue]).map(|task| task.id).collect();
-        let mut seen = HashSet::new();
-        while let Some(parent) = parents.pop() {
-            if seen.insert(parent) {
-                let beneath = IssueFilter { parent: Some(parent), ..IssueFilter::default() };
-                let children = self.issues(issue.company_id, &beneath, Page::first(Page::MAX))?;
-                parents.extend(children.iter().filter(opens).map(|child| child.id));
-                awaited.extend(children);
-            }
-        }
-        Ok((ancestor, awaited))
     }
 }
 

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 use crate::lookup::NamedCompany;
 use crate::tools::{board, reading, requests, tasks};
 
+const INVALID_ARGUMENTS: &str = "invalid_arguments";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
     Agent,
@@ -122,23 +124,32 @@ impl Audience {
         // Models fill what they do not need with null or an empty text.
         arguments.retain(|_, value| !value.is_null() && value != "");
         let company = NamedCompany(decode(arguments.remove("company").unwrap_or_default())?);
-        match &tool.handler {
+        let missing = tool.missing_from(&arguments);
+        let answer = match &tool.handler {
             Handler::Read(read) => store.read(caller, move |reader| read(reader, &company, arguments)).await,
             Handler::Write(write) => {
                 store.write(caller, move |writer| write(writer, &company, arguments)).await
             }
-        }
+        };
+        answer.map_err(|error| match error {
+            Error::Refused(refusal) if refusal.code == INVALID_ARGUMENTS && !missing.is_empty() => {
+                refusal.with("missing", missing).into()
+            }
+            error => error,
+        })
     }
 }
 
 /// A refusal's way out is in the API's words.
 fn in_our_terms(refusal: &Refusal) -> &'static str {
-    match refusal.code {
-        "issue_closed" => " With these tools, `update_task` reopens it, with the status `todo`.",
-        "strategy_not_approved" => " With these tools, that is `propose_strategy`.",
-        _ if refusal.message.contains("`wakeAt`") => " With these tools, that is `minutes`.",
-        _ if refusal.message.contains("`workspace.cwd`") => " With these tools, that is `folder`.",
-        _ if refusal.message.contains("missing field") => " An empty text counts as missing.",
+    match (refusal.code, refusal.details.get("field").and_then(Value::as_str)) {
+        ("issue_closed", _) => " With these tools, `update_task` reopens it, with the status `todo`.",
+        ("strategy_not_approved", _) => " With these tools, that is `propose_strategy`.",
+        (_, Some("wakeAt")) => " With these tools, that is `minutes`.",
+        (_, Some("workspace.cwd")) => " With these tools, that is `folder`.",
+        (INVALID_ARGUMENTS, _) if refusal.details.contains_key("missing") => {
+            " An empty text counts as missing."
+        }
         _ => "",
     }
 }
@@ -147,7 +158,7 @@ fn decode<Input: DeserializeOwned>(arguments: Value) -> Decided<Input> {
     serde_path_to_error::deserialize(arguments).map_err(|error| {
         let message =
             format!("The arguments do not fit this tool: {error}. Correct them, and call it again.");
-        Refusal::new(RefusalKind::Malformed, "invalid_arguments", message)
+        Refusal::new(RefusalKind::Malformed, INVALID_ARGUMENTS, message)
     })
 }
 
@@ -190,6 +201,12 @@ impl Tool {
             .into_iter()
             .for_each(|properties| properties["company"] = company.clone());
         self
+    }
+
+    /// The arguments that it requires, and that are not among these.
+    fn missing_from(&self, arguments: &Object) -> Vec<&str> {
+        let Some(Value::Array(required)) = self.schema.get("required") else { return Vec::new() };
+        required.iter().filter_map(Value::as_str).filter(|name| !arguments.contains_key(*name)).collect()
     }
 
     pub fn is_read_only(&self) -> bool {

@@ -102,10 +102,14 @@ fn work_goes_down_by_name_and_a_refusal_comes_back_whole(co: TestServer) {
         ),
         (json!({"assignee": "Worker", "title": "T", "parent": "ACM-99"}), "There is no task \"ACM-99\""),
         (json!({"assignee": "Worker"}), "missing field `title`"),
+        (json!({"assignee": "Worker", "title": ""}), "An empty text counts as missing."),
         (json!({"assignee": "Worker", "title": "T", "due": 1}), "unknown field `due`"),
     ] {
         assert_says(&json!(refusal(&co, &run.token, "delegate_task", arguments)), words);
     }
+    assert_says(&json!(refusal(&co, &run.token, "wait", json!({"minutes": 2000}))), "that is `minutes`.");
+    let relative = json!({"name": "Site", "folder": "site"});
+    assert_says(&json!(refusal(&co, BOARD_TOKEN, "create_project", relative)), "that is `folder`.");
     assert_eq!(call(&co, &run.token, "finish_task", json!({"result": "Planned."})), "ACM-2 is done.");
     assert!(
         call(&co, BOARD_TOKEN, "get_task", json!({"task": "ACM-1"}))

@@ -44,7 +44,7 @@ impl Strategy {
     }
 }
 
-const CEO_ROLE: &str = "ceo";
+pub(super) const CEO_ROLE: &str = "ceo";
 
 /// A role is free text, so its letter case does not count.
 pub fn is_ceo_role(role: &str) -> bool {
@@ -55,18 +55,6 @@ pub fn is_ceo_role(role: &str) -> bool {
 pub fn ceo(roots: &[AgentBrief]) -> Option<&AgentBrief> {
     let employed = || roots.iter().filter(|root| root.reports_to.is_none() && root.status.is_employed());
     employed().find(|root| is_ceo_role(&root.role)).or_else(|| employed().next())
-}
-
-/// The roles of the agents that an import makes, given those that they ask for, the likeliest leader's first.
-/// A company keeps its CEO. If neither it nor the package has one, a leader with no role gets that one.
-pub fn imported_roles(has_ceo: bool, asked: impl IntoIterator<Item = Option<String>>) -> Vec<Option<String>> {
-    let mut roles: Vec<_> =
-        asked.into_iter().map(|role| role.filter(|role| !(has_ceo && is_ceo_role(role)))).collect();
-    let vacant = !has_ceo && !roles.iter().flatten().any(|role| is_ceo_role(role));
-    if let Some(leader @ None) = roles.first_mut().filter(|_| vacant) {
-        *leader = Some(CEO_ROLE.to_owned());
-    }
-    roles
 }
 
 /// A goal, and what is going on under it.

@@ -16,6 +16,7 @@ pub mod comments;
 pub mod companies;
 pub mod diagnosis;
 pub mod goals;
+pub mod imports;
 pub mod issues;
 pub mod policies;
 pub mod projects;

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+pub use paperclip_core::control::imports::Collision;
 use paperclip_core::control::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -46,17 +47,6 @@ pub enum Target {
         #[serde(rename = "companyId")]
         id: CompanyId,
     },
-}
-
-/// What becomes of an agent or a project whose name the company already has.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Collision {
-    #[default]
-    Rename,
-    Skip,
-    /// It is refused.
-    Replace,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -1,10 +1,11 @@
 //! Importing a package, through the commands that a person would give one by one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use paperclip_core::control::agents::{AgentFields, url_key};
+use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::imports::Arrival;
 use paperclip_core::control::issues::IssueFields;
 use paperclip_core::control::projects::ProjectFields;
 use paperclip_core::control::view::AgentView;
@@ -122,7 +123,7 @@ impl Writer<'_> {
         importing.tasks(tasks)?;
         let Importing { agents, goals, projects, tasks, .. } = importing;
         // A policy comes last, or it would ask for the review of a task that was done long ago.
-        if import.into.is_none() {
+        if imports::brings_policies_and_prices(import.into) {
             for policy in policies {
                 noting(report, EXTENSION, self.create_policy(company.id, policy.clone()))?;
             }
@@ -151,20 +152,17 @@ impl Writer<'_> {
 impl Importing<'_, '_> {
     fn agents(&mut self, parts: &[Part<AgentPart>]) -> Result<()> {
         let present = self.writer.db.agents(self.company, Page::ALL)?;
-        let present: HashMap<_, _> =
-            present.into_iter().map(|agent| (agent.url_key.clone(), agent)).collect();
-        let skips = self.collision == Collision::Skip;
-        let twin_of = |name: &str| present.get(&url_key(name)).filter(|_| skips);
-        let new = parts.iter().filter(|part| twin_of(&part.name).is_none());
         let has_ceo = self.writer.db.ceo(self.company)?.is_some();
-        let mut roles =
-            goals::imported_roles(has_ceo, new.map(|part| part.own.fields.role.clone())).into_iter();
-        for Part { slug, name, file, above, own } in parts {
-            if let Some(twin) = twin_of(name) {
-                self.agents.add(slug, twin.id, twin.name.clone(), Outcome::Skipped);
-                continue;
-            }
-            let role = roles.next().flatten();
+        let incoming = parts.iter().map(|part| (part.name.as_str(), part.own.fields.role.as_deref()));
+        let arrivals = imports::agents(self.collision, &present, has_ceo, incoming);
+        for (Part { slug, file, above, own, .. }, arrival) in parts.iter().zip(arrivals) {
+            let role = match arrival {
+                Arrival::Create(role) => role.map(str::to_owned),
+                Arrival::Skip { id, name } => {
+                    self.agents.add(slug, id, name, Outcome::Skipped);
+                    continue;
+                }
+            };
             if role.is_none() && own.fields.role.is_some() {
                 self.report.warn("The company keeps its CEO, so these do not get that role", slug);
             }
@@ -182,11 +180,10 @@ impl Importing<'_, '_> {
 
     fn goals(&mut self, parts: &[Part<GoalPart>]) -> Result<()> {
         let present = self.writer.db.goals(self.company, Page::ALL)?;
-        let present: HashMap<_, _> = present.into_iter().map(|goal| (goal.title, goal.id)).collect();
-        for Part { slug, name, file, above, own } in parts {
-            // Two of one goal would have the CEO do everything twice.
-            if let Some(&twin) = present.get(name) {
-                self.goals.add(slug, twin, name.clone(), Outcome::Skipped);
+        let arrivals = imports::goals(&present, parts.iter().map(|part| part.name.as_str()));
+        for (Part { slug, file, above, own, .. }, arrival) in parts.iter().zip(arrivals) {
+            if let Arrival::Skip { id, name } = arrival {
+                self.goals.add(slug, id, name, Outcome::Skipped);
                 continue;
             }
             let fields = GoalFields {
@@ -203,16 +200,18 @@ impl Importing<'_, '_> {
 
     fn projects(&mut self, parts: &[Part<ProjectPart>]) -> Result<()> {
         let present = self.writer.db.projects(self.company)?;
-        let mut taken: HashSet<_> = present.iter().map(|project| project.url_key.clone()).collect();
-        for Part { slug, name, file, own, .. } in parts {
-            let twin = present.iter().find(|project| project.url_key == url_key(name));
-            if let Some(twin) = twin.filter(|_| self.collision == Collision::Skip) {
-                self.projects.add(slug, twin.id, twin.name.clone(), Outcome::Skipped);
-                continue;
-            }
-            let numbered = (2..=taken.len() + 1).map(|number| format!("{name} {number}"));
+        let arrivals =
+            imports::projects(self.collision, &present, parts.iter().map(|part| part.name.as_str()));
+        for (Part { slug, file, own, .. }, arrival) in parts.iter().zip(arrivals) {
+            let name = match arrival {
+                Arrival::Create(name) => name,
+                Arrival::Skip { id, name } => {
+                    self.projects.add(slug, id, name, Outcome::Skipped);
+                    continue;
+                }
+            };
             let fields = ProjectFields {
-                name: [name.clone()].into_iter().chain(numbered).find(|name| taken.insert(url_key(name))),
+                name: Some(name),
                 lead_agent_id: Some(self.agents.id(own.lead.as_ref())),
                 goal_ids: Some(own.goals.iter().filter_map(|goal| self.goals.id(Some(goal))).collect()),
                 ..own.fields.clone()

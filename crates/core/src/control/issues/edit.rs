@@ -205,7 +205,8 @@ fn draft(
         return Err(Refusal::invalid(
             "limit_exceeded",
             "`wakeAt` may be at most a day ahead. Set it again when you are woken.",
-        ));
+        )
+        .with("field", "wakeAt"));
     }
 
     if fields.wake_at.is_some() {

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::Sources;
 use crate::control::runs::Launch;
 use crate::control::*;
 
@@ -11,11 +12,7 @@ const MAX_SLUG: usize = 48;
 pub struct CheckoutFacts {
     pub issue: Issue,
     pub project: Project,
-    /// The nearest task above it that has a branch. Those of an agent with no files have none.
-    pub ancestor: Option<Issue>,
-    /// Its children and its blockers, the blockers of the tasks above it that have no branch, and the children
-    /// of any of those that have none.
-    pub awaited: Vec<Issue>,
+    pub sources: Sources,
     /// The company's tasks that have a live run.
     pub running: Vec<IssueId>,
 }
@@ -62,7 +59,7 @@ pub fn task_to_check_out(launch: &Launch) -> Option<(IssueId, Option<ApprovalId>
 
 impl Checkout {
     pub fn plan(facts: CheckoutFacts, review: Option<ApprovalId>) -> Option<Self> {
-        let CheckoutFacts { issue, project, ancestor, mut awaited, running } = facts;
+        let CheckoutFacts { issue, project, sources: Sources { ancestor, mut awaited }, running } = facts;
         if review.is_some() && issue.branch.is_none() {
             return None;
         }

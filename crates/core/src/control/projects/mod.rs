@@ -1,12 +1,14 @@
 //! Projects: a group of tasks, and the files that they work on.
 
 mod checkout;
+mod sources;
 
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
 pub use self::checkout::{Checkout, CheckoutFacts, Finished, record_branch, task_to_check_out};
+pub use self::sources::{Lookup, SourceSearch, Sources};
 use super::agents::url_key;
 use super::input::{MAX_NAME, changes, line, nullable, overwrite};
 use super::*;

@@ -1,0 +1,108 @@
+//! What becomes of a package's parts in a company that may have some of them already.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::agents::url_key;
+use super::goals::{CEO_ROLE, is_ceo_role};
+use super::{Agent, CompanyId, Goal, Project, Uuid};
+
+/// What becomes of an agent or a project whose name the company already has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Collision {
+    #[default]
+    Rename,
+    Skip,
+    /// It is refused.
+    Replace,
+}
+
+/// What becomes of one part. Each function here returns one for each part, in their order.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Arrival<New> {
+    /// This record of the company's stands in for it.
+    Skip {
+        id: Uuid,
+        name: String,
+    },
+    Create(New),
+}
+
+/// `incoming` has each agent's name and the role that it asks for, the likeliest leader first. A new agent
+/// comes with the role that it gets. A name that is taken is numbered later, as any new agent's is.
+pub fn agents<'a>(
+    collision: Collision,
+    present: &[Agent],
+    has_ceo: bool,
+    incoming: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
+) -> Vec<Arrival<Option<&'a str>>> {
+    let present: HashMap<_, _> = present.iter().map(|agent| (&agent.url_key, agent)).collect();
+    let mut arrivals = Vec::new();
+    for (name, role) in incoming {
+        arrivals.push(match present.get(&url_key(name)) {
+            Some(twin) if collision == Collision::Skip => {
+                Arrival::Skip { id: twin.id.0, name: twin.name.clone() }
+            }
+            // A company keeps its CEO.
+            _ if has_ceo && role.is_some_and(is_ceo_role) => Arrival::Create(None),
+            _ => Arrival::Create(role),
+        });
+    }
+    let brings_ceo =
+        arrivals.iter().any(|arrival| matches!(arrival, Arrival::Create(Some(role)) if is_ceo_role(role)));
+    let leader = arrivals.iter_mut().find(|arrival| matches!(arrival, Arrival::Create(_)));
+    if let Some(Arrival::Create(role @ None)) = leader
+        && !has_ceo
+        && !brings_ceo
+    {
+        *role = Some(CEO_ROLE);
+    }
+    arrivals
+}
+
+/// A goal that the company has is always skipped: two of it would have the CEO do everything twice.
+pub fn goals<'a>(present: &[Goal], titles: impl IntoIterator<Item = &'a str>) -> Vec<Arrival<()>> {
+    let present: HashMap<_, _> = present.iter().map(|goal| (goal.title.as_str(), goal.id)).collect();
+    let arrival = |title: &str| match present.get(title) {
+        Some(twin) => Arrival::Skip { id: twin.0, name: title.to_owned() },
+        None => Arrival::Create(()),
+    };
+    titles.into_iter().map(arrival).collect()
+}
+
+/// A new project comes with the name that it gets, which is numbered if it is taken.
+pub fn projects<'a>(
+    collision: Collision,
+    present: &[Project],
+    names: impl IntoIterator<Item = &'a str>,
+) -> Vec<Arrival<String>> {
+    let mut taken: HashSet<_> = present.iter().map(|project| project.url_key.clone()).collect();
+    let mut arrivals = Vec::new();
+    for name in names {
+        let key = url_key(name);
+        arrivals.push(match present.iter().find(|project| project.url_key == key) {
+            Some(twin) if collision == Collision::Skip => {
+                Arrival::Skip { id: twin.id.0, name: twin.name.clone() }
+            }
+            _ => Arrival::Create(take_free_name(name, &mut taken)),
+        });
+    }
+    arrivals
+}
+
+fn take_free_name(wanted: &str, taken: &mut HashSet<String>) -> String {
+    let (mut name, mut number) = (wanted.to_owned(), 1_usize);
+    while !taken.insert(url_key(&name)) {
+        number += 1;
+        name = format!("{wanted} {number}");
+    }
+    name
+}
+
+/// A company that exists, which the import goes `into`, keeps its own.
+pub fn brings_policies_and_prices(into: Option<CompanyId>) -> bool {
+    into.is_none()
+}
