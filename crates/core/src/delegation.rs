@@ -57,6 +57,7 @@ pub enum AssignmentRefusal<IssueId: Display> {
 /// Checks that `assigner` (`None` for the board) may give a task to `assignee`.
 ///
 /// `open_ancestors` holds each open task above it, nearest first, with the agent that created that one.
+/// This is the check for a task that `assigner` creates. For one that exists, use [`check_reassignment`].
 ///
 /// ```
 /// use paperclip_core::delegation::{Assignee, AssignmentRefusal, check_assignment};
@@ -84,5 +85,35 @@ pub fn check_assignment<AgentId: PartialEq, IssueId: Display>(
             Some((ancestor, _)) => Err(AssignmentRefusal::DelegationCycle(ancestor)),
             None => Ok(()),
         },
+    }
+}
+
+/// [`check_assignment`] for a task that `creator` (`None` for the board) created, who need not be `assigner`.
+///
+/// Handing on a task that somebody else created delegates nothing, so it may go back up to an agent that
+/// created a task above it.
+///
+/// ```
+/// use paperclip_core::delegation::{Assignee, AssignmentRefusal, check_reassignment};
+/// use paperclip_core::org::AgentStatus;
+///
+/// let lead = Assignee::new("lead", AgentStatus::Idle);
+/// let above = [("ACM-1", Some("lead"))];
+/// assert_eq!(check_reassignment(Some(&"dev"), Some(&"lead"), &lead, above), Ok(()));
+/// assert_eq!(
+///     check_reassignment(Some(&"dev"), Some(&"dev"), &lead, above),
+///     Err(AssignmentRefusal::DelegationCycle("ACM-1"))
+/// );
+/// ```
+pub fn check_reassignment<AgentId: PartialEq, IssueId: Display>(
+    assigner: Option<&AgentId>,
+    creator: Option<&AgentId>,
+    assignee: &Assignee<AgentId>,
+    open_ancestors: impl IntoIterator<Item = (IssueId, Option<AgentId>)>,
+) -> Result<(), AssignmentRefusal<IssueId>> {
+    if assigner == creator {
+        check_assignment(assigner, assignee, open_ancestors)
+    } else {
+        check_assignment(assigner, assignee, [])
     }
 }

@@ -11,7 +11,8 @@
 //! | [`issue`] | Who may change a task, and to which status? |
 //! | [`approval`] | What does this decision do? |
 //! | [`escalation`] | Who has to decide this request? |
-//! | [`policy`], [`condition`] | Who has the authority to, and does a policy apply? |
+//! | [`policy`], [`condition`] | Which policy applies, and who has the authority under it? |
+//! | [`liveness`] | Does this task need a run, or a person? Is a failed run tried again? |
 //! | [`budget`] | Is this cap nearly spent, or spent? |
 //!
 //! ```
@@ -32,6 +33,7 @@ pub mod condition;
 pub mod delegation;
 pub mod escalation;
 pub mod issue;
+pub mod liveness;
 pub mod org;
 pub mod policy;
 pub mod waits;
@@ -40,9 +42,6 @@ pub mod waits;
 #[cfg(feature = "control")]
 #[doc(hidden)]
 pub mod control;
-#[cfg(feature = "control")]
-#[doc(hidden)]
-pub mod liveness;
 #[cfg(feature = "control")]
 #[doc(hidden)]
 pub mod wake;

@@ -1,4 +1,8 @@
 //! No loop runs for ever, and no task dies in silence.
+//!
+//! Each task has an *allowance*: a number of runs in a row that may make no progress. Count a run against it
+//! if [`uses_allowance`] says so, and clear the count on progress. After any change to a task, ask
+//! [`Momentum::next_step`]. After a run that failed, ask [`retry_delay`].
 
 use std::time::Duration;
 
@@ -9,6 +13,8 @@ pub const ATTEMPTS: u32 = 3;
 pub const HONEST_WAIT: Duration = Duration::from_secs(5 * 60);
 
 /// How long to wait before the next attempt, or `None` once `failures` has used them all.
+///
+/// The first wait is `backoff`, and each later one is five times the last.
 ///
 /// ```
 /// use std::time::Duration;
@@ -23,7 +29,8 @@ pub fn retry_delay(failures: u32, backoff: Duration) -> Option<Duration> {
 
 /// Whether a run that ended well uses up some of its subject's allowance of runs without progress.
 ///
-/// Long work is normal, and so is waiting: `put_off` is how far ahead the run set its task's `wakeAt`.
+/// Long work is normal, so a run that `took` more than `long_run` uses none. So is waiting: `put_off` is how
+/// long after its start the run asked to be woken again.
 ///
 /// ```
 /// use std::time::Duration;
@@ -38,13 +45,13 @@ pub fn uses_allowance(took: Duration, long_run: Duration, put_off: Option<Durati
     took <= long_run && put_off.is_none_or(|put_off| put_off < HONEST_WAIT)
 }
 
-/// The state of an open, assigned task that is not parked.
+/// The state of an open, assigned task that is not parked. The default is one that nothing will move.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Momentum {
     /// It has a live run.
     pub running: bool,
-    /// It has an open child, an open blocker, an undecided request or a future `wakeAt`.
+    /// It has an open child, an open blocker, an undecided request or a time to be woken at.
     pub waiting: bool,
     /// It has used its allowance of runs without progress.
     pub exhausted: bool,
@@ -54,6 +61,7 @@ pub struct Momentum {
 
 /// What keeps a task from dying in silence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum NextStep {
     /// Nothing: something else will move it.
     Leave,

@@ -9,7 +9,7 @@ use super::*;
 use crate::condition::Type::{Number, Text};
 use crate::condition::{Condition, Type, Value, Values};
 use crate::escalation::Stance;
-use crate::policy::Authority;
+use crate::policy::{self, governing};
 
 const MAX_POLICIES: usize = 200;
 const ANY_TYPE: &str = "*";
@@ -146,6 +146,17 @@ pub fn delete(turn: &mut Turn, policy: &Policy) -> Decided<()> {
     Ok(())
 }
 
+impl Policy {
+    fn as_rule(&self) -> policy::Policy<'_> {
+        // Under any other trigger, `approval_type` names the request that it opens, and limits nothing.
+        let limited = self.trigger == Trigger::ActionRequested && self.approval_type != ANY_TYPE;
+        policy::Policy::new(self.required_approver)
+            .with_action(limited.then_some(self.approval_type.as_str()))
+            .with_condition(&self.condition)
+            .with_approver_condition(self.approver_condition.as_deref())
+    }
+}
+
 /// Something that an agent does, as policies see it.
 #[derive(Debug, Clone)]
 pub struct Occasion {
@@ -199,24 +210,13 @@ impl Occasion {
 
     /// Of the policies that match, the one that demands the most; of equals, the oldest.
     pub fn ruling(&self, policies: &[Policy]) -> Option<Ruling> {
-        let variables = variables(self.trigger, false);
-        let matches = |policy: &&Policy| {
-            let other_action = match self.values.get("action") {
-                Some(Value::Text(action)) => !action.eq_ignore_ascii_case(&policy.approval_type),
-                _ => false,
-            };
-            // A condition that was spoiled with SQL holds, so that nothing slips past its review.
-            let holds = || {
-                Condition::parse(&policy.condition, &variables)
-                    .map_or(true, |condition| condition.holds(&self.values))
-            };
-            policy.trigger == self.trigger && (policy.approval_type == ANY_TYPE || !other_action) && holds()
+        let action = match self.values.get("action") {
+            Some(Value::Text(action)) => Some(action.as_str()),
+            _ => None,
         };
-        let policy = policies
-            .iter()
-            .filter(matches)
-            .rev()
-            .max_by_key(|policy| (policy.required_approver, policy.approver_condition.is_some()))?;
+        let triggered = policies.iter().filter(|policy| policy.trigger == self.trigger);
+        let rules = triggered.map(|policy| (policy, policy.as_rule()));
+        let (policy, _) = governing(rules, action, &variables(self.trigger, false), &self.values)?;
         let terms = Terms {
             required_approver: policy.required_approver,
             approver_condition: policy.approver_condition.clone(),
@@ -234,14 +234,9 @@ impl Occasion {
 impl Terms {
     /// What each agent can do about a request with these terms.
     pub(super) fn stances(&self, trigger: Trigger) -> impl FnMut(&AgentBrief) -> Stance {
-        let condition = self
-            .approver_condition
-            .as_deref()
-            .map(|source| Condition::parse(source, &variables(trigger, true)));
-        let authority = match condition.transpose() {
-            Ok(condition) => Authority::new(self.required_approver, condition),
-            Err(_) => Authority::new(RequiredApprover::Human, None),
-        };
+        let authority = policy::Policy::new(self.required_approver)
+            .with_approver_condition(self.approver_condition.as_deref())
+            .authority(&variables(trigger, true));
         move |agent| {
             let values = self.values.clone().with("approver_name", agent.name.as_str());
             authority.stance(&values.with("approver_role", agent.role.as_str()))

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::control::goals::Strategy;
 use crate::control::*;
-use crate::delegation::{Assignee, AssignmentRefusal, check_assignment};
+use crate::delegation::{Assignee, AssignmentRefusal, check_reassignment};
 use crate::waits::{WaitCycle, check_waits};
 
 const MAX_LEVELS: usize = 64;
@@ -158,14 +158,15 @@ pub(super) fn check_assignee(
     let known = staff.get(assignee).ok_or_else(|| Refusal::unknown("assigneeAgentId", "agent"))?;
     let valid_chain = staff.graph.chain_health(&assignee).fault.is_none();
     let assigner = authorize_or_tie(actor, Action::AssignTask)?;
-    // Handing back a task that somebody else created delegates nothing.
-    let delegating = assigner.is_some() && assigner == issue.created_by_agent_id;
-    let above = lineage(issue.parent_id.filter(|_| delegating), ancestors);
+    let above = lineage(issue.parent_id, ancestors);
     let open = above.iter().filter(|above| above.status.is_open());
     let open = open.map(|above| (&above.identifier, above.created_by_agent_id));
 
     let subject = Assignee::new(assignee, known.status).with_valid_chain(valid_chain);
-    let Err(refusal) = check_assignment(assigner.as_ref(), &subject, open) else { return Ok(()) };
+    let creator = issue.created_by_agent_id;
+    let Err(refusal) = check_reassignment(assigner.as_ref(), creator.as_ref(), &subject, open) else {
+        return Ok(());
+    };
     let (code, ancestor) = match refusal {
         AssignmentRefusal::Terminated => ("assignee_terminated", None),
         AssignmentRefusal::PendingApproval => ("assignee_pending_approval", None),
