@@ -1,4 +1,4 @@
-//! The graph rules against naive models, and at depths that would break a careless walk.
+//! The graph rules against naive models and at depths that would break a careless walk, and the commands.
 
 mod condition;
 #[cfg(feature = "control")]
