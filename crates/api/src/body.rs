@@ -110,53 +110,58 @@ pub(crate) struct Body<T> {
 impl<T: Shape> FromRequest<App> for Body<T> {
     type Rejection = Failure;
 
-    async fn from_request(mut request: Request, app: &App) -> Result<Self, Failure> {
-        DefaultBodyLimit::max(T::MAX_BYTES).apply(&mut request);
-        let key = request
-            .headers()
-            .get("idempotency-key")
-            .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
-        // The query is part of the address: `?companyId=` says whose agent a `urlKey` names.
-        let route = request.uri().path_and_query().map(ToString::to_string).unwrap_or_default();
-        let bytes =
-            Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => {
-                    let message = format!(
-                        "The body is larger than {} MiB. Send less, and link to the rest.",
-                        T::MAX_BYTES / MIB
-                    );
-                    Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
-                }
-                _ => Failure::malformed(
-                    "malformed_body",
-                    format_args!("{}. Send it again.", rejection.body_text()),
-                ),
-            })?;
-
-        let mut fields = parse(&bytes)?;
-        let key = match fields.remove("idempotencyKey") {
-            Some(Value::String(in_body)) => key.or(Some(in_body)),
-            None | Some(Value::Null) => key,
-            Some(_) => return Err(Refusal::field("idempotencyKey", "must be a string.").into()),
-        };
-        for &(field, default) in T::LACKING {
-            if fields
-                .remove(field)
-                .is_some_and(|value| !is_empty(&value) && default.parse().ok() != Some(value))
-            {
-                let problem = "belongs to a feature that this server does not have. Leave it out.";
-                return Err(Refusal { code: "unsupported_field", ..Refusal::field(field, problem) }.into());
-            }
-        }
-        let fields = Value::Object(fields);
-        let idempotency = key.filter(|key| !key.is_empty());
-        let idempotency =
-            idempotency.map(|key| Idempotency { key: format!("{route} {key}"), request: fields.to_string() });
+    async fn from_request(request: Request, _: &App) -> Result<Self, Failure> {
+        let Body { input, idempotency } = untyped(request, T::MAX_BYTES, T::LACKING).await?;
         Ok(Self {
-            input: serde_path_to_error::deserialize(fields).map_err(|error| misfit(&error))?,
+            input: serde_path_to_error::deserialize(input).map_err(|error| misfit(&error))?,
             idempotency,
         })
     }
+}
+
+/// All of a body, which is refused as soon as it passes the limit.
+pub(crate) async fn bytes(mut request: Request, max_bytes: usize) -> Result<Bytes, Failure> {
+    DefaultBodyLimit::max(max_bytes).apply(&mut request);
+    Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            let message =
+                format!("The body is larger than {} MiB. Send less, and link to the rest.", max_bytes / MIB);
+            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
+        }
+        _ => Failure::malformed("malformed_body", format_args!("{}. Send it again.", rejection.body_text())),
+    })
+}
+
+/// Apart from `from_request`, so that it is compiled once and not for each input.
+async fn untyped(
+    request: Request,
+    max_bytes: usize,
+    lacking: &[(&str, &str)],
+) -> Result<Body<Value>, Failure> {
+    let key = request
+        .headers()
+        .get("idempotency-key")
+        .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+    // The query is part of the address: `?companyId=` says whose agent a `urlKey` names.
+    let route = request.uri().path_and_query().map(ToString::to_string).unwrap_or_default();
+    let mut fields = parse(&bytes(request, max_bytes).await?)?;
+    let key = match fields.remove("idempotencyKey") {
+        Some(Value::String(in_body)) => key.or(Some(in_body)),
+        None | Some(Value::Null) => key,
+        Some(_) => return Err(Refusal::field("idempotencyKey", "must be a string.").into()),
+    };
+    for &(field, default) in lacking {
+        if fields.remove(field).is_some_and(|value| !is_empty(&value) && default.parse().ok() != Some(value))
+        {
+            let problem = "belongs to a feature that this server does not have. Leave it out.";
+            return Err(Refusal { code: "unsupported_field", ..Refusal::field(field, problem) }.into());
+        }
+    }
+    let input = Value::Object(fields);
+    let idempotency = key.filter(|key| !key.is_empty());
+    let idempotency =
+        idempotency.map(|key| Idempotency { key: format!("{route} {key}"), request: input.to_string() });
+    Ok(Body { input, idempotency })
 }
 
 fn parse(bytes: &[u8]) -> Result<Object, Failure> {

@@ -47,7 +47,7 @@ pub use crate::progress::Progress;
 pub use crate::queries::{ActivityFilter, CommentFilter, IssueFilter, Page};
 pub use crate::queue::{Claim, Claimed, Lease, run_span};
 pub use crate::retention::Retention;
-pub use crate::session::{Caller, Reader, Writer};
+pub use crate::session::{Caller, Pending, Reader, Writer};
 pub use crate::time::Clock;
 use crate::time::Time;
 pub use crate::tokens::{TOKEN_DIGITS, TOKEN_PREFIX, new_token, signed_headers};

@@ -8,12 +8,13 @@ use crate::engine::{projection, record};
 record! {
     Company in companies (id) {
         id -> Id,
+        issue_prefix -> Text,
+        issue_counter -> BigInt,
+    } others {
         name -> Text,
         description -> Nullable<Text>,
         status -> Text,
         pause_reason -> Nullable<Text>,
-        issue_prefix -> Text,
-        issue_counter -> BigInt,
         budget_monthly_cents -> BigInt,
         budget_monthly_tokens -> BigInt,
         require_board_approval_for_new_agents -> Bool,
@@ -33,32 +34,33 @@ record! {
     Agent in agents (id) {
         id -> Id,
         company_id -> Id,
-        name -> Text,
         url_key -> Text,
+        status -> Text,
+        reports_to -> Nullable<Id>,
+        budget_monthly_cents -> BigInt,
+        budget_monthly_tokens -> BigInt,
+        team_budget_monthly_cents -> BigInt,
+        permissions -> Json,
+        pause_reason -> Nullable<Text>,
+        error_reason -> Nullable<Text>,
+        error_code -> Nullable<Text>,
+        ticked_at -> Nullable<Moment>,
+        next_tick_at -> Nullable<Moment>,
+    } others {
+        name -> Text,
         role -> Text,
         title -> Nullable<Text>,
         icon -> Nullable<Text>,
         capabilities -> Nullable<Text>,
         instructions -> Nullable<Text>,
         skills -> Json,
-        status -> Text,
-        reports_to -> Nullable<Id>,
         adapter_type -> Text,
         adapter_config -> Json,
         required_secrets -> Json,
         runtime_config -> Json,
         pool -> Text,
-        budget_monthly_cents -> BigInt,
-        budget_monthly_tokens -> BigInt,
-        team_budget_monthly_cents -> BigInt,
-        permissions -> Json,
         metadata -> Nullable<Json>,
-        pause_reason -> Nullable<Text>,
         paused_at -> Nullable<Moment>,
-        error_reason -> Nullable<Text>,
-        error_code -> Nullable<Text>,
-        ticked_at -> Nullable<Moment>,
-        next_tick_at -> Nullable<Moment>,
         created_at -> Moment,
         updated_at -> Moment,
     }
@@ -68,16 +70,17 @@ record! {
     Goal in goals (id) {
         id -> Id,
         company_id -> Id,
+        status -> Text,
+        parent_id -> Nullable<Id>,
+        updated_at -> Moment,
+    } others {
         title -> Text,
         description -> Nullable<Text>,
         level -> Text,
-        status -> Text,
-        parent_id -> Nullable<Id>,
         owner_agent_id -> Nullable<Id>,
         briefed_agent_id -> Nullable<Id>,
         idle_runs -> BigInt,
         created_at -> Moment,
-        updated_at -> Moment,
     }
 }
 
@@ -85,6 +88,7 @@ record! {
     Project in projects (id) {
         id -> Id,
         company_id -> Id,
+    } others {
         name -> Text,
         url_key -> Text,
         description -> Nullable<Text>,
@@ -109,11 +113,15 @@ record! {
         title -> Text,
         description -> Nullable<Text>,
         status -> Text,
-        priority -> Text,
         assignee_agent_id -> Nullable<Id>,
         parent_id -> Nullable<Id>,
         goal_id -> Nullable<Id>,
         project_id -> Nullable<Id>,
+        checkout_run_id -> Nullable<Id>,
+        created_by_run_id -> Nullable<Id>,
+        updated_at -> Moment,
+    } others {
+        priority -> Text,
         branch -> Nullable<Text>,
         result -> Nullable<Text>,
         estimate_cents -> Nullable<BigInt>,
@@ -121,10 +129,8 @@ record! {
         request_depth -> BigInt,
         wake_at -> Nullable<Moment>,
         wake_set_at -> Nullable<Moment>,
-        checkout_run_id -> Nullable<Id>,
         created_by_agent_id -> Nullable<Id>,
         created_by_user_id -> Nullable<Text>,
-        created_by_run_id -> Nullable<Id>,
         idle_runs -> BigInt,
         stall_reported -> Bool,
         cleared_to_start -> Bool,
@@ -133,7 +139,6 @@ record! {
         completed_at -> Nullable<Moment>,
         cancelled_at -> Nullable<Moment>,
         created_at -> Moment,
-        updated_at -> Moment,
     }
 }
 
@@ -153,27 +158,28 @@ record! {
         kind -> Text,
         status -> Text,
         trigger -> Text,
+        requesting_agent_id -> Nullable<Id>,
+        reviewer_agent_id -> Nullable<Id>,
+        goal_id -> Nullable<Id>,
+        issue_id -> Nullable<Id>,
+        hired_agent_id -> Nullable<Id>,
+        origin_id -> Nullable<Id>,
+        review_due_at -> Nullable<Moment>,
+    } others {
         payload -> Json,
         revision -> BigInt,
-        requesting_agent_id -> Nullable<Id>,
         requested_by_user_id -> Nullable<Text>,
         reviewer_kind -> Text,
-        reviewer_agent_id -> Nullable<Id>,
         route -> Json,
         decision_note -> Nullable<Text>,
         decided_by_user_id -> Nullable<Text>,
         decided_by_agent_id -> Nullable<Id>,
         decided_at -> Nullable<Moment>,
-        goal_id -> Nullable<Id>,
-        issue_id -> Nullable<Id>,
-        hired_agent_id -> Nullable<Id>,
-        origin_id -> Nullable<Id>,
         incident_id -> Nullable<Id>,
         terms -> Nullable<Json>,
         board_only -> Bool,
         excused -> Json,
         idle_runs -> BigInt,
-        review_due_at -> Nullable<Moment>,
         created_at -> Moment,
         updated_at -> Moment,
     }
@@ -183,6 +189,7 @@ record! {
     ApprovalRevision in approval_revisions (approval_id, revision) {
         approval_id -> Id,
         revision -> BigInt,
+    } others {
         payload -> Json,
         status -> Text,
         decision_note -> Nullable<Text>,
@@ -204,12 +211,13 @@ diesel::table! {
 record! {
     Comment in comments (id) {
         id -> Id,
-        company_id -> Id,
         issue_id -> Nullable<Id>,
         approval_id -> Nullable<Id>,
         body -> Text,
-        author_type -> Text,
         author_agent_id -> Nullable<Id>,
+    } others {
+        company_id -> Id,
+        author_type -> Text,
         author_user_id -> Nullable<Text>,
         created_by_run_id -> Nullable<Id>,
         created_at -> Moment,
@@ -220,6 +228,7 @@ record! {
 record! {
     Origin in origins (id) {
         id -> Id,
+    } others {
         company_id -> Id,
         runs -> BigInt,
         asked_at_cap -> BigInt,
@@ -234,13 +243,14 @@ record! {
         pool -> Text,
         subject -> Text,
         goal_id -> Nullable<Id>,
+        origin_id -> Id,
+        hold -> Nullable<Text>,
+        due_at -> Nullable<Moment>,
+    } others {
         causes -> Json,
         priority -> Text,
         cut_short -> Bool,
-        origin_id -> Id,
         failures -> BigInt,
-        hold -> Nullable<Text>,
-        due_at -> Nullable<Moment>,
         created_at -> Moment,
     } generated {
         urgency -> Integer,
@@ -266,12 +276,15 @@ record! {
         worker_id -> Id,
         subject -> Text,
         goal_id -> Nullable<Id>,
+        status -> Text,
+        stop_reason -> Nullable<Text>,
+        started_at -> Moment,
+        finished_at -> Nullable<Moment>,
+    } others {
         causes -> Json,
         priority -> Text,
         origin_id -> Id,
         failures -> BigInt,
-        status -> Text,
-        stop_reason -> Nullable<Text>,
         exit_code -> Nullable<Integer>,
         signal -> Nullable<Integer>,
         error -> Nullable<Text>,
@@ -279,9 +292,7 @@ record! {
         stdout_excerpt -> Nullable<Text>,
         stderr_excerpt -> Nullable<Text>,
         created_at -> Moment,
-        started_at -> Moment,
         renewed_at -> Nullable<Moment>,
-        finished_at -> Nullable<Moment>,
     }
 }
 
@@ -302,6 +313,7 @@ record! {
     Conversation in conversations (agent_id, subject) {
         agent_id -> Id,
         subject -> Text,
+    } others {
         adapter_type -> Text,
         session_id -> Id,
         charged -> Json,
@@ -313,6 +325,7 @@ record! {
         id -> Id,
         company_id -> Id,
         name -> Text,
+    } others {
         description -> Nullable<Text>,
         latest_version -> BigInt,
         sealed -> Text,
@@ -326,37 +339,40 @@ record! {
         id -> Id,
         name -> Text,
         hash -> Text,
-        created_at -> Moment,
         revoked_at -> Nullable<Moment>,
+    } others {
+        created_at -> Moment,
     }
 }
 
 record! {
     Token in tokens (id) {
         id -> Id,
-        company_id -> Id,
         agent_id -> Id,
         run_id -> Nullable<Id>,
-        name -> Text,
         hash -> Text,
-        created_at -> Moment,
         revoked_at -> Nullable<Moment>,
+    } others {
+        company_id -> Id,
+        name -> Text,
+        created_at -> Moment,
     }
 }
 
 record! {
     Activity in activity (seq) {
-        id -> Id,
         company_id -> Id,
-        actor_type -> Text,
-        actor_id -> Text,
-        action -> Text,
         entity_type -> Text,
         entity_id -> Id,
         agent_id -> Nullable<Id>,
+        created_at -> Moment,
+    } others {
+        id -> Id,
+        actor_type -> Text,
+        actor_id -> Text,
+        action -> Text,
         run_id -> Nullable<Id>,
         details -> Json,
-        created_at -> Moment,
     } generated {
         seq -> BigInt,
     }
@@ -366,6 +382,7 @@ record! {
     Policy in approval_policies (id) {
         id -> Id,
         company_id -> Id,
+    } others {
         trigger -> Text,
         condition -> Text,
         required_approver -> Text,
@@ -387,15 +404,16 @@ record! {
         heartbeat_run_id -> Nullable<Id>,
         provider -> Text,
         model -> Text,
+        microcents -> Nullable<BigInt>,
+        created_at -> Moment,
+    } others {
         biller -> Text,
         billing_type -> Text,
         billing_code -> Nullable<Text>,
-        microcents -> Nullable<BigInt>,
         input_tokens -> BigInt,
         cached_input_tokens -> BigInt,
         output_tokens -> BigInt,
         occurred_at -> Moment,
-        created_at -> Moment,
     }
 }
 
@@ -403,6 +421,7 @@ record! {
     Price in prices (id) {
         id -> Id,
         company_id -> Id,
+    } others {
         model -> Text,
         rates -> Json,
     }
@@ -413,8 +432,9 @@ record! {
         scope_id -> Id,
         scope_type -> Text,
         month -> Moment,
-        company_id -> Id,
         microcents -> BigInt,
+    } others {
+        company_id -> Id,
         tokens -> BigInt,
     }
 }
@@ -423,6 +443,8 @@ record! {
     Incident in budget_incidents (id) {
         id -> Id,
         company_id -> Id,
+        expires_at -> Nullable<Moment>,
+    } others {
         scope_type -> Text,
         scope_id -> Id,
         scope_name -> Text,
@@ -432,7 +454,6 @@ record! {
         amount_observed -> BigInt,
         status -> Text,
         approval_id -> Nullable<Id>,
-        expires_at -> Nullable<Moment>,
         created_at -> Moment,
         updated_at -> Moment,
     }
@@ -442,6 +463,7 @@ record! {
     Webhook in webhooks (id) {
         id -> Id,
         company_id -> Id,
+    } others {
         url -> Text,
         events -> Json,
         format -> Text,
@@ -454,14 +476,15 @@ record! {
     Delivery in webhook_deliveries (id) {
         id -> Id,
         webhook_id -> Id,
+        next_attempt_at -> Nullable<Moment>,
+        updated_at -> Moment,
+    } others {
         event -> Json,
         status -> Text,
         attempts -> BigInt,
-        next_attempt_at -> Nullable<Moment>,
         last_status_code -> Nullable<BigInt>,
         last_error -> Nullable<Text>,
         created_at -> Moment,
-        updated_at -> Moment,
     }
 }
 

@@ -1,14 +1,18 @@
 //! A transaction on behalf of a caller. The only way to a command is through here, so none can forget
 //! to check who is calling.
 
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
+use futures_util::future::BoxFuture;
 use paperclip_core::control::*;
 
-use crate::engine::{Db, Fate, Lane};
+use crate::engine::{Db, Fate, Lane, Untyped};
 use crate::time::Time;
-use crate::{Idempotency, Result, Store, Vault, tokens};
+use crate::{Error, Idempotency, Result, Store, Vault, tokens};
 
 /// A credential that has yet to be checked.
 #[derive(Clone)]
@@ -89,48 +93,76 @@ impl Store {
         })
     }
 
-    pub async fn read<T: Send + 'static>(
+    pub fn read<T: Send + 'static>(
         &self,
         caller: Caller,
         work: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (time, vault) = (self.time.clone(), self.vault.clone());
-        let transaction =
-            move |db: &mut Db| work(&mut Reader { actor: caller.authenticate(db)?, db, time, vault });
-        self.engine.submit(Lane::Reads, Fate::Keep, transaction).await
+    ) -> Pending<'_, T> {
+        self.transact(Lane::Reads, Fate::Keep, caller, |writer| work(writer))
     }
 
-    /// Returns once the change is durable.
-    pub async fn write<T: Send + 'static>(
+    /// It is ready once the change is durable.
+    pub fn write<T: Send + 'static>(
         &self,
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.transact(Lane::Writes, Fate::Keep, caller, work).await
+    ) -> Pending<'_, T> {
+        self.transact(Lane::Writes, Fate::Keep, caller, work)
     }
 
     /// Like [`Self::write`], but nothing is kept.
-    pub async fn rehearse<T: Send + 'static>(
+    pub fn rehearse<T: Send + 'static>(
         &self,
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.transact(Lane::Writes, Fate::Undo, caller, work).await
+    ) -> Pending<'_, T> {
+        self.transact(Lane::Writes, Fate::Undo, caller, work)
     }
 
-    pub(crate) async fn transact<T: Send + 'static>(
+    pub(crate) fn transact<T: Send + 'static>(
         &self,
         lane: Lane,
         fate: Fate,
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    ) -> Pending<'_, T> {
+        let untyped = self.submit(lane, fate, caller, Box::new(|writer| Ok(Box::new(work(writer)?))));
+        Pending { untyped, result: PhantomData }
+    }
+
+    fn submit(
+        &self,
+        lane: Lane,
+        fate: Fate,
+        caller: Caller,
+        work: Command,
+    ) -> BoxFuture<'_, Result<Untyped>> {
         let (time, vault) = (self.time.clone(), self.vault.clone());
         let transaction = move |db: &mut Db| {
             let reader = Reader { actor: caller.authenticate(db)?, db, time, vault };
             work(&mut Writer { reader, caller, idempotency: None })
         };
-        self.engine.submit(lane, fate, transaction).await
+        Box::pin(self.engine.submit(lane, fate, Box::new(transaction)))
+    }
+}
+
+type Command = Box<dyn FnOnce(&mut Writer) -> Result<Untyped> + Send>;
+
+/// A transaction's result. Unlike an `async fn`, it is compiled once for each type of result, not for each caller.
+#[must_use]
+pub struct Pending<'a, T> {
+    untyped: BoxFuture<'a, Result<Untyped>>,
+    result: PhantomData<fn() -> T>,
+}
+
+impl<T: 'static> Future for Pending<'_, T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Result<T>> {
+        let result = ready!(self.untyped.as_mut().poll(context))?.downcast();
+        Poll::Ready(
+            result.map(|typed| *typed).map_err(|_| Error::Failed("a result changed its type".to_owned())),
+        )
     }
 }
 

@@ -1,54 +1,22 @@
-//! From the core's types to column values and back, so that the core knows nothing of diesel and no record
-//! needs a second struct.
+//! From the core's types to column values and back, so that the core knows nothing of diesel.
 
 use std::fmt::Display;
 
 use paperclip_core::control::*;
 
-use super::Db;
+use super::cells::FromCells;
 use super::sql_types::*;
 use crate::{Error, Result};
 
 /// What a query can return: a column's value, a tuple of those, or a record.
 pub(crate) trait Loaded: Sized {
-    type Raw;
+    type Raw: FromCells;
     fn from_raw(raw: Self::Raw) -> Result<Self>;
 }
 
 /// What one column can hold.
 pub(crate) trait Column: Loaded {
     fn raw(&self) -> Self::Raw;
-}
-
-/// A struct that is read from several columns.
-pub(crate) trait Columns {
-    type All;
-    const COLUMNS: Self::All;
-}
-
-/// A record that is a whole row.
-pub(crate) trait Saved {
-    fn insert(&self, db: &mut Db) -> Result<()>;
-    fn update(&self, db: &mut Db) -> Result<()>;
-}
-
-/// The Rust type that diesel reads an SQL type as.
-pub(crate) trait Represented {
-    type Raw;
-}
-
-macro_rules! represent {
-    ($($sql:ty => $raw:ty),+) => {$(
-        impl Represented for $sql {
-            type Raw = $raw;
-        }
-    )+};
-}
-
-represent!(Id => RawId, Moment => RawTime, Json => RawJson, Text => String, BigInt => i64, Integer => i32, Bool => bool);
-
-impl<Sql: Represented> Represented for Nullable<Sql> {
-    type Raw = Option<Sql::Raw>;
 }
 
 fn corrupt(cause: impl Display) -> Error {
@@ -159,7 +127,10 @@ columns!(
     }
 );
 
-impl<T: Loaded> Loaded for Option<T> {
+impl<T: Loaded> Loaded for Option<T>
+where
+    Option<T::Raw>: FromCells,
+{
     type Raw = Option<T::Raw>;
 
     fn from_raw(raw: Self::Raw) -> Result<Self> {
@@ -167,7 +138,10 @@ impl<T: Loaded> Loaded for Option<T> {
     }
 }
 
-impl<T: Column> Column for Option<T> {
+impl<T: Column> Column for Option<T>
+where
+    Option<T::Raw>: FromCells,
+{
     fn raw(&self) -> Self::Raw {
         self.as_ref().map(T::raw)
     }
@@ -180,57 +154,3 @@ impl<A: Loaded, B: Loaded> Loaded for (A, B) {
         Ok((A::from_raw(a)?, B::from_raw(b)?))
     }
 }
-
-pub(crate) type RawOf<C> = <<C as diesel::Expression>::SqlType as Represented>::Raw;
-
-/// Reads a struct from the columns of a table that have its fields' names.
-macro_rules! projection {
-    ($record:ident from $table:ident { $($field:ident),+ }) => {
-        impl $crate::engine::Columns for $record {
-            type All = ($($table::$field,)+);
-            const COLUMNS: Self::All = ($($table::$field,)+);
-        }
-
-        impl $crate::engine::Loaded for $record {
-            type Raw = ($($crate::engine::RawOf<$table::$field>,)+);
-
-            fn from_raw(($($field,)+): Self::Raw) -> $crate::Result<Self> {
-                Ok(Self { $($field: $crate::engine::Loaded::from_raw($field)?,)+ })
-            }
-        }
-    };
-}
-pub(crate) use projection;
-
-/// Declares a table, and how a record is read from it and written to it. The key comes first.
-macro_rules! record {
-    (
-        $record:ident in $table:ident ($primary:ident $(, $also:ident)*)
-        { $key:ident -> $key_type:ty, $($field:ident -> $type:ty,)+ }
-        $(generated { $($extra:ident -> $extra_type:ty,)+ })?
-    ) => {
-        diesel::table! {
-            use crate::engine::sql_types::*;
-
-            $table ($primary $(, $also)*) { $key -> $key_type, $($field -> $type,)+ $($($extra -> $extra_type,)+)? }
-        }
-
-        $crate::engine::projection!($record from $table { $key, $($field),+ });
-
-        impl $crate::engine::Saved for $record {
-            fn insert(&self, db: &mut $crate::engine::Db) -> $crate::Result<()> {
-                use {diesel::prelude::ExpressionMethods, $crate::engine::Column};
-                let row = ($table::$key.eq(self.$key.raw()), $($table::$field.eq(self.$field.raw()),)+);
-                db.execute(diesel::insert_into($table::table).values(row))
-            }
-
-            fn update(&self, db: &mut $crate::engine::Db) -> $crate::Result<()> {
-                use {diesel::prelude::ExpressionMethods, $crate::engine::Column};
-                let row = diesel::update($table::table).filter($table::$key.eq(self.$key.raw()));
-                $(let row = row.filter($table::$also.eq(self.$also.raw()));)*
-                db.execute(row.set(($($table::$field.eq(self.$field.raw()),)+)))
-            }
-        }
-    };
-}
-pub(crate) use record;

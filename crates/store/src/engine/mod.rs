@@ -4,33 +4,37 @@
 //! Diesel's own `MultiConnection` was passed over because it cannot express an upsert or a row lock.
 
 mod backup;
-mod cached;
+mod cells;
 mod mapping;
 mod pipeline;
 mod postgres;
+pub(crate) mod records;
 pub(crate) mod sql_types;
 mod sqlite;
+mod statement;
 mod threads;
 mod tls;
+mod together;
 mod transfer;
 mod turnstile;
 mod wire;
 
-use diesel::deserialize::FromSqlRow;
+use std::panic::Location;
+
 use diesel::migration::MigrationSource;
-use diesel::pg::Pg;
-use diesel::query_builder::{AsQuery, Query, QueryFragment, QueryId};
-use diesel::query_dsl::LoadQuery;
-use diesel::sqlite::{Sqlite, SqliteConnection};
+use diesel::query_builder::{AsQuery, Query};
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness};
 use paperclip_core::control::{Company, CompanyId};
 
 pub use self::backup::{Backup, back_up};
-use self::cached::Cached;
-pub(crate) use self::mapping::{Column, Columns, Loaded, RawOf, Saved, projection, record};
-use self::pipeline::{Pipeline, Reads};
+use self::cells::Represented;
+pub(crate) use self::cells::{Cells, FromCells};
+pub(crate) use self::mapping::{Column, Loaded};
 use self::postgres::Wait;
-pub(crate) use self::threads::{Engine, Fate, Lane};
+pub(crate) use self::records::{Columns, Saved, projection, record};
+use self::statement::{Form, Portable, Statement};
+pub(crate) use self::threads::{Engine, Fate, Lane, Untyped};
+use self::together::{Pass, Step};
 pub use self::transfer::copy_to_postgres;
 use crate::notices::Notices;
 use crate::{Error, Result};
@@ -45,118 +49,126 @@ pub(crate) struct Db {
     pub(crate) connection: Connection,
     /// What to tell the other processes and tasks if this commits.
     pub(crate) notices: Notices,
+    pass: Pass,
 }
 
-/// Loads a query's rows, compiling it once for each engine. Only a boxed query, whose type names its backend, needs it.
+/// Loads a query's rows, building it once for each engine. Only a boxed query, whose type names its backend, needs it.
 macro_rules! load_boxed {
     ($db:expr, $query:expr) => {
-        $crate::engine::decode(match &mut $db.connection {
-            $crate::engine::Connection::Sqlite(session) => {
-                Ok(diesel::RunQueryDsl::load($query, &mut session.connection)?)
-            }
-            $crate::engine::Connection::Postgres(session) => session.pipeline.load($query),
-        })
+        $db.all_of_either($query, $query)
     };
 }
 pub(crate) use load_boxed;
 
-/// A query that both engines can run, for rows of `Raw`.
-pub(crate) trait Portable<Raw>: for<'a> LoadQuery<'a, SqliteConnection, Raw> {
-    fn send(self, pipeline: &mut Pipeline) -> Result<Vec<Raw>>;
-}
+/// A query whose rows are read as `T`.
+pub(crate) trait Yields<T: Loaded>: Query<SqlType: Represented<Raw = T::Raw>> {}
 
-impl<Q, Raw> Portable<Raw> for Q
-where
-    Q: for<'a> LoadQuery<'a, SqliteConnection, Raw> + Query + QueryFragment<Pg>,
-    Raw: FromSqlRow<Q::SqlType, Pg>,
-{
-    fn send(self, pipeline: &mut Pipeline) -> Result<Vec<Raw>> {
-        pipeline.load(self)
-    }
-}
+impl<T: Loaded, Q: Query<SqlType: Represented<Raw = T::Raw>>> Yields<T> for Q {}
 
-pub(crate) fn decode<T: Loaded>(rows: Result<Vec<T::Raw>>) -> Result<Vec<T>> {
-    rows?.into_iter().map(T::from_raw).collect()
+/// It is given each row of an answer.
+type EachRow<'a> = &'a mut dyn FnMut(&mut dyn Cells) -> Result<()>;
+
+fn collect<T: Loaded>(read: &mut dyn FnMut(EachRow) -> Result<()>) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    read(&mut |cells| records::field(cells).map(|row| rows.push(row)))?;
+    Ok(rows)
 }
 
 impl Db {
     fn new(connection: Connection) -> Self {
-        Self { connection, notices: Notices::default() }
+        Self { connection, notices: Notices::default(), pass: Pass::OneByOne }
     }
 
     /// Every row of a query whose SQL is always the same.
-    pub(crate) fn all<T: Loaded, Q: AsQuery>(&mut self, query: Q) -> Result<Vec<T>>
-    where
-        Cached<Q::Query, false>: Portable<T::Raw>,
-    {
-        self.all_uncached(Cached::<_, false>(query.as_query()))
+    #[track_caller]
+    pub(crate) fn all<T: Loaded, Q: AsQuery<Query: Yields<T> + Portable>>(
+        &mut self,
+        query: Q,
+    ) -> Result<Vec<T>> {
+        self.rows(Statement::new(&query.as_query(), Form::Fixed))
     }
 
     /// Every row of a query whose SQL varies, as a list of ids makes it.
-    pub(crate) fn all_uncached<T: Loaded, Q: Portable<T::Raw>>(&mut self, query: Q) -> Result<Vec<T>> {
-        decode(match &mut self.connection {
-            Connection::Sqlite(session) => Ok(diesel::RunQueryDsl::load(query, &mut session.connection)?),
-            Connection::Postgres(session) => query.send(&mut session.pipeline),
-        })
+    #[track_caller]
+    pub(crate) fn all_uncached<T: Loaded, Q: AsQuery<Query: Yields<T> + Portable>>(
+        &mut self,
+        query: Q,
+    ) -> Result<Vec<T>> {
+        self.rows(Statement::new(&query.as_query(), Form::Varying))
     }
 
-    pub(crate) fn first<T: Loaded, Q: AsQuery>(&mut self, query: Q) -> Result<Option<T>>
-    where
-        Cached<Q::Query, true>: Portable<T::Raw>,
-    {
-        Ok(self.all_uncached(Cached::<_, true>(query.as_query()))?.pop())
+    #[track_caller]
+    pub(crate) fn all_of_either<T: Loaded>(
+        &mut self,
+        sqlite: impl Yields<T> + statement::Fragment<diesel::sqlite::Sqlite>,
+        postgres: impl Yields<T> + statement::Fragment<diesel::pg::Pg>,
+    ) -> Result<Vec<T>> {
+        self.rows(Statement::of_each(&sqlite, &postgres, Form::Varying))
+    }
+
+    #[track_caller]
+    pub(crate) fn first<T: Loaded, Q: AsQuery<Query: Yields<T> + Portable>>(
+        &mut self,
+        query: Q,
+    ) -> Result<Option<T>> {
+        self.first_row(Statement::new(&query.as_query(), Form::FirstRow))
     }
 
     /// The result of a `count()` query.
-    pub(crate) fn count<Q: AsQuery>(&mut self, query: Q) -> Result<u32>
-    where
-        Cached<Q::Query, true>: Portable<i64>,
-    {
+    #[track_caller]
+    pub(crate) fn count<Q: AsQuery<Query: Yields<u32> + Portable>>(&mut self, query: Q) -> Result<u32> {
         Ok(self.first::<u32, Q>(query)?.unwrap_or(0))
     }
 
-    /// Makes one round trip of several reads. None may depend on what another finds: on PostgreSQL this calls `reads`
-    /// twice, first to send them, when each finds nothing, and then for their answers.
-    pub(crate) fn at_once<T>(&mut self, reads: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
-        let Some(pipeline) = self.pipeline().filter(|pipeline| pipeline.reads == Reads::OneByOne) else {
-            return reads(self);
-        };
-        pipeline.reads = Reads::Sending;
-        let found = reads(self).and_then(|_| {
-            self.pipeline().into_iter().for_each(|pipeline| pipeline.reads = Reads::Receiving);
-            reads(self)
-        });
-        let ended = self.pipeline().map_or(Ok(()), Pipeline::read_one_by_one);
-        found.and_then(|found| ended.map(|()| found))
+    #[track_caller]
+    #[inline(never)]
+    fn first_row<T: Loaded>(&mut self, statement: Statement) -> Result<Option<T>> {
+        Ok(self.rows(statement)?.pop())
     }
 
-    fn pipeline(&mut self) -> Option<&mut Pipeline> {
-        match &mut self.connection {
-            Connection::Sqlite(_) => None,
-            Connection::Postgres(session) => Some(&mut session.pipeline),
+    #[track_caller]
+    #[inline(never)]
+    fn rows<T: Loaded>(&mut self, statement: Statement) -> Result<Vec<T>> {
+        let at = Location::caller();
+        collect(&mut |each| self.read(statement, at, each))
+    }
+
+    fn read(&mut self, statement: Statement, at: &'static Location<'static>, each: EachRow) -> Result<()> {
+        match (&mut self.connection, self.pass.step(statement, at)?) {
+            (Connection::Sqlite(_), Step::Send) => Ok(()),
+            (Connection::Sqlite(session), _) => session.run(statement, each),
+            (Connection::Postgres(session), Step::Send) => session.pipeline.ask(&statement.on_postgres()),
+            (Connection::Postgres(session), Step::Receive) => session.pipeline.receive(each),
+            (Connection::Postgres(session), Step::Whole) => {
+                session.pipeline.read(&statement.on_postgres(), each)
+            }
         }
     }
 
     /// Runs a statement whose SQL is always the same. On PostgreSQL its failure may show only later in the transaction.
-    pub(crate) fn execute<Q: QueryFragment<Sqlite> + QueryFragment<Pg> + QueryId>(
-        &mut self,
-        statement: Q,
-    ) -> Result<()> {
-        match &mut self.connection {
-            Connection::Sqlite(session) => session.execute(statement),
-            Connection::Postgres(session) => session.pipeline.write(&Cached::<_, false>(statement)),
-        }
+    pub(crate) fn execute(&mut self, statement: impl Portable) -> Result<()> {
+        self.send_write(Statement::new(&statement, Form::Fixed))
     }
 
     /// The same, but it waits, and counts the rows that were changed.
-    pub(crate) fn execute_counting<Q: QueryFragment<Sqlite> + QueryFragment<Pg> + QueryId>(
-        &mut self,
-        statement: Q,
-    ) -> Result<usize> {
-        if let Some(pipeline) = self.pipeline() {
-            return pipeline.write_counting(&Cached::<_, false>(statement));
+    pub(crate) fn execute_counting(&mut self, statement: impl Portable) -> Result<usize> {
+        self.write_counting(Statement::new(&statement, Form::Fixed))
+    }
+
+    fn send_write(&mut self, statement: Statement) -> Result<()> {
+        self.pass.check_may_write()?;
+        match &mut self.connection {
+            Connection::Sqlite(session) => session.run(statement, &mut |_| Ok(())),
+            Connection::Postgres(session) => session.pipeline.write(&statement.on_postgres()),
         }
-        self.execute(statement)?;
+    }
+
+    fn write_counting(&mut self, statement: Statement) -> Result<usize> {
+        self.pass.check_may_write()?;
+        if let Connection::Postgres(session) = &mut self.connection {
+            return session.pipeline.write_counting(&statement.on_postgres());
+        }
+        self.send_write(statement)?;
         Ok(self.count(diesel::dsl::sql::<diesel::sql_types::BigInt>("SELECT changes()"))? as usize)
     }
 

@@ -7,14 +7,15 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use diesel::deserialize::FromSqlRow;
 use diesel::pg::Pg;
-use diesel::query_builder::{Query, QueryFragment};
+use diesel::query_builder::QueryFragment;
 use diesel_async::async_connection_wrapper::BlockOn;
 use futures_util::future::{BoxFuture, Either, MaybeDone, maybe_done, select};
 use futures_util::{FutureExt, TryStreamExt};
 use tokio_postgres::{Client, Statement};
 
+use super::EachRow;
+use super::cells::Cursor;
 use super::postgres::ThreadRuntime;
 use super::wire::{Row, Shape, render};
 use crate::{Error, Result};
@@ -33,35 +34,20 @@ struct Answer {
 /// With whether anybody will ask for its answer.
 type Request = (MaybeDone<BoxFuture<'static, Result<Answer, tokio_postgres::Error>>>, bool);
 
-/// What a read does.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reads {
-    OneByOne,
-    /// It is sent, and finds nothing.
-    Sending,
-    /// It takes the answer to the one that was sent in its place.
-    Receiving,
-}
-
 pub(crate) struct Pipeline {
     client: Arc<Client>,
     socket: Socket,
     prepared: HashMap<Shape, Statement>,
     unanswered: VecDeque<Request>,
     answers: VecDeque<Answer>,
-    pub(super) reads: Reads,
     /// After a failure PostgreSQL would take COMMIT for ROLLBACK, so nothing more may succeed here.
     failure: Option<Error>,
-}
-
-fn out_of_step() -> Error {
-    Error::Failed("reads that were sent together depend on each other".to_owned())
 }
 
 impl Pipeline {
     pub(super) fn new(client: Client, socket: Socket) -> Self {
         let (prepared, unanswered, answers, failure) = Default::default();
-        Self { client: client.into(), socket, prepared, unanswered, answers, reads: Reads::OneByOne, failure }
+        Self { client: client.into(), socket, prepared, unanswered, answers, failure }
     }
 
     fn wait<T>(&mut self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
@@ -128,31 +114,32 @@ impl Pipeline {
         Ok(())
     }
 
-    fn ask(&mut self, query: &dyn QueryFragment<Pg>) -> Result<Answer> {
-        if self.reads != Reads::Receiving {
-            self.send(query, true)?;
-        }
-        if self.reads == Reads::Sending {
-            return Ok(Answer::default());
-        }
+    /// Sends a read, whose answer [`Self::receive`] takes.
+    pub(super) fn ask(&mut self, query: &dyn QueryFragment<Pg>) -> Result<()> {
+        self.send(query, true)
+    }
+
+    fn next_answer(&mut self) -> Result<Answer> {
         if !self.unanswered.is_empty() {
             self.settle()?;
         }
-        self.answers.pop_front().ok_or_else(out_of_step)
+        self.answers.pop_front().ok_or_else(|| Error::Failed("an answer is missing".to_owned()))
     }
 
-    /// Ends a round of reads that were sent together.
-    pub(super) fn read_one_by_one(&mut self) -> Result<()> {
-        self.reads = Reads::OneByOne;
+    pub(super) fn receive(&mut self, each: EachRow) -> Result<()> {
+        self.next_answer()?.rows.iter().try_for_each(|row| each(&mut Cursor::<_, Pg>::new(row)))
+    }
+
+    pub(super) fn read(&mut self, query: &dyn QueryFragment<Pg>, each: EachRow) -> Result<()> {
+        self.ask(query)?;
+        self.receive(each)
+    }
+
+    /// Ends a round of reads that were sent together, of which a failure may have left some unread.
+    pub(super) fn forget_answers(&mut self) -> Result<()> {
         self.settle()?;
-        std::mem::take(&mut self.answers).is_empty().then_some(()).ok_or_else(out_of_step)
-    }
-
-    pub(crate) fn load<Q: Query + QueryFragment<Pg>, Raw: FromSqlRow<Q::SqlType, Pg>>(
-        &mut self,
-        query: Q,
-    ) -> Result<Vec<Raw>> {
-        decode_rows::<Q::SqlType, Raw>(&self.ask(&query)?.rows)
+        self.answers.clear();
+        Ok(())
     }
 
     /// A failure shows at the next read, or at the commit.
@@ -161,7 +148,8 @@ impl Pipeline {
     }
 
     pub(super) fn write_counting(&mut self, statement: &dyn QueryFragment<Pg>) -> Result<usize> {
-        Ok(self.ask(statement)?.changed.try_into().unwrap_or(usize::MAX))
+        self.ask(statement)?;
+        Ok(self.next_answer()?.changed.try_into().unwrap_or(usize::MAX))
     }
 
     /// Runs plain SQL after all that is unsent, and waits for it.
@@ -173,11 +161,4 @@ impl Pipeline {
         );
         self.settle()
     }
-}
-
-/// Apart from `load`, so that it is compiled once for each kind of row and not for each query.
-fn decode_rows<Sql, Raw: FromSqlRow<Sql, Pg>>(rows: &[Row]) -> Result<Vec<Raw>> {
-    rows.iter()
-        .map(|row| Raw::build_from_row(row).map_err(|cause| Error::Corrupt(cause.to_string())))
-        .collect()
 }

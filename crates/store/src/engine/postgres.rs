@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
+use diesel::pg::Pg;
 use diesel::{Connection as _, QueryDsl, RunQueryDsl};
 use diesel_async::AsyncPgConnection;
 use diesel_async::async_connection_wrapper::{AsyncConnectionWrapper, BlockOn};
@@ -19,9 +20,10 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::pipeline::Pipeline;
 use super::sql_types::{Moment, RawTime};
+use super::statement::{Form, Fragment, OnEngine};
 use super::threads::{Job, Jobs, Lanes, PATIENCE, fresh, spawn};
 use super::turnstile::{Pass, Turnstile};
-use super::{Cached, Column, Columns, Connection, Db, decode, migrate, tls};
+use super::{Column, Columns, Connection, Db, Loaded, Yields, collect, migrate, tls};
 use crate::error::unreachable;
 use crate::notices::{Bells, Notices};
 use crate::schema::companies;
@@ -113,12 +115,8 @@ impl Server {
     }
 }
 
-fn clock_reading() -> Cached<diesel::expression::SqlLiteral<Moment>, false> {
-    Cached(diesel::dsl::sql("SELECT clock_timestamp()"))
-}
-
-fn moment(rows: Vec<RawTime>) -> Result<Timestamp> {
-    decode(Ok(rows))?.pop().ok_or_else(|| Error::Failed("it did not tell the time".to_owned()))
+fn clock_reading() -> diesel::expression::SqlLiteral<Moment> {
+    diesel::dsl::sql("SELECT clock_timestamp()")
 }
 
 pub(crate) struct Session {
@@ -135,6 +133,12 @@ pub(super) enum Wait {
 }
 
 impl Session {
+    /// For what SQLite has no words for.
+    fn last_row<T: Loaded>(&mut self, query: impl Yields<T> + Fragment<Pg>) -> Result<Option<T>> {
+        let query = OnEngine::new(&query, Form::Fixed);
+        Ok(collect(&mut |each| self.pipeline.read(&query, each))?.pop())
+    }
+
     pub(super) fn lock_company(&mut self, id: CompanyId, wait: Wait) -> Result<Option<Company>> {
         let mut pass = None;
         if self.passes.iter().all(|pass| pass.company != id) {
@@ -145,17 +149,17 @@ impl Session {
             }
         }
         let query = companies::table.find(id.raw()).select(Company::COLUMNS).for_no_key_update();
-        let rows = match wait {
-            Wait::InLine => self.pipeline.load(query),
-            Wait::Never => self.pipeline.load(query.skip_locked()),
+        let company = match wait {
+            Wait::InLine => self.last_row(query)?,
+            Wait::Never => self.last_row(query.skip_locked())?,
         };
-        let company = decode(rows)?.pop();
         self.passes.extend(pass.filter(|_| company.is_some()));
         Ok(company)
     }
 
     pub(super) fn set_clock(&mut self) -> Result<()> {
-        self.server.clock.set_by(|| moment(self.pipeline.load(clock_reading())?))
+        let silent = || Error::Failed("it did not tell the time".to_owned());
+        Arc::clone(&self.server.clock).set_by(|| self.last_row(clock_reading())?.ok_or_else(silent))
     }
 }
 
@@ -177,7 +181,7 @@ fn open(url: &str) -> Result<(Server, PgConnection)> {
         connection.batch_execute(LOCK_INSTANCE)?;
         migrate(connection, MIGRATIONS)
     })?;
-    server.clock.set_by(|| moment(clock_reading().load(&mut connection)?))?;
+    server.clock.set_by(|| Timestamp::from_raw(clock_reading().get_result::<RawTime>(&mut connection)?))?;
     Ok((server, connection))
 }
 

@@ -7,16 +7,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::select_biased;
-use diesel::connection::SimpleConnection;
-use diesel::query_builder::{QueryFragment, QueryId};
+use diesel::connection::{LoadConnection, SimpleConnection};
 use diesel::sql_types::{BigInt, Text};
 use diesel::sqlite::Sqlite;
 use diesel::{Connection as _, RunQueryDsl, SqliteConnection, sql_query};
 use diesel_migrations::{EmbeddedMigrations, embed_migrations};
 
-use super::cached::{Cached, Rowless};
+use super::cells::Cursor;
+use super::statement::Statement;
 use super::threads::{Job, Jobs, Lanes, fresh, spawn};
-use super::{Connection, Db, migrate};
+use super::{Connection, Db, EachRow, migrate};
 use crate::notices::{Bells, Notices};
 use crate::{Error, Result};
 
@@ -35,7 +35,7 @@ fn unusable(path: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 pub(crate) struct Session {
-    pub(crate) connection: SqliteConnection,
+    connection: SqliteConnection,
     path: PathBuf,
     inode: u64,
 }
@@ -46,8 +46,11 @@ impl Session {
         Ok(Db::new(Connection::Sqlite(Box::new(Self { connection, path: path.to_owned(), inode }))))
     }
 
-    pub(super) fn execute(&mut self, statement: impl QueryFragment<Sqlite> + QueryId) -> Result<()> {
-        Ok(Cached::<_, false>(Rowless(statement)).load::<bool>(&mut self.connection).map(drop)?)
+    pub(super) fn run(&mut self, statement: Statement, each: EachRow) -> Result<()> {
+        for row in LoadConnection::load(&mut self.connection, statement.on_sqlite())? {
+            each(&mut Cursor::<_, Sqlite>::new(&row?))?;
+        }
+        Ok(())
     }
 
     /// SQLite would go on writing to a file that has lost its name, and nothing written would be seen again.

@@ -1,5 +1,6 @@
 //! The threads that own the connections, and the queues that feed them.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -63,16 +64,21 @@ pub(crate) enum Fate {
     Undo,
 }
 
-struct Call<F, T> {
+/// A transaction's result, with its type forgotten, so that the way to a connection is compiled only once.
+pub(crate) type Untyped = Box<dyn Any + Send>;
+
+pub(crate) type Work = Box<dyn FnOnce(&mut Db) -> Result<Untyped> + Send>;
+
+struct Call {
     fate: Fate,
     queued: Instant,
     span: Span,
-    work: Option<F>,
-    result: Result<T>,
-    reply: oneshot::Sender<Result<T>>,
+    work: Option<Work>,
+    result: Result<Untyped>,
+    reply: oneshot::Sender<Result<Untyped>>,
 }
 
-impl<T: Send, F: FnOnce(&mut Db) -> Result<T> + Send> Job for Call<F, T> {
+impl Job for Call {
     fn is_stale(&self) -> bool {
         self.reply.is_closed() || self.queued.elapsed() > PATIENCE
     }
@@ -110,12 +116,7 @@ impl Engine {
         Ok((Self(Arc::new([to_read, to_write, to_renew])), clock))
     }
 
-    pub(crate) async fn submit<T: Send + 'static>(
-        &self,
-        lane: Lane,
-        fate: Fate,
-        work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    pub(crate) async fn submit(&self, lane: Lane, fate: Fate, work: Work) -> Result<Untyped> {
         let mut answer = self.enqueue(lane, fate, work)?;
         loop {
             if let Ok(answer) = timeout(PATIENCE, &mut answer).await {
@@ -132,16 +133,12 @@ impl Engine {
     /// Checks that the database answers, and returns promptly even if it does not.
     pub(crate) async fn probe(&self) -> Result<()> {
         let silent = |_| Error::Unavailable("it has not answered in two seconds".to_owned());
-        let answer = self.enqueue(Lane::Reads, Fate::Keep, Db::keep_in_touch)?;
-        timeout(PROBE_TIMEOUT, answer).await.map_err(silent)?.map_err(stopped)?
+        let answer =
+            self.enqueue(Lane::Reads, Fate::Keep, Box::new(|db| Ok(Box::new(db.keep_in_touch()?))))?;
+        timeout(PROBE_TIMEOUT, answer).await.map_err(silent)?.map_err(stopped)?.map(drop)
     }
 
-    fn enqueue<T: Send + 'static>(
-        &self,
-        lane: Lane,
-        fate: Fate,
-        work: impl FnOnce(&mut Db) -> Result<T> + Send + 'static,
-    ) -> Result<oneshot::Receiver<Result<T>>> {
+    fn enqueue(&self, lane: Lane, fate: Fate, work: Work) -> Result<oneshot::Receiver<Result<Untyped>>> {
         let ((reply, answer), queued, span) = (oneshot::channel(), Instant::now(), Span::current());
         let call = Call { fate, queued, span, work: Some(work), result: Err(Error::Busy), reply };
         match self.0[lane as usize].try_send(Box::new(call)) {

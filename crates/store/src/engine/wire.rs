@@ -21,7 +21,7 @@ pub(super) struct Shape {
 }
 
 /// A parameter that diesel has already encoded.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(super) struct Parameter(Option<Vec<u8>>);
 
 impl ToSql for Parameter {
@@ -46,10 +46,19 @@ impl PgMetadataLookup for NoCustomTypes {
     }
 }
 
-pub(super) fn render(query: &dyn QueryFragment<Pg>) -> crate::Result<(Shape, Vec<Parameter>)> {
-    let (mut sql, mut bound) = (PgQueryBuilder::new(), RawBytesBindCollector::<Pg>::new());
-    query.to_sql(&mut sql, &Pg)?;
+fn bound(query: &dyn QueryFragment<Pg>) -> crate::Result<RawBytesBindCollector<Pg>> {
+    let mut bound = RawBytesBindCollector::<Pg>::new();
     query.collect_binds(&mut bound, &mut NoCustomTypes, &Pg)?;
+    Ok(bound)
+}
+
+pub(super) fn parameters(query: &dyn QueryFragment<Pg>) -> crate::Result<Vec<Parameter>> {
+    Ok(bound(query)?.binds.into_iter().map(Parameter).collect())
+}
+
+pub(super) fn render(query: &dyn QueryFragment<Pg>) -> crate::Result<(Shape, Vec<Parameter>)> {
+    let (mut sql, bound) = (PgQueryBuilder::new(), bound(query)?);
+    query.to_sql(&mut sql, &Pg)?;
     let types =
         bound.metadata.iter().map(|kind| kind.oid().ok().and_then(Type::from_oid).unwrap_or(Type::UNKNOWN));
     Ok((
