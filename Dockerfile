@@ -3,8 +3,8 @@ WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
-    cargo build --release --locked -p paperclip-server -p paperclip-worker -p paperclip-cli \
-    && install -D -t /binaries target/release/paperclip-server target/release/paperclip-worker target/release/paperclip
+    cargo build --profile dist --locked -p paperclip-server -p paperclip-worker -p paperclip-cli \
+    && install -D -t /binaries target/dist/paperclip-server target/dist/paperclip-worker target/dist/paperclip
 
 FROM debian:bookworm-slim
 # git is for worktrees, curl and jq for shell agents, and tini reaps the processes that agents leave behind.

@@ -46,12 +46,13 @@ lint:
 # Time the real server, as in `just bench sqlite wake`. `just bench --help` says how to time another beside it.
 [positional-arguments]
 bench *words:
-    cargo bench --workspace --bench server -- "$@"
+    cargo build --profile dist --workspace --bins --bench server
+    cargo bench --profile dist --workspace --bench server -- "$@"
 
 # Time the core's rules.
 bench-core:
-    cargo bench --workspace --bench rules
+    cargo bench --profile dist --workspace --bench rules
 
-# Pack the release binaries into target/dist, with a checksum.
+# Pack the fastest binaries into target/archives, with a checksum.
 dist:
     .ci/dist

@@ -50,6 +50,7 @@ named! {
     Policy, "policy", [];
     Project, "project", [name, url_key];
     Secret, "secret", [name];
+    WorkerToken, "worker token", [name];
     view::RunView, "run", [];
 }
 

@@ -82,6 +82,9 @@ enum Command {
     /// Keep the keys that agents need
     #[command(subcommand)]
     Secret(secret::Command),
+    /// List the workers, and add one on another machine
+    #[command(subcommand)]
+    Worker(worker::Command),
     /// Call any route, and print its answer as JSON
     Api(api::Call),
     /// Print a completion script for a shell
@@ -105,6 +108,7 @@ fn dispatch(Args { command, options }: Args) -> Result<()> {
         Command::Price(command) => command.run(&session()?),
         Command::Project(command) => command.run(&session()?),
         Command::Secret(command) => command.run(&session()?),
+        Command::Worker(command) => command.run(&session()?),
         Command::Api(call) => call.run(&session()?),
         Command::Completions { shell } => {
             // The generator panics when it cannot write, as into a closed pipe.

@@ -1,16 +1,16 @@
 //! `paperclip-server`: the API and the pages, with a built-in worker for the `default` pool.
 
 mod board_token;
-mod demo;
 mod instance;
 mod upkeep;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use paperclip_core::control::DEFAULT_POOL;
+use paperclip_demo::Demo;
 use paperclip_runner::{Logging, WorkerOptions, allow_many_open_files, server_url, shutdown_signal};
 use paperclip_store::{Location, Retention};
 
@@ -54,7 +54,7 @@ struct Args {
 #[derive(Subcommand)]
 enum Command {
     /// Watch a throw-away company of scripted agents audit a source tree
-    Demo(demo::Args),
+    Demo(paperclip_demo::Args),
     /// Copy the SQLite database to a new file, while the server runs
     Backup(upkeep::FileArgs),
     /// Replace everything in the SQLite database with a backup, while the server runs
@@ -75,15 +75,16 @@ async fn serve(args: Args) -> Result<()> {
         None => None,
     };
     let token = board_token::find_or_make(&args.location)?;
-    let store = args.location.open().await?.with_board_token(&token.secret);
+    let url = instance::own_url(&listener)?;
+    let (store, machine) =
+        tokio::join!(args.location.open(), instance::machine(&args.worker, &url, &args.location));
+    let store = store?.with_board_token(&token.secret);
     let pools = if args.no_worker { Vec::new() } else { vec![DEFAULT_POOL.to_owned()] };
-    let mut instance = Instance::new(listener, store.clone(), pools, &args.worker, &args.location)?;
-    if let Some(url) = args.public_url {
-        instance.public_url = url;
-    }
+    let public_url = args.public_url.unwrap_or_else(|| url.clone());
+    let instance = Instance { listener, public_url, store: store.clone(), pools, machine: machine? };
     let shutdown = shutdown_signal()?;
     let log = args.logging;
-    log.say(format_args!("Paperclip is listening on {}", instance.url));
+    log.say(format_args!("Paperclip is listening on {url}"));
     // Anything but a terminal is a log, and the token stays out of logs.
     if std::io::stderr().is_terminal() {
         eprintln!("\n  Sign in: {}\n", paperclip_web::sign_in_link(&instance.public_url, &token.secret));
@@ -107,17 +108,34 @@ async fn serve(args: Args) -> Result<()> {
     }
 }
 
+#[tokio::main]
+async fn demonstrate(args: &paperclip_demo::Args, options: &WorkerOptions) -> Result<()> {
+    let demo = Demo::set_up(args).await?;
+    let listener = instance::listen("127.0.0.1:0", "--listen").await?;
+    let url = instance::own_url(&listener)?;
+    let machine = instance::machine(options, &url, &demo.location).await?;
+    let (store, pools) = (demo.store.clone(), vec![DEFAULT_POOL.to_owned()]);
+    let shutdown = shutdown_signal()?;
+    let instance = Instance { listener, public_url: url.clone(), store, pools, machine };
+    let serving = tokio::spawn(instance.run(shutdown.clone()));
+    let outcome = shutdown.run_until_cancelled(demo.preside(&url)).await;
+    shutdown.cancel();
+    serving.await??;
+    outcome.context("The demo was interrupted.")?
+}
+
 fn main() -> ExitCode {
+    paperclip_runner::become_launcher_if_asked();
     let args = Args::parse();
     let log = args.logging;
     log.start(if args.command.is_none() { Logging::SERVICE } else { "warn" });
     let outcome = match &args.command {
         None => serve(args),
-        Some(Command::Demo(demo)) => demo::run(demo, &args.worker),
+        Some(Command::Demo(demo)) => demonstrate(demo, &args.worker),
         Some(Command::Backup(args)) => upkeep::back_up(args),
         Some(Command::Restore(args)) => upkeep::restore(args),
         Some(Command::CopyToPostgres(args)) => upkeep::copy_to_postgres(args),
-        Some(Command::DemoAgent { tree }) => demo::act(tree),
+        Some(Command::DemoAgent { tree }) => paperclip_demo::act(tree),
     };
     log.conclude("paperclip-server", outcome)
 }

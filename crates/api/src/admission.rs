@@ -15,6 +15,7 @@ use tokio::time::timeout;
 use tracing::Instrument;
 
 use crate::failure::Failure;
+use crate::worker_calls;
 
 /// Two for each of a thousand live runs.
 const MAX_REQUESTS: usize = 2048;
@@ -69,6 +70,9 @@ fn metered(body: Body, room: Arc<Semaphore>, taken: Taken) -> Body {
 }
 
 pub(crate) async fn admit(State(room): State<Room>, request: Request, next: Next) -> Response {
+    if worker_calls::is_always_admitted(request.uri().path()) {
+        return next.run(request).await;
+    }
     let Ok(place) = room.requests.try_acquire_owned() else { return busy() };
     if request.body().is_end_stream() {
         return next.run(request).await;

@@ -94,6 +94,7 @@ impl Shape for secrets::NewSecret {}
 impl Shape for secrets::Rotation {}
 impl Shape for secrets::SecretFields {}
 impl Shape for wakeups::Demand {}
+impl Shape for workers::NewWorkerToken {}
 impl Shape for Nothing {}
 
 /// The body of an action that takes no fields.
@@ -124,8 +125,10 @@ pub(crate) async fn bytes(mut request: Request, max_bytes: usize) -> Result<Byte
     DefaultBodyLimit::max(max_bytes).apply(&mut request);
     Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
         StatusCode::PAYLOAD_TOO_LARGE => {
-            let message =
-                format!("The body is larger than {} MiB. Send less, and link to the rest.", max_bytes / MIB);
+            let message = format!(
+                "The body is larger than {} MiB. Send less, and link to the rest.",
+                max_bytes as f64 / MIB as f64
+            );
             Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
         }
         _ => Failure::malformed("malformed_body", format_args!("{}. Send it again.", rejection.body_text())),

@@ -26,13 +26,15 @@ fn bearer(headers: &HeaderMap) -> Option<&HeaderValue> {
     headers.get(header::AUTHORIZATION)
 }
 
+pub(crate) fn bearer_token(authorization: Option<&HeaderValue>) -> Option<&str> {
+    let (scheme, token) = authorization?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
 impl Call {
     fn new(app: &App, authorization: Option<&HeaderValue>) -> Result<Self, Failure> {
-        let words = authorization.and_then(|value| value.to_str().ok()?.split_once(' '));
-        let (_, token) = words
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or_else(Refusal::unauthenticated)?;
-        Ok(Self { store: app.store.clone(), caller: app.store.caller(token.trim()) })
+        let token = bearer_token(authorization).ok_or_else(Refusal::unauthenticated)?;
+        Ok(Self { store: app.store.clone(), caller: app.store.caller(token) })
     }
 
     pub(crate) async fn read<T: Send + 'static>(

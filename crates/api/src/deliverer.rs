@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use paperclip_core::control::webhooks::ATTEMPT_TIMEOUT;
 use paperclip_core::control::{Delivery, Timestamp, Webhook, WebhookId};
-use paperclip_store::{Notice, Result, Store, signed_headers};
+use paperclip_protocol::signed_headers;
+use paperclip_store::{Notice, Result, Store};
 use tokio::task::JoinSet;
 
 const SLOTS_PER_WEBHOOK: usize = 4;

@@ -5,6 +5,7 @@ use axum::extract::OriginalUri;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use paperclip_core::control::{Object, Refusal, RefusalKind};
+use paperclip_protocol::{Fault, FaultKind};
 use paperclip_store::Error;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -27,6 +28,10 @@ impl Failure {
         Self { status, error: error.to_string(), code, details: Object::new() }
     }
 
+    pub(crate) fn status(&self) -> StatusCode {
+        self.status
+    }
+
     pub(crate) fn malformed(code: &'static str, error: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, code, error)
     }
@@ -43,6 +48,19 @@ impl From<Refusal> for Failure {
             RefusalKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Self { status, error: refusal.message, code: refusal.code, details: refusal.details }
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(Fault { kind, message }: Fault) -> Self {
+        let (status, code) = match kind {
+            FaultKind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+            FaultKind::RunOver => (StatusCode::CONFLICT, "run_over"),
+            FaultKind::Refused => (StatusCode::FORBIDDEN, "forbidden"),
+            FaultKind::Dismissed => (StatusCode::UNAUTHORIZED, "worker_dismissed"),
+        };
+        let details = Object::from_iter([("fault".to_owned(), serde_json::json!(kind))]);
+        Self { status, error: message, code, details }
     }
 }
 

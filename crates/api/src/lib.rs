@@ -15,11 +15,13 @@ mod observe;
 mod openapi;
 mod params;
 mod routes;
+mod worker_calls;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::any;
+use paperclip_dispatch::Dispatch;
 use paperclip_store::Store;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -30,6 +32,7 @@ pub use crate::openapi::document;
 #[derive(Clone)]
 struct App {
     store: Store,
+    dispatch: Dispatch,
     mcp: std::sync::Arc<mcp::Service>,
     shutdown: CancellationToken,
 }
@@ -38,12 +41,13 @@ struct App {
 /// `pages` answers whatever lies outside the API.
 pub async fn serve(
     listener: TcpListener,
-    store: Store,
+    dispatch: Dispatch,
     public_url: String,
     pages: Router,
     shutdown: CancellationToken,
 ) {
-    let app = App { store: store.clone(), mcp: mcp::service().into(), shutdown: shutdown.clone() };
+    let store = dispatch.store().clone();
+    let app = App { store: store.clone(), dispatch, mcp: mcp::service().into(), shutdown: shutdown.clone() };
     // Each part's OpenAPI text is dropped before the next is made, or an idle server would keep the room for all.
     let router = routes::parts()
         .fold(Router::new(), Router::merge)
@@ -52,6 +56,7 @@ pub async fn serve(
         .method_not_allowed_fallback(failure::no_such_method)
         .layer(DefaultBodyLimit::max(body::MAX_BYTES))
         .layer(from_fn_with_state(app.clone(), call::credential_first))
+        .route(worker_calls::ROUTE, any(worker_calls::serve))
         .with_state(app)
         .fallback_service(pages)
         .layer(from_fn_with_state(admission::Room::default(), admission::admit))

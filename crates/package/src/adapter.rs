@@ -16,6 +16,9 @@ const USUAL: AdapterType = AdapterType::ClaudeLocal;
 /// What the board should have seen before it resumes a stranger's agent.
 const POWERS: &[&str] = &[
     "cwd",
+    "sandbox",
+    "readPaths",
+    "writePaths",
     "networkAccess",
     "command",
     "args",
@@ -71,9 +74,9 @@ pub(crate) fn import(
         config.remove(&key);
         report.warn(format!("The setting `{key}` does not exist here, and is left out"), agent);
     }
-    for (key, value) in
-        POWERS.iter().filter_map(|key| Some((key, config.get(*key).filter(|value| **value != false)?)))
-    {
+    for (key, value) in POWERS.iter().filter_map(|key| {
+        Some((key, config.get(*key).filter(|value| **value != false && **value != "workspace")?))
+    }) {
         report.warn(format!("Before you resume them, check that you trust `{key}: {value}`"), agent);
     }
     (adapter, config)

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 
 use paperclip_core::control::agents::adapter::Program;
-use paperclip_core::control::lead_cause;
 
-use crate::run::{Context, Secrets, Step};
+use crate::context::{Context, Secrets, Step};
 
-/// The worker's own environment holds its database URL and perhaps a board token, so only these pass.
+/// The worker's own environment holds its token or its database's URL, and perhaps a board token, so only these pass.
 const INHERITED: &[&str] = &[
     "PATH",
     "HOME",
@@ -34,7 +33,7 @@ pub(crate) type Environment = BTreeMap<OsString, OsString>;
 pub(crate) fn of_run(
     context: &Context,
     config: &Program,
-    secrets: &Secrets,
+    secrets: Secrets,
     logins: &[&str],
 ) -> Step<Environment> {
     // The worker's key goes only where the worker would send it.
@@ -61,8 +60,7 @@ pub(crate) fn of_run(
     context.conceal(keys.filter_map(|name| environment.get(OsStr::new(name))?.to_str()));
 
     let (claim, api_url) = (&context.claim, &context.machine.api_url);
-    let (launch, run) = (&claim.launch, &claim.launch.run);
-    let approval = launch.approval.as_ref();
+    let (run, wake) = (&claim.run, &claim.run.context_snapshot);
     let own = [
         ("API_URL", Some(api_url.to_owned())),
         ("MCP_URL", Some(context.machine.mcp_url())),
@@ -70,13 +68,13 @@ pub(crate) fn of_run(
         ("AGENT_ID", Some(run.agent_id.to_string())),
         ("COMPANY_ID", Some(run.company_id.to_string())),
         ("RUN_ID", Some(run.id.to_string())),
-        ("WAKE_REASON", lead_cause(&run.causes).map(|cause| cause.reason.to_string())),
-        ("WAKE_PAYLOAD_JSON", Some(launch.digest().to_string())),
-        ("WAKE_COMMENT_ID", run.wake_comment().map(|id| id.to_string())),
-        ("TASK_ID", run.subject.issue().map(|id| id.to_string())),
-        ("GOAL_ID", launch.goal_id().map(|id| id.to_string())),
-        ("APPROVAL_ID", approval.map(|approval| approval.id.to_string())),
-        ("APPROVAL_STATUS", approval.map(|approval| approval.status.to_string())),
+        ("WAKE_REASON", wake.wake_reason.map(|reason| reason.to_string())),
+        ("WAKE_PAYLOAD_JSON", Some(claim.digest.clone())),
+        ("WAKE_COMMENT_ID", wake.wake_comment_id.map(|id| id.to_string())),
+        ("TASK_ID", wake.issue_id.map(|id| id.to_string())),
+        ("GOAL_ID", claim.goal_id.map(|id| id.to_string())),
+        ("APPROVAL_ID", claim.approval.map(|(id, _)| id.to_string())),
+        ("APPROVAL_STATUS", claim.approval.map(|(_, status)| status.to_string())),
     ];
     for (name, value) in own {
         let name = OsString::from(format!("PAPERCLIP_{name}"));

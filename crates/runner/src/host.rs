@@ -24,7 +24,7 @@ pub fn shutdown_signal() -> std::io::Result<CancellationToken> {
     Ok(shutdown)
 }
 
-/// A live run holds three files open and a connection one, and the usual soft limit is 1,024.
+/// A live run holds four files open and a connection one, and the usual soft limit is 1,024.
 pub fn allow_many_open_files() {
     const ENOUGH: u64 = 65_536;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);

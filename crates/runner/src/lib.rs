@@ -1,25 +1,32 @@
-//! Claims wake-ups, supervises the agents' processes, and records how they end.
+//! Claims runs, supervises the agents' processes, and reports how they end.
 //!
-//! The server's built-in worker and `paperclip-worker` are both a [`Worker`]. It decides nothing: which
-//! run may start, and what its end means, is settled in the store's transactions. This crate serves the
-//! workspace's binaries, and is not a stable API.
+//! The server's built-in worker and `paperclip-worker` are both a [`Worker`]. It decides nothing, and knows the rest
+//! of Paperclip only through the worker protocol. This crate serves the workspace's binaries, and is not a stable API.
 
 mod adapters;
+mod confinement;
+mod context;
 mod environment;
-mod group;
 mod host;
+mod http_link;
 mod logging;
+mod login;
 mod machine;
+mod network;
 mod options;
+mod outbox;
 mod output;
 mod program;
 mod redaction;
 mod run;
-mod sweeper;
+mod toolchains;
 mod worker;
 mod workspace;
 
 pub use host::{allow_many_open_files, shutdown_signal};
+pub use http_link::HttpLink;
 pub use logging::Logging;
+pub use machine::{DataFolders, Machine, SetupError};
 pub use options::{WorkerOptions, server_url};
+pub use paperclip_sandbox::become_launcher_if_asked;
 pub use worker::Worker;

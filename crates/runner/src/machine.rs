@@ -1,25 +1,47 @@
-//! What all of a worker's runs share: who they run as, where their files are, and the way out to the network.
+//! What all of a worker's runs share: who they run as, their sandbox, where their files are, and the way out to the
+//! network.
 
+use std::collections::HashMap;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::sync::{Arc, OnceLock};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use nix::unistd::{Uid, User};
-use paperclip_store::{Error, Location, Result, Store};
-use tokio::process::Command;
+use paperclip_core::control::ProjectId;
+use paperclip_sandbox::Sandbox;
+use tokio::sync::OwnedMutexGuard;
 
-use crate::WorkerOptions;
-use crate::workspace::Turns;
+use crate::network;
+use crate::options::WorkerOptions;
 
-pub(crate) struct Machine {
-    pub(crate) store: Store,
+const NO_MEANS: &str =
+    "This machine cannot keep agents in a sandbox, which needs Linux 6.2 or later with Landlock switched on.";
+
+/// Why a worker cannot start. It names the cause and the way out.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct SetupError(pub String);
+
+/// No sandboxed run reads these.
+pub struct DataFolders {
+    /// The worker's. One that keeps its workspaces elsewhere can do without.
+    pub own: Result<PathBuf, SetupError>,
+    /// That of a server on this machine which was given none.
+    pub default: Option<PathBuf>,
+}
+
+pub struct Machine {
     /// Where agents reach the server.
     pub(crate) api_url: String,
+    pub(crate) options: WorkerOptions,
     /// From `--run-as`.
     pub(crate) user: Option<User>,
-    pub(crate) repositories: Turns,
-    workspaces: Option<PathBuf>,
-    location: Location,
+    pub(crate) sandbox: Sandbox,
+    /// The folder that holds every agent's and every task's.
+    pub(crate) workspaces: PathBuf,
+    pub(crate) private: Vec<PathBuf>,
+    turns: Mutex<HashMap<ProjectId, Arc<tokio::sync::Mutex<()>>>>,
     http: OnceLock<Result<reqwest::Client, String>>,
 }
 
@@ -31,12 +53,12 @@ fn passes(user: &User, test: &str, path: &Path) -> std::io::Result<bool> {
         .arg(path)
         .uid(user.uid.as_raw())
         .gid(user.gid.as_raw());
-    Ok(shell.env_clear().stdin(Stdio::null()).as_std_mut().status()?.success())
+    Ok(shell.env_clear().stdin(Stdio::null()).status()?.success())
 }
 
 /// Refuses a user who could not be started, or from whom nothing would be kept.
-fn other_user(name: &str, location: &Location) -> Result<User> {
-    let refuse = |problem: String| Error::Setup(format!("--run-as {name}: {problem}"));
+fn other_user(name: &str, data: &Path) -> Result<User, SetupError> {
+    let refuse = |problem: String| SetupError(format!("--run-as {name}: {problem}"));
     let user = User::from_name(name).ok().flatten();
     let user = user.ok_or_else(|| {
         refuse(format!("there is no such user. Make one with `useradd --create-home {name}`."))
@@ -46,8 +68,7 @@ fn other_user(name: &str, location: &Location) -> Result<User> {
             "that user can read the data folder. Choose one that only runs agents.".to_owned(),
         ));
     }
-    let data = location.data_dir()?;
-    match passes(&user, "-x", &data) {
+    match passes(&user, "-x", data) {
         Ok(false) => Ok(user),
         Ok(true) => {
             Err(refuse(format!("that user can enter the data folder. Run `chmod 700 {}`.", data.display())))
@@ -59,81 +80,96 @@ fn other_user(name: &str, location: &Location) -> Result<User> {
 }
 
 /// Makes the folder for that user if it is missing, and checks that they can write in it.
-fn provide(folder: &Path, user: &User) -> Result<()> {
+fn provide(folder: &Path, user: &User) -> Result<(), SetupError> {
     if std::fs::create_dir(folder).is_ok() {
         std::os::unix::fs::lchown(folder, Some(user.uid.as_raw()), Some(user.gid.as_raw())).ok();
     }
     passes(user, "-w", folder).unwrap_or(false).then_some(()).ok_or_else(|| {
         let (name, folder) = (&user.name, folder.display());
-        Error::Setup(format!(
+        SetupError(format!(
             "--run-as {name}: that user cannot write in {folder}. Choose a new folder with --workspaces."
         ))
     })
 }
 
 impl Machine {
-    pub(crate) fn new(
-        store: Store,
+    /// `api_url` is where its agents reach the server.
+    pub async fn prepare(
         options: &WorkerOptions,
         api_url: &str,
-        location: &Location,
-    ) -> Result<Self> {
-        let user = options.run_as.as_deref().map(|name| other_user(name, location)).transpose()?;
-        let workspaces = options.workspaces.as_ref().map(std::path::absolute).transpose();
-        let workspaces =
-            workspaces.map_err(|error| Error::Setup(format!("--workspaces is not a path: {error}.")))?;
-        let workspaces = workspaces.or(user.as_ref().map(|user| user.dir.join("paperclip-workspaces")));
-        if let Some((user, folder)) = user.as_ref().zip(workspaces.as_ref()) {
-            provide(folder, user)?;
+        data: DataFolders,
+    ) -> Result<Self, SetupError> {
+        let user = options.run_as.as_deref().map(|name| other_user(name, &data.own.clone()?)).transpose()?;
+        let workspaces = match (&options.workspaces, &user) {
+            (Some(folder), _) => std::path::absolute(folder)
+                .map_err(|error| SetupError(format!("--workspaces is not a path: {error}.")))?,
+            (None, Some(user)) => user.dir.join("paperclip-workspaces"),
+            (None, None) => data.own.clone()?.join("workspaces"),
+        };
+        if let Some(user) = &user {
+            provide(&workspaces, user)?;
+        }
+        let ids = user
+            .as_ref()
+            .map(|user| paperclip_sandbox::User { uid: user.uid.as_raw(), gid: user.gid.as_raw() });
+        let sandbox = Sandbox::probe(Sandbox::OWN_BINARY.as_ref(), ids).await;
+        if options.require_sandbox && !sandbox.can_confine() {
+            return Err(SetupError(format!(
+                "{NO_MEANS} Use another machine, or leave out --require-sandbox."
+            )));
         }
         Ok(Self {
-            store,
             api_url: api_url.to_owned(),
-            workspaces,
+            options: options.clone(),
+            private: data.own.into_iter().chain(data.default).chain([workspaces.clone()]).collect(),
             user,
-            repositories: Turns::default(),
-            location: location.clone(),
+            sandbox,
+            workspaces,
+            turns: Mutex::default(),
             http: OnceLock::new(),
         })
+    }
+
+    /// Says what the sandbox lacks here, if anything.
+    pub(crate) fn warn_of_its_sandbox(&self) {
+        match self.sandbox.means.filter(|means| means.can_confine()) {
+            None => tracing::warn!(
+                "{NO_MEANS} Agents can read the data folder, and Claude Code and Codex keep their own, narrower permissions. With --require-sandbox it would refuse to run."
+            ),
+            Some(means) if !means.namespaces => tracing::info!(
+                "This machine gives the sandbox no namespaces. A `guarded` agent cannot make a new file directly in a folder above the data folder, and a `workspace` agent has $TMPDIR but no /tmp."
+            ),
+            Some(_) => {}
+        }
     }
 
     pub(crate) fn mcp_url(&self) -> String {
         format!("{}/mcp", self.api_url)
     }
 
-    /// The folder that holds every agent's and every task's.
-    pub(crate) fn workspaces(&self) -> Result<PathBuf> {
-        self.workspaces.clone().map_or_else(|| Ok(self.location.data_dir()?.join("workspaces")), Ok)
+    /// Lets one run at a time change a project's list of worktrees, which git does not guard.
+    pub(crate) async fn take_turn(&self, project: ProjectId) -> OwnedMutexGuard<()> {
+        let turn =
+            Arc::clone(self.turns.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default());
+        turn.lock_owned().await
     }
 
-    /// A command with the rights of an agent, and nothing of the worker's environment.
-    pub(crate) fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
-        if let Some(user) = &self.user {
-            command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
-        }
-        command.env_clear().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
+    pub(crate) async fn make_folders(&self, folders: &[PathBuf]) -> Result<(), String> {
+        let missing: Vec<_> = folders.iter().filter(|folder| !folder.is_dir()).collect();
+        let Some(user) = self.user.as_ref().filter(|_| !missing.is_empty()) else {
+            return missing.iter().try_for_each(std::fs::create_dir_all).map_err(|error| error.to_string());
+        };
+        // With the agent's rights, so that no link which it has left can lead the worker astray.
+        let mut mkdir = tokio::process::Command::new("/bin/mkdir");
+        mkdir.arg("-p").args(missing).uid(user.uid.as_raw()).gid(user.gid.as_raw()).env_clear();
+        let done = mkdir.stdin(Stdio::null()).output().await.map_err(|error| error.to_string())?;
+        let complaint = String::from_utf8_lossy(&done.stderr);
+        let cause = || complaint.trim().rsplit(": ").next().unwrap_or_default().to_owned();
+        done.status.success().then_some(()).ok_or_else(cause)
     }
 
     /// It is made when first needed, since reading the system's certificates takes time and memory.
     pub(crate) fn http(&self) -> Result<reqwest::Client, String> {
-        self.http
-            .get_or_init(|| http_client().map_err(|error| format!("No HTTP client could be made: {error}.")))
-            .clone()
+        self.http.get_or_init(|| network::client(|client| client)).clone()
     }
-}
-
-fn http_client() -> Result<reqwest::Client, Box<dyn std::error::Error>> {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    // Its successor, aws-lc, is a far larger C build, and a fresh machine should need little.
-    #[allow(deprecated)]
-    let tls = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let tls = tls.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth();
-    // No redirect, so that a key goes only where it was meant to.
-    Ok(reqwest::Client::builder()
-        .tls_backend_preconfigured(tls)
-        .redirect(reqwest::redirect::Policy::none())
-        .build()?)
 }

@@ -30,6 +30,10 @@ pub struct WorkerOptions {
     /// Where agents' folders and tasks' worktrees are kept [default: in the data folder, or with --run-as in that user's home]
     #[arg(long, env = "PAPERCLIP_WORKSPACES", value_name = "DIR")]
     pub workspaces: Option<std::path::PathBuf>,
+
+    /// Run no agent outside a sandbox, and do not start if this machine offers none
+    #[arg(long, env = "PAPERCLIP_REQUIRE_SANDBOX", value_parser = clap::builder::BoolishValueParser::new())]
+    pub require_sandbox: bool,
 }
 
 /// Parses a flag that holds a server's address, to which paths are added.

@@ -1,4 +1,4 @@
-//! A run's transcript on its way to the store: decoded, redacted, and capped.
+//! A run's transcript on its way to the server: decoded, redacted, and capped.
 
 use encoding_rs::{Decoder, UTF_8};
 use paperclip_core::control::{Entry, LogChunk, Stream, Timestamp, excerpt};
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn the_log_is_the_same_wherever_a_read_ends() {
-        let token = paperclip_store::new_token().unwrap();
+        let token = format!("pcp_{}", "0a".repeat(24));
         let secrets = ["abab", "ababé-longer", "first line of a key\n\"second\""];
         let text = format!(
             "é pcp_ {token}{token}\0 abababé ababé-longer first line of a key\\n\\\"second\\\" first line of a key\r\n"

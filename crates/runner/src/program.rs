@@ -1,33 +1,30 @@
 //! Starting an agent's program, and seeing it and all that it started to an end.
 
 use std::ffi::OsStr;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
 use paperclip_core::control::Stream;
 use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::runs::Ending;
+use paperclip_sandbox::{Exit, Process};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Child;
 use tokio::sync::Notify;
-use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::context::Context;
 use crate::environment::Environment;
-use crate::group::Group;
-use crate::run::Context;
+use crate::workspace::Workspace;
 
-/// How long to keep reading once the group is dead. Only a process that left it can hold a pipe open.
+/// How long to keep reading once the program is dead. With no sandbox, a process that left its group can hold a pipe open.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 
 pub(crate) struct Invocation<'a> {
     pub(crate) config: &'a Program,
     pub(crate) file: &'a Path,
     pub(crate) args: &'a [String],
-    pub(crate) cwd: &'a Path,
+    pub(crate) workspace: &'a Workspace<'a>,
     pub(crate) environment: &'a Environment,
     pub(crate) stdin: Option<&'a str>,
     /// Cancelling it ends the program as a stop does.
@@ -43,21 +40,18 @@ pub(crate) fn find(name: &str, config: &Program, environment: &Environment) -> O
 impl Invocation<'_> {
     /// `on_stdout` is given each read, and no bytes at the end.
     pub(crate) async fn run(self, context: &Context, mut on_stdout: impl FnMut(&[u8])) -> Ending {
-        let mut command = context.machine.command(self.file);
-        command.args(self.args).current_dir(self.cwd).envs(self.environment);
-        command.stdin(if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-        // It blocks until the program is loaded, which would hold up every other run and request on this thread.
-        let start =
-            move || Group::new().and_then(|group| group.spawn(&mut command).map(|child| (group, child)));
-        let (group, mut child) = match spawn_blocking(start).await.map_err(std::io::Error::from).flatten() {
-            Ok(started) => started,
-            Err(error) => {
-                let file = self.file.display();
-                return Ending::Failed(format!(
-                    "The command `{file}` could not be started: {error}. If it is a script, check its `#!` line."
-                ));
-            }
+        let program = paperclip_sandbox::Program {
+            file: self.file.to_owned(),
+            args: self.args.to_vec(),
+            cwd: self.workspace.cwd.clone(),
+            environment: self.environment.clone(),
+            has_stdin: self.stdin.is_some(),
         };
+        let mut child =
+            match context.machine.sandbox.start(program, self.workspace.confinement.bounds.clone()).await {
+                Ok(child) => child,
+                Err(error) => return self.ending(Exit::NotStarted(error.to_string())),
+            };
         let (stdin, stdout, stderr, printed) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take(), Notify::new());
         let feeding = async {
@@ -74,7 +68,7 @@ impl Invocation<'_> {
         let mut reading = std::pin::pin!(async {
             tokio::join!(feeding, capture(stdout, on_stdout), capture(stderr, on_stderr))
         });
-        let mut supervising = std::pin::pin!(self.supervise(group, child, &printed, context));
+        let mut supervising = std::pin::pin!(self.supervise(child, &printed, context));
         tokio::select! {
             _ = &mut reading => supervising.await,
             ending = &mut supervising => {
@@ -84,16 +78,23 @@ impl Invocation<'_> {
         }
     }
 
-    /// Returns once the process is gone, and the rest of its group has been killed.
-    async fn supervise(&self, group: Group, mut child: Child, printed: &Notify, context: &Context) -> Ending {
+    fn ending(&self, exit: Exit) -> Ending {
+        let file = self.file.display();
+        match exit {
+            Exit::Code(code) => Ending::Exited(code),
+            Exit::Signal(signal) => Ending::Signalled(signal),
+            Exit::NotStarted(cause) => Ending::Failed(format!(
+                "The command `{file}` could not be started: {cause}. If it is a script, check its `#!` line."
+            )),
+            Exit::SandboxFailed(cause) => Ending::Failed(format!("The sandbox of `{file}` failed: {cause}.")),
+        }
+    }
+
+    /// Returns once the program is gone, and all that it started has been killed.
+    async fn supervise(&self, mut child: Process, printed: &Notify, context: &Context) -> Ending {
         let ending = tokio::select! {
             biased;
-            status = child.wait() => {
-                return match status {
-                    Ok(status) => status.code().map_or_else(|| Ending::Signalled(status.signal().unwrap_or(0)), Ending::Exited),
-                    Err(error) => Ending::Failed(format!("The process could not be waited for: {error}.")),
-                };
-            }
+            exit = child.wait() => return self.ending(exit),
             () = self.stop.cancelled() => Ending::Interrupted,
             () = sleep(self.config.timeout) => Ending::TimedOut,
             () = silence(self.config.silence, printed) => {
@@ -101,11 +102,10 @@ impl Invocation<'_> {
             }
         };
         if !context.kill.is_cancelled() {
-            group.terminate();
+            child.terminate();
             context.kill.run_until_cancelled(timeout(self.config.grace, child.wait())).await;
         }
-        drop(group);
-        child.kill().await.ok();
+        child.kill().await;
         ending
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use paperclip_store::{TOKEN_DIGITS, TOKEN_PREFIX};
+use paperclip_protocol::{TOKEN_DIGITS, TOKEN_PREFIX};
 use regex::Regex;
 
 const MARK: &str = "[redacted]";

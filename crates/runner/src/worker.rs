@@ -1,25 +1,30 @@
-//! The loop that claims runs, and keeps the worker's own view of them in step with the database's.
+//! The loops that claim runs, keep the lease, and keep the worker's own view of its runs in step with the server's.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use paperclip_core::control::RunId;
 use paperclip_core::control::runs::Ending;
-use paperclip_store::{Lease, Location, Notice, Progress, Result, Store, run_span};
+use paperclip_core::control::{RunId, Uuid, WorkerId};
+use paperclip_protocol::{
+    Claim, End, Enrolment, Fault, FaultKind, HeldRun, Lease, Link, Progress, RunRef, Vacancy, Wait, Watch,
+};
 use tokio::sync::Notify;
-use tokio::time::{Instant, interval, sleep, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use crate::context::Context;
 use crate::machine::Machine;
-use crate::run::Context;
-use crate::sweeper::sweep_forever;
-use crate::{WorkerOptions, adapters};
+use crate::network::with_cause;
+use crate::{adapters, run};
 
-/// The backstop for a lost notice, and the pause after a failure.
+/// The pause after a failure.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+/// How often a worker with no runs checks that the server agrees. A claim can commit after its worker has given it up.
+const WATCH_WHEN_IDLE: Duration = Duration::from_secs(30);
 
 const API_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -27,32 +32,65 @@ const API_TIMEOUT: Duration = Duration::from_secs(5);
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 const SHUTDOWN_RECORD: Duration = Duration::from_secs(5);
 
-/// With no pools it runs no agent, and still keeps time and reclaims other workers' runs.
+/// With no pools it runs no agent, and only holds a lease.
 pub struct Worker {
-    store: Store,
+    link: Arc<dyn Link>,
     lease: Lease,
-    slots: usize,
     machine: Arc<Machine>,
     runs: Mutex<HashMap<RunId, Arc<Context>>>,
+    /// It is held from a claim until its runs are in `runs`, so that none of them is taken for a stray.
+    claiming: tokio::sync::Mutex<()>,
+    claimed: Notify,
     run_ended: Notify,
+    /// Why the server will have no more to do with this worker.
+    dismissal: OnceLock<Fault>,
+    dismissed: CancellationToken,
+    /// The last failure that was logged, until the server answers again.
+    trouble: Mutex<Option<Fault>>,
 }
 
 impl Worker {
-    /// `api_url` is where its agents reach the server.
-    pub fn new(
-        store: Store,
-        pools: Vec<String>,
-        options: &WorkerOptions,
-        api_url: &str,
-        location: &Location,
-    ) -> Result<Arc<Self>> {
-        let machine = Arc::new(Machine::new(store.clone(), options, api_url, location)?);
-        let mut lease = Lease::new(pools, Duration::from_secs(options.lease_seconds.into()));
-        if !lease.pools.is_empty() {
-            (lease.slots, lease.ready_adapters) = (options.concurrency.into(), adapters::ready());
+    /// Waits for the server, and returns the pools to serve. With none `wanted`, those are its token's.
+    pub async fn enrol(link: &dyn Link, wanted: Vec<String>) -> Result<Vec<String>, Fault> {
+        let mut logged = None;
+        loop {
+            match link.enrol(Enrolment { pools: wanted.clone() }).await {
+                Err(fault) if fault.is_transient() => {
+                    if logged.replace(fault.clone()).as_ref() != Some(&fault) {
+                        tracing::warn!("{fault} The worker keeps trying.");
+                    }
+                    sleep(LOOK_AGAIN).await;
+                }
+                enrolled => return enrolled,
+            }
         }
-        let slots = options.concurrency.into();
-        Ok(Arc::new(Self { store, lease, slots, machine, runs: Mutex::default(), run_ended: Notify::new() }))
+    }
+
+    pub fn new(link: Arc<dyn Link>, pools: Vec<String>, machine: Machine) -> Arc<Self> {
+        let duration = Duration::from_secs(machine.options.lease_seconds.into());
+        let mut lease = Lease::new(WorkerId(Uuid::now_v7()), pools, duration);
+        lease.has_sandbox = machine.sandbox.can_confine();
+        if !lease.pools.is_empty() {
+            (lease.slots, lease.ready_adapters) = (machine.options.concurrency.into(), adapters::ready());
+        }
+        let (runs, claiming, claimed, run_ended, dismissal, dismissed, trouble) = Default::default();
+        let machine = Arc::new(machine);
+        Arc::new(Self {
+            link,
+            lease,
+            machine,
+            runs,
+            claiming,
+            claimed,
+            run_ended,
+            dismissal,
+            dismissed,
+            trouble,
+        })
+    }
+
+    pub fn id(&self) -> WorkerId {
+        self.lease.worker
     }
 
     /// Warns if its agents could not reach the server. It works all the same, since the server may start later.
@@ -60,94 +98,170 @@ impl Worker {
         let (Ok(http), url) = (self.machine.http(), &self.machine.api_url) else { return };
         let answer = http.get(format!("{url}/api/health")).timeout(API_TIMEOUT).send().await;
         if let Err(error) = answer.and_then(reqwest::Response::error_for_status) {
-            let cause = adapters::with_cause(error);
+            let cause = with_cause(error);
             tracing::warn!("Agents will fail until a server answers at {url}: {cause}. Check --api-url.");
         }
     }
 
-    /// Works until `shutdown`, then stops its runs and queues them again.
-    pub async fn run(self: Arc<Self>, shutdown: CancellationToken) {
+    /// Works until `shutdown`, or until the server dismisses it. Then it stops its runs, which are queued again.
+    pub async fn run(self: Arc<Self>, shutdown: CancellationToken) -> Result<(), Fault> {
+        if !self.lease.pools.is_empty() {
+            self.machine.warn_of_its_sandbox();
+        }
+        let leaving = shutdown.child_token();
         let working = async {
-            self.claim_until(&shutdown).await;
+            self.claim_until(&leaving).await;
             self.wind_down().await;
+        };
+        let heeding = async {
+            self.dismissed.cancelled().await;
+            leaving.cancel();
+            std::future::pending::<Infallible>().await
         };
         tokio::select! {
             () = working => {}
+            never = heeding => match never {},
             never = self.keep_lease() => match never {},
-            never = sweep_forever(&self.store, self.lease.worker) => match never {},
+            never = self.keep_watch() => match never {},
         }
         // If this fails, the lease lapses by itself.
-        timeout(SHUTDOWN_RECORD, self.store.resign(&self.lease)).await.ok();
+        let resignation = Lease { duration: Duration::ZERO, ..self.lease.clone() };
+        timeout(SHUTDOWN_RECORD, self.link.renew(resignation)).await.ok();
+        self.dismissal.get().cloned().map_or(Ok(()), Err)
     }
 
     fn runs(&self) -> MutexGuard<'_, HashMap<RunId, Arc<Context>>> {
         self.runs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Claiming and reconciling take turns here, so a run that was just claimed is never taken for a stray.
-    async fn claim_until(self: &Arc<Self>, shutdown: &CancellationToken) {
-        let (mut work, mut stops) = (self.store.listen(Notice::Work), self.store.listen(Notice::Stop));
-        let mut backstop = interval(LOOK_AGAIN);
-        backstop.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        while !shutdown.is_cancelled() {
-            work.mark_unchanged();
-            let free = self.slots.saturating_sub(self.runs().len());
-            let more = match self.claim(free).await {
-                Ok(more) => more,
-                Err(error) => {
-                    tracing::warn!("{error}");
-                    shutdown.run_until_cancelled(sleep(LOOK_AGAIN)).await;
-                    true
+    fn trouble(&self) -> MutexGuard<'_, Option<Fault>> {
+        self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Acts on a dismissal, and logs any other failure once.
+    fn note(&self, fault: Fault) {
+        if fault.kind == FaultKind::Dismissed {
+            self.dismissal.set(fault).ok();
+            self.dismissed.cancel();
+        } else if self.trouble().replace(fault.clone()).as_ref() != Some(&fault) {
+            tracing::warn!("{fault}");
+        }
+    }
+
+    async fn claim_until(self: &Arc<Self>, leaving: &CancellationToken) {
+        let mut patience = Wait::LONGEST;
+        while !leaving.is_cancelled() {
+            let free_slots = (self.lease.slots as usize).saturating_sub(self.runs().len());
+            if free_slots == 0 {
+                leaving.run_until_cancelled(self.run_ended.notified()).await;
+                continue;
+            }
+            match self.claim(free_slots).await {
+                Ok(true) => {}
+                Ok(false) => drop(leaving.run_until_cancelled(self.await_work(&mut patience)).await),
+                Err(fault) => {
+                    self.note(fault);
+                    leaving.run_until_cancelled(sleep(LOOK_AGAIN)).await;
                 }
-            };
-            let reconcile = tokio::select! {
-                biased;
-                () = shutdown.cancelled() => false,
-                _ = stops.changed() => true,
-                _ = backstop.tick() => true,
-                () = std::future::ready(()), if more => false,
-                _ = work.changed(), if free > 0 => false,
-                () = self.run_ended.notified(), if free == 0 => false,
-            };
-            if reconcile && let Err(error) = self.reconcile().await {
-                tracing::warn!("{error}");
             }
         }
     }
 
-    /// Returns whether to look again at once.
-    async fn claim(self: &Arc<Self>, free: usize) -> Result<bool> {
-        if free == 0 || self.lease.pools.is_empty() {
-            return Ok(false);
+    /// Returns when a claim is worth trying.
+    async fn await_work(&self, patience: &mut Duration) {
+        loop {
+            let began = Instant::now();
+            let fault = match self
+                .link
+                .await_work(Wait { pools: self.lease.pools.clone(), patience: *patience })
+                .await
+            {
+                Ok(true) => return,
+                Ok(false) => continue,
+                Err(fault) => fault,
+            };
+            // If the server answers at once, it has not gone. Something in between has lost patience first.
+            let (waited, probe) = (began.elapsed(), Enrolment::default());
+            if fault.is_transient() && waited >= LOOK_AGAIN / 2 && self.link.enrol(probe).await.is_ok() {
+                *patience = (waited / 2).min(*patience);
+                tracing::warn!(
+                    "A connection that had been idle for {:.1} s was cut, perhaps by a proxy. Nothing is lost, and the worker now asks every {:.1} s.",
+                    waited.as_secs_f64(),
+                    patience.as_secs_f64()
+                );
+            } else {
+                self.note(fault);
+                sleep(LOOK_AGAIN).await;
+            }
+            return;
         }
-        let claimed = self.store.claim(&self.lease, free).await?;
+    }
+
+    /// Returns whether to claim again at once.
+    async fn claim(self: &Arc<Self>, free_slots: usize) -> Result<bool, Fault> {
+        let _claiming = self.claiming.lock().await;
+        let claimed = self.link.claim(Vacancy { lease: self.lease.clone(), free_slots }).await;
+        if !claimed.as_ref().is_ok_and(|claimed| claimed.runs.is_empty()) {
+            self.claimed.notify_one();
+        }
+        let claimed = claimed?;
         for claim in claimed.runs {
-            let (id, span) = (claim.launch.run.id, run_span(&claim.launch.run));
-            let context = Arc::new(Context::new(claim, Arc::clone(&self.machine)));
-            self.runs().insert(id, Arc::clone(&context));
-            let worker = Arc::clone(self);
-            tokio::spawn(async move {
-                // In a task of its own, so that even a panic frees the slot.
-                tokio::spawn(async move { context.execute().await }.instrument(span)).await.ok();
-                worker.runs().remove(&id);
-                worker.run_ended.notify_one();
-            });
+            self.start(claim);
         }
         Ok(claimed.more)
     }
 
-    async fn reconcile(&self) -> Result<()> {
-        let mut ours = self.runs().clone();
-        for (id, stopped) in self.store.held_runs(self.lease.worker).await? {
-            match ours.remove(&id) {
-                Some(run) if stopped => run.stop.cancel(),
+    fn start(self: &Arc<Self>, claim: Claim) {
+        let (id, agent, company) = (claim.run.id, claim.run.agent_id, claim.run.company_id);
+        let span = tracing::warn_span!(parent: None, "run", run = %id, %agent, %company);
+        let context =
+            Arc::new(Context::new(claim, self.id(), Arc::clone(&self.machine), Arc::clone(&self.link)));
+        self.runs().insert(id, Arc::clone(&context));
+        let worker = Arc::clone(self);
+        tokio::spawn(async move {
+            // In a task of its own, so that even a panic frees the slot.
+            tokio::spawn(async move { run::execute(&context).await }.instrument(span)).await.ok();
+            worker.runs().remove(&id);
+            worker.run_ended.notify_one();
+        });
+    }
+
+    async fn keep_watch(&self) -> Infallible {
+        loop {
+            if self.runs().is_empty() {
+                timeout(WATCH_WHEN_IDLE, self.claimed.notified()).await.ok();
+            }
+            while let Err(fault) = self.watch().await {
+                self.note(fault);
+                sleep(LOOK_AGAIN).await;
+            }
+        }
+    }
+
+    async fn watch(&self) -> Result<(), Fault> {
+        let mut expected = self.runs().clone();
+        expected.retain(|_, run| !run.lost.is_cancelled());
+        let runs =
+            expected.iter().map(|(&id, run)| HeldRun { id, is_stopped: run.stop.is_cancelled() }).collect();
+        let held = self.link.watch(Watch { worker: self.id(), runs }).await?;
+        for HeldRun { id, is_stopped } in held {
+            let mut ours = expected.remove(&id);
+            if ours.is_none() {
+                let _claiming = self.claiming.lock().await;
+                ours = self.runs().get(&id).cloned();
+            }
+            match ours {
+                Some(run) if is_stopped => run.stop.cancel(),
                 Some(_) => {}
-                // Its claim was committed, and the answer was lost.
-                None => self.store.finish(id, Ending::LeaseLapsed.into(), Progress::default()).await?,
+                // Its claim was committed, and the answer was lost. If it has only just ended, this changes nothing.
+                None => {
+                    let (run, outcome) = (RunRef { worker: self.id(), id }, Ending::LeaseLapsed.into());
+                    self.link.end(End { run, outcome, progress: Progress::default() }).await?;
+                }
             }
         }
         // What is left has been reclaimed, or has just ended.
-        ours.values().for_each(|run| run.lost.cancel());
+        expected.values().for_each(|run| run.lost.cancel());
         Ok(())
     }
 
@@ -159,15 +273,22 @@ impl Worker {
             let began = Instant::now();
             // A worker that was frozen past its lease still gets one try.
             let deadline = expires.max(began + period.min(LOOK_AGAIN));
-            if matches!(timeout_at(deadline, self.store.renew(&self.lease)).await, Ok(Ok(()))) {
-                expires = began + self.lease.duration;
-                sleep_until(began + period).await;
-                continue;
+            match timeout_at(deadline, self.link.renew(self.lease.clone())).await {
+                Ok(Ok(())) => {
+                    if self.trouble().take().is_some() {
+                        tracing::info!("The worker is in touch again.");
+                    }
+                    expires = began + self.lease.duration;
+                    sleep_until(began + period).await;
+                    continue;
+                }
+                Ok(Err(fault)) => self.note(fault),
+                Err(_) => {}
             }
             if Instant::now() >= expires {
                 self.runs().values().for_each(|run| run.lost.cancel());
             }
-            sleep(period / 10).await;
+            sleep((period / 10).min(LOOK_AGAIN)).await;
         }
     }
 
@@ -178,9 +299,9 @@ impl Worker {
             }
         };
         self.runs().values().for_each(|run| run.stop.cancel());
-        if timeout(SHUTDOWN_GRACE, all_ended()).await.is_err() {
-            self.runs().values().for_each(|run| run.kill.cancel());
-            timeout(SHUTDOWN_RECORD, all_ended()).await.ok();
-        }
+        // The runs of a dismissed worker have no token left to use their grace with.
+        self.dismissed.run_until_cancelled(timeout(SHUTDOWN_GRACE, all_ended())).await;
+        self.runs().values().for_each(|run| run.kill.cancel());
+        timeout(SHUTDOWN_RECORD, all_ended()).await.ok();
     }
 }

@@ -114,6 +114,26 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
                 approvals::escalate(turn, &db.standing(issue)?, &chain, last.as_ref(), escalation)?;
             }
         }
+        FollowUp::AskToAllow { agent: id, issue, denials } => {
+            if let Some(agent) = db.agent(id)? {
+                let task = match issue.map(|issue| db.issue(issue)).transpose()?.flatten() {
+                    Some(issue) => Some((db.last_escalation(issue.id)?, db.standing(issue)?)),
+                    None => None,
+                };
+                let facts = approvals::DenialFacts {
+                    agent,
+                    task: task.map(|(last, standing)| (standing, last)),
+                    chain: db.chain(company, Some(id))?,
+                    undecided: db.undecided_approvals(company, ApprovalScope::All)?,
+                };
+                approvals::ask_to_allow(turn, &facts, &denials)?;
+            }
+        }
+        FollowUp::Allow(agent, rules) => {
+            if let Some(agent) = db.agent(agent)? {
+                agents::allow_tools(turn, &agent, rules);
+            }
+        }
         FollowUp::SettleGoal(id, event) => {
             if let Some(goal) = db.goal(id)? {
                 goals::settle(turn, &db.goal_standing(goal)?, event);

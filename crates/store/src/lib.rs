@@ -8,6 +8,7 @@
 
 mod apply;
 mod checkout;
+mod claims;
 mod commands;
 mod deliveries;
 mod engine;
@@ -43,14 +44,13 @@ pub use crate::error::{Error, Result};
 use crate::notices::Bells;
 pub use crate::notices::Notice;
 pub use crate::options::{Database, Location};
-pub use crate::progress::Progress;
 pub use crate::queries::{ActivityFilter, CommentFilter, IssueFilter, Page};
-pub use crate::queue::{Claim, Claimed, Lease, run_span};
+pub use crate::queue::Started;
 pub use crate::retention::Retention;
 pub use crate::session::{Caller, Pending, Reader, Writer};
 pub use crate::time::Clock;
 use crate::time::Time;
-pub use crate::tokens::{TOKEN_DIGITS, TOKEN_PREFIX, new_token, signed_headers};
+pub use crate::tokens::new_token;
 pub use crate::vault::Vault;
 pub use crate::vitals::{Line, Vitals};
 

@@ -37,9 +37,14 @@ pub struct Location {
 }
 
 impl Location {
+    /// Where it is if no flag says.
+    pub fn default_data_dir() -> Option<PathBuf> {
+        Some(dirs::data_dir()?.join("paperclip"))
+    }
+
     /// The data folder, which is made, for its owner alone, if it is missing.
     pub fn data_dir(&self) -> Result<PathBuf> {
-        let folder = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("paperclip")));
+        let folder = self.data_dir.clone().or_else(Self::default_data_dir);
         let folder = folder.ok_or_else(|| {
             Error::Setup("This user has no data folder. Choose one with --data-dir.".to_owned())
         })?;

@@ -1,95 +1,82 @@
 //! What a worker asks of the store: claim briefly, work outside the transaction, and report back.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use paperclip_core::control::runs::{EndFacts, GateFacts, Launch, Outcome, SubjectFacts};
 use paperclip_core::control::*;
+use paperclip_protocol::{Claim, End, HeldRun, Lease};
 
 use crate::engine::{Db, Fate, Lane};
-use crate::{Caller, Error, Progress, Result, Store, Writer, tokens};
+use crate::{Caller, Error, Reader, Result, Store, Writer, tokens};
 
 /// Wake-ups that one transaction puts before the gate, so that a long line delays no other write.
 const MAX_EXAMINED: usize = 64;
 
-/// A worker's hold on its runs.
-#[derive(Debug, Clone)]
-pub struct Lease {
-    pub worker: WorkerId,
-    pub pools: Vec<String>,
-    pub duration: Duration,
-    /// These two are only shown to the board.
-    pub slots: u32,
-    pub ready_adapters: Vec<AdapterType>,
-}
-
-impl Lease {
-    pub fn new(pools: Vec<String>, duration: Duration) -> Self {
-        Self { worker: WorkerId(Uuid::now_v7()), pools, duration, slots: 0, ready_adapters: Vec::new() }
-    }
-}
-
-/// A run that has started in the database, and whose process is for the worker to start.
-pub struct Claim {
-    pub launch: Launch,
-    pub token: String,
-}
-
+/// Runs that have started in the database, and whose processes are for the worker to start.
 #[derive(Default)]
-pub struct Claimed {
-    pub runs: Vec<Claim>,
+pub struct Started {
+    pub runs: Vec<(Launch, Claim)>,
     /// Whether more wake-ups may be ready.
     pub more: bool,
 }
 
 impl Store {
     /// Starts at most `slots` runs, in order of priority and then age.
-    pub async fn claim(&self, lease: &Lease, slots: usize) -> Result<Claimed> {
-        let lease = lease.clone();
-        self.write(Caller::WORKER, move |writer| writer.claim(&lease, slots)).await
+    pub async fn claim(&self, worker: Caller, lease: Lease, slots: usize) -> Result<Started> {
+        // A worker on another machine must not make a key, which would match nobody's.
+        let may_make_key = self.board_token_hash.is_some() || self.vault.is_beside_the_database();
+        self.write(worker, move |writer| writer.claim(lease, slots, may_make_key)).await
     }
 
-    /// A lease that has lapsed can be renewed too, for the runs that nobody has reclaimed.
-    pub async fn renew(&self, lease: &Lease) -> Result<()> {
-        let lease = lease.clone();
-        let renewal =
-            move |writer: &mut Writer| writer.db.keep_in_touch().and_then(|()| writer.renew(&lease));
-        let renewed = self.transact(Lane::Leases, Fate::Keep, Caller::WORKER, renewal).await;
-        self.unwritable.store(renewed.is_err(), Ordering::Relaxed);
+    pub async fn renew(&self, worker: Caller, lease: Lease) -> Result<()> {
+        let is_own = worker.is_own_worker();
+        let renewal = move |writer: &mut Writer| writer.db.keep_in_touch().and_then(|()| writer.renew(lease));
+        let renewed = self.transact(Lane::Leases, Fate::Keep, worker, renewal).await;
+        if is_own {
+            self.unwritable.store(renewed.is_err(), Ordering::Relaxed);
+        }
         renewed
     }
 
-    /// Gives up a lease, so that any run still under it is reclaimed at once.
-    pub async fn resign(&self, lease: &Lease) -> Result<()> {
-        self.renew(&Lease { duration: Duration::ZERO, ..lease.clone() }).await
+    /// The pools in which a wake-up is ready.
+    pub async fn ready_pools(&self) -> Result<Vec<String>> {
+        self.read(Caller::SYSTEM, |reader| reader.db.ready_pools()).await
     }
 
-    /// The live runs under a lease, each with whether it has been told to stop.
-    pub async fn held_runs(&self, worker: WorkerId) -> Result<Vec<(RunId, bool)>> {
-        self.read(Caller::SYSTEM, move |reader| reader.db.runs_held_by(worker)).await
+    pub async fn ready_companies(&self, pool: String) -> Result<Vec<CompanyId>> {
+        self.read(Caller::SYSTEM, |reader| reader.db.ready_companies(pool)).await
     }
 
     /// Records a run's end with the last of its output. Of a run that was reclaimed, only that is kept.
-    pub async fn finish(&self, run: RunId, outcome: Outcome, progress: Progress) -> Result<()> {
-        let ended = self.write(Caller::WORKER, move |writer| {
-            writer.remember(run, progress.conversation.as_ref())?;
+    pub async fn end(&self, worker: Caller, End { run, outcome, progress }: End) -> Result<()> {
+        let ended = self.write(worker, move |writer| {
+            workers::caller(&writer.actor)?;
+            // Its company has been deleted, which is no fault of the worker's.
+            let (worker, Some(run)) = (run.worker, writer.db.run(run.id)?) else { return Ok(None) };
+            workers::check_holds(&writer.actor, worker, &run)?;
+            writer.remember(&run, &progress)?;
             // The end comes first, so that a budget which its last cost spends does not stop a run that is done.
-            let ended = writer.finish(run, outcome, |_, _| Ok(true))?;
-            writer.append_log(run, progress.chunks).map(|()| ended)
+            let ended = writer.finish_loaded(run.clone(), outcome, |_, _| Ok(true))?;
+            writer.append_log(&run, progress.chunks).map(|()| ended)
         });
         ended.await?.iter().for_each(log_end);
         Ok(())
     }
 }
 
-/// What every line of the log about a run carries.
-pub fn run_span(run: &Run) -> tracing::Span {
-    tracing::warn_span!(parent: None, "run", run = %run.id, agent = %run.agent_id, company = %run.company_id)
+impl Reader<'_> {
+    /// The calling worker's live runs.
+    pub fn held_runs(&mut self, worker: WorkerId) -> Result<Vec<HeldRun>> {
+        let token = workers::serving(&self.actor, &[])?.token_id();
+        let own =
+            self.db.runs_held_by(worker)?.into_iter().filter(|&(_, claimed_with)| claimed_with == token);
+        Ok(own.map(|(run, _)| run).collect())
+    }
 }
 
 /// Called once the end is committed, so each run has one such line, from whichever process ended it.
 pub(crate) fn log_end(run: &Run) {
-    let about = run_span(run);
+    let about = tracing::warn_span!(parent: None, "run", run = %run.id, agent = %run.agent_id, company = %run.company_id);
     let (status, code, error) =
         (run.status.as_str(), run.error_code.map(RunError::as_str), run.error.as_deref());
     match run.status {
@@ -101,25 +88,28 @@ pub(crate) fn log_end(run: &Run) {
 }
 
 impl Writer<'_> {
-    fn renew(&mut self, lease: &Lease) -> Result<()> {
-        let (Lease { worker: id, pools, duration, slots, ready_adapters }, now) = (lease.clone(), self.now());
-        let lease_expires_at = now.plus(duration);
-        self.db.renew_lease(&Worker { id, pools, slots, ready_adapters, last_seen_at: now, lease_expires_at })
+    fn renew(&mut self, lease: Lease) -> Result<()> {
+        let stored = self.db.worker(lease.worker)?;
+        let worker = workers::renewed(&self.actor, lease, stored.as_ref(), self.now())?;
+        self.db.renew_lease(&worker)
     }
 
-    fn claim(&mut self, lease: &Lease, slots: usize) -> Result<Claimed> {
-        let Some(first) = self.db.next_wakeup(&lease.pools, None)? else { return Ok(Claimed::default()) };
-        let mut claimed = Claimed { runs: Vec::new(), more: true };
-        let locked = self.db.lock_company_in_line(&lease.pools, first.company_id);
+    fn claim(&mut self, lease: Lease, slots: usize, may_make_key: bool) -> Result<Started> {
+        let served = workers::serving(&self.actor, &lease.pools)?.companies().map(<[_]>::to_vec);
+        let served = served.as_deref();
+        let Some(first) = self.db.next_wakeup(&lease.pools, served)? else { return Ok(Started::default()) };
+        let mut claimed = Started { runs: Vec::new(), more: true };
+        let locked = self.db.lock_company_in_line(&lease.pools, served, first.company_id);
         let Some(mut company) = self.db.unless_corrupt(first.id, locked)?.flatten() else {
             return Ok(claimed);
         };
-        let out_of_turn = (company.id != first.company_id).then_some(company.id);
+        let out_of_turn = (company.id != first.company_id).then_some([company.id]);
         for _ in 0..MAX_EXAMINED {
             if claimed.runs.len() >= slots {
                 break;
             }
-            let next = self.db.next_wakeup(&lease.pools, out_of_turn)?;
+            let next =
+                self.db.next_wakeup(&lease.pools, out_of_turn.as_ref().map(|only| &only[..]).or(served))?;
             claimed.more = next.is_some() || out_of_turn.is_some();
             let Some(wakeup) = next else { break };
             if wakeup.company_id != company.id {
@@ -136,7 +126,10 @@ impl Writer<'_> {
             let (mut turn, token) = (self.next_turn(company.clone()), tokens::new_token()?);
             let launch = runs::admit(&mut turn, wakeup, facts, lease.worker, tokens::hash(&token))?;
             self.db.apply(&mut turn)?;
-            claimed.runs.extend(launch.map(|launch| Claim { launch, token }));
+            if let Some(launch) = launch {
+                let claim = self.claim_of(&launch, token, may_make_key)?;
+                claimed.runs.push((launch, claim));
+            }
         }
         if !claimed.runs.is_empty() {
             self.renew(lease)?;
@@ -151,7 +144,17 @@ impl Writer<'_> {
         outcome: Outcome,
         still_due: impl FnOnce(&mut Db, Timestamp) -> Result<bool>,
     ) -> Result<Option<Run>> {
-        let Some(run) = self.db.run(id)? else { return Ok(None) };
+        self.db.run(id)?.map_or(Ok(None), |run| self.finish_loaded(run, outcome, still_due))
+    }
+
+    /// `run` was read before the lock.
+    fn finish_loaded(
+        &mut self,
+        run: Run,
+        outcome: Outcome,
+        still_due: impl FnOnce(&mut Db, Timestamp) -> Result<bool>,
+    ) -> Result<Option<Run>> {
+        let id = run.id;
         let Some(company) = self.db.lock_company(run.company_id)? else { return Ok(None) };
         let mut turn = self.next_turn(company);
         if !still_due(self.db, turn.now)? {
@@ -171,11 +174,18 @@ impl Writer<'_> {
 
 impl Db {
     /// The first company's lock, unless it is taken and that of another near the head of the line is free.
-    fn lock_company_in_line(&mut self, pools: &[String], first: CompanyId) -> Result<Option<Company>> {
+    fn lock_company_in_line(
+        &mut self,
+        pools: &[String],
+        served: Option<&[CompanyId]>,
+        first: CompanyId,
+    ) -> Result<Option<Company>> {
         if let Some(company) = self.lock_company_if_free(first)? {
             return Ok(Some(company));
         }
-        for other in self.companies_in_line(pools)?.into_iter().filter(|&other| other != first) {
+        let is_other =
+            |other: &CompanyId| *other != first && served.is_none_or(|served| served.contains(other));
+        for other in self.companies_in_line(pools)?.into_iter().filter(is_other) {
             if let Ok(Some(company)) = self.lock_company_if_free(other) {
                 return Ok(Some(company));
             }

@@ -57,6 +57,7 @@ record! {
         adapter_type -> Text,
         adapter_config -> Json,
         required_secrets -> Json,
+        sandbox -> Nullable<Text>,
         runtime_config -> Json,
         pool -> Text,
         metadata -> Nullable<Json>,
@@ -177,6 +178,7 @@ record! {
         decided_at -> Nullable<Moment>,
         incident_id -> Nullable<Id>,
         terms -> Nullable<Json>,
+        grants -> Nullable<Json>,
         board_only -> Bool,
         excused -> Json,
         idle_runs -> BigInt,
@@ -252,7 +254,7 @@ record! {
         cut_short -> Bool,
         failures -> BigInt,
         created_at -> Moment,
-    } generated {
+    } beside {
         urgency -> Integer,
     }
 }
@@ -263,6 +265,9 @@ record! {
         pools -> Json,
         slots -> BigInt,
         ready_adapters -> Json,
+        token_id -> Nullable<Id>,
+        company_ids -> Nullable<Json>,
+        has_sandbox -> Bool,
         last_seen_at -> Moment,
         lease_expires_at -> Moment,
     }
@@ -274,6 +279,7 @@ record! {
         company_id -> Id,
         agent_id -> Id,
         worker_id -> Id,
+        worker_token_id -> Nullable<Id>,
         subject -> Text,
         goal_id -> Nullable<Id>,
         status -> Text,
@@ -346,6 +352,19 @@ record! {
 }
 
 record! {
+    WorkerToken in worker_tokens (id) {
+        id -> Id,
+        hash -> Text,
+    } others {
+        name -> Text,
+        pools -> Json,
+        company_ids -> Nullable<Json>,
+        created_at -> Moment,
+        revoked_at -> Nullable<Moment>,
+    }
+}
+
+record! {
     Token in tokens (id) {
         id -> Id,
         agent_id -> Id,
@@ -356,6 +375,9 @@ record! {
         company_id -> Id,
         name -> Text,
         created_at -> Moment,
+    } beside {
+        last_call -> Nullable<BigInt>,
+        last_answer -> Nullable<Text>,
     }
 }
 
@@ -373,7 +395,7 @@ record! {
         action -> Text,
         run_id -> Nullable<Id>,
         details -> Json,
-    } generated {
+    } beside {
         seq -> BigInt,
     }
 }
@@ -511,7 +533,7 @@ diesel::table! {
 
 projection!(AgentState from agents {
     id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code,
-    pause_reason
+    pause_reason, adapter_type, sandbox
 });
 projection!(IssueState from issues {
     id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs
@@ -528,3 +550,4 @@ projection!(IssueBrief from issues {
 diesel::allow_tables_to_appear_in_same_query!(agents, tokens);
 diesel::allow_tables_to_appear_in_same_query!(approvals, issue_approvals, issue_blockers, issues);
 diesel::allow_tables_to_appear_in_same_query!(run_logs, runs);
+diesel::allow_tables_to_appear_in_same_query!(runs, tokens);

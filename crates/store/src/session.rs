@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures_util::future::BoxFuture;
+use paperclip_core::control::workers::RunRef;
 use paperclip_core::control::*;
 
 use crate::engine::{Db, Fate, Lane, Untyped};
@@ -22,19 +23,46 @@ pub struct Caller(Credential);
 enum Credential {
     Board,
     TokenHash(String),
-    Worker,
+    /// The hash of its token, unless it was given the database.
+    Worker(Option<String>),
+    /// A worker, in the name of a run that it holds.
+    Run(Box<Caller>, RunRef),
     System,
 }
 
 impl Caller {
     pub(crate) const SYSTEM: Self = Self(Credential::System);
     /// A worker that was given the database.
-    pub(crate) const WORKER: Self = Self(Credential::Worker);
+    pub const OWN_WORKER: Self = Self(Credential::Worker(None));
+
+    /// A worker's token opens nothing else, and no other token opens this.
+    pub fn worker(token: &str) -> Self {
+        Self(Credential::Worker(Some(tokens::hash(token))))
+    }
+
+    pub fn is_own_worker(&self) -> bool {
+        matches!(self.0, Credential::Worker(None))
+    }
+
+    /// It acts as the run's agent, for as long as the run's own token lives.
+    #[must_use]
+    pub fn as_run(&self, run: RunRef) -> Self {
+        Self(Credential::Run(Box::new(self.clone()), run))
+    }
 
     fn authenticate(&self, db: &mut Db) -> Result<Actor> {
         let hash = match &self.0 {
             Credential::Board => return Ok(Actor::Board(board::FIRST_USER.to_owned())),
-            Credential::Worker => return Ok(Actor::Worker(WorkerCaller { token: None, companies: None })),
+            Credential::Worker(None) => return Ok(Actor::Worker(WorkerCaller { token: None })),
+            Credential::Worker(Some(hash)) => {
+                let token = db.worker_token_hashed(hash)?.ok_or_else(workers::unknown_token)?;
+                return Ok(Actor::Worker(WorkerCaller { token: Some(token) }));
+            }
+            Credential::Run(worker, run) => {
+                let worker = worker.authenticate(db)?;
+                db.run_held_by(&worker, *run)?;
+                &db.token(KeyId(run.id.0))?.ok_or_else(Refusal::unauthenticated)?.hash
+            }
             Credential::System => return Ok(Actor::System),
             Credential::TokenHash(hash) => hash,
         };

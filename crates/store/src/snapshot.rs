@@ -28,7 +28,7 @@ impl Db {
             links: Vec::new(),
             wakeups: Vec::new(),
             live_runs: self.live_run_states(company.id)?,
-            served_pools: self.served_pools(now)?,
+            workers: self.live_workers(now)?,
             incidents: self.incidents(company.id)?,
             secrets: self.secrets(company.id)?,
             unpriced_models: Vec::new(),

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::wakeups::News;
 use paperclip_core::control::*;
+use paperclip_protocol::HeldRun;
 
 use crate::engine::Db;
 use crate::queue::log_end;
@@ -23,7 +24,7 @@ enum Chore {
 fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
     db.keep_in_touch()?;
     let mut agenda: Vec<_> =
-        db.leases()?.into_iter().map(|(worker, at)| (at, Chore::Reclaim(worker))).collect();
+        db.next_lease_expiries()?.into_iter().map(|(worker, at)| (at, Chore::Reclaim(worker))).collect();
     agenda.extend(db.next_wakeup_times()?.into_iter().map(|(company, at)| (at, Chore::ReleaseDue(company))));
     agenda.extend(db.next_ticks()?.into_iter().map(|(agent, at)| (at, Chore::Tick(agent))));
     agenda
@@ -77,10 +78,12 @@ impl Store {
 
     async fn reclaim(&self, worker: WorkerId) -> Result<()> {
         let lapsed = move |db: &mut Db, now| {
-            Ok(!db.leases()?.iter().any(|&(holder, until)| holder == worker && until > now))
+            Ok(db.worker(worker)?.is_none_or(|worker| worker.lease_expires_at <= now))
         };
         let began = self.now();
-        for (run, _) in self.held_runs(worker).await? {
+        for (HeldRun { id: run, .. }, _) in
+            self.read(Caller::SYSTEM, move |reader| reader.db.runs_held_by(worker)).await?
+        {
             let ended = self
                 .write(Caller::SYSTEM, move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed));
             ended.await?.iter().for_each(log_end);

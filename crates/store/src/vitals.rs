@@ -45,8 +45,7 @@ impl Store {
                     (reader.db.count_live_runs(company.id)?, reader.company_budget(&company)?);
                 companies.push((company, live, budget));
             }
-            let mut workers = reader.db.workers()?;
-            workers.retain(|worker| worker.lease_expires_at > now);
+            let workers = reader.db.live_workers(now)?;
             Ok(Vitals {
                 now,
                 lines: reader.db.lines()?,

@@ -14,14 +14,20 @@ fn several_processes_can_migrate_at_once(test: TestDatabase) {
     for opened in together(|| open(&test.database), || open(&test.database)) {
         opened.unwrap();
     }
-    assert_eq!(test.sql("SELECT version FROM __diesel_schema_migrations").unwrap(), ["0001"]);
+    assert_eq!(
+        test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
+        ["0001", "0002"]
+    );
 }
 
 fn a_database_from_a_newer_release_is_refused_untouched(test: TestDatabase) {
     open(&test.database).unwrap();
-    test.sql("UPDATE __diesel_schema_migrations SET version = '9999'").unwrap();
+    test.sql("UPDATE __diesel_schema_migrations SET version = '9999' WHERE version = '0002'").unwrap();
     assert!(open(&test.database).unwrap_err().to_string().contains("newer release"));
-    assert_eq!(test.sql("SELECT version FROM __diesel_schema_migrations").unwrap(), ["9999"]);
+    assert_eq!(
+        test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
+        ["0001", "9999"]
+    );
 }
 
 #[test]

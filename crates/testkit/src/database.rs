@@ -19,6 +19,7 @@ pub enum Engine {
 pub struct TestDatabase {
     pub database: Database,
     folder: TempDir,
+    home: TempDir,
     /// The address of the server that holds it, and its name there.
     on_server: Option<(String, String)>,
 }
@@ -31,6 +32,7 @@ impl TestDatabase {
             return Some(Self {
                 database: Database::Sqlite(folder.path().join("paperclip.db")),
                 folder,
+                home: tempfile::tempdir().unwrap(),
                 on_server: None,
             });
         }
@@ -45,16 +47,22 @@ impl TestDatabase {
         query_postgres(&server, &format!("CREATE DATABASE {name}")).unwrap();
         let mut url = url::Url::parse(&server).unwrap();
         url.set_path(&name);
-        let folder = tempfile::tempdir().unwrap();
-        Self { database: Database::Postgres(url.into()), folder, on_server: Some((server, name)) }
+        let [folder, home] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        Self { database: Database::Postgres(url.into()), folder, home, on_server: Some((server, name)) }
     }
 
     pub fn engine(&self) -> Engine {
         if self.on_server.is_some() { Engine::Postgres } else { Engine::Sqlite }
     }
 
+    /// The data folder.
     pub fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// A place for the rest of a test's files.
+    pub fn home(&self) -> &Path {
+        self.home.path()
     }
 
     /// The flags that point a binary at it.

@@ -7,6 +7,7 @@ mod database;
 mod model;
 mod postgres;
 mod process;
+mod proxy;
 mod server;
 
 pub use api::{Api, Reply, assert_says, id};
@@ -15,8 +16,9 @@ pub use database::{Engine, TestDatabase};
 pub use model::{Answer, MODEL, Model, Turn, chat_completion, serve};
 pub use postgres::Cluster;
 pub use process::{Process, dead_url, is_alive, until};
+pub use proxy::Proxy;
 pub use serde_json::{Value, json};
-pub use server::{TestRun, TestServer};
+pub use server::{TestRun, TestServer, new_lease};
 
 pub const BOARD_TOKEN: &str = "the-board-token-of-the-tests";
 pub const SECRET_KEY: [u8; 32] = [0x11; 32];

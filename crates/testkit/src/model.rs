@@ -32,6 +32,8 @@ pub enum Answer {
     Call(&'static str, Value),
     /// With a coding agent's own tool: a path and a line.
     Write(String, &'static str),
+    /// With a coding agent's own tool: a command line.
+    Shell(String),
     /// A status, its `Retry-After`, and a body.
     Raw(u16, Option<&'static str>, String),
     Hang,
@@ -146,6 +148,7 @@ fn messages(answer: Answer, id: &str, model: &Value, streams: bool) -> Response 
         Answer::Write(path, line) => {
             tool("Write", json!({"file_path": path, "content": format!("{line}\n")}))
         }
+        Answer::Shell(command) => tool("Bash", json!({"command": command})),
         Answer::Say(text) => json!({"type": "text", "text": text}),
         _ => unreachable!(),
     };
@@ -182,6 +185,10 @@ fn responses(answer: Answer, id: &str, streams: bool) -> Response {
         Answer::Write(path, line) => {
             let patch = format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n");
             json!({"type": "custom_tool_call", "call_id": id, "name": "apply_patch", "input": patch})
+        }
+        Answer::Shell(command) => {
+            let arguments = json!({"cmd": command, "yield_time_ms": 30_000}).to_string();
+            json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": arguments})
         }
         Answer::Say(text) => {
             json!({"type": "message", "role": "assistant", "id": id, "content": [{"type": "output_text", "text": text}]})

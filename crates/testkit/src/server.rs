@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use axum::Router;
-use paperclip_core::control::runs::{Ending, Launch};
-use paperclip_core::control::{Timestamp, lead_cause};
-use paperclip_store::{Lease, Progress, Store, Vault};
+use paperclip_core::control::runs::{Ending, Launch, Outcome};
+use paperclip_core::control::{LogChunk, Timestamp, Uuid, WorkerId, lead_cause};
+use paperclip_dispatch::Dispatch;
+use paperclip_protocol::{Claim, End, Lease, Progress, Receipt, RunRef};
+use paperclip_store::{Caller, Store, Vault};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
@@ -45,6 +47,12 @@ impl From<TestDatabase> for TestServer {
     }
 }
 
+/// That of a new worker, which has a sandbox.
+pub fn new_lease(pools: &[&str], duration: Duration) -> Lease {
+    let pools = pools.iter().map(|&pool| pool.to_owned()).collect();
+    Lease { has_sandbox: true, ..Lease::new(WorkerId(Uuid::now_v7()), pools, duration) }
+}
+
 fn serve(
     runtime: &Runtime,
     database: &TestDatabase,
@@ -61,7 +69,8 @@ fn serve(
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let (pages, shutdown) = (pages(store.clone(), &url), CancellationToken::new());
-    runtime.spawn(paperclip_api::serve(listener, store.clone(), url.clone(), pages, shutdown));
+    let dispatch = runtime.block_on(async { Dispatch::start(store.clone()) });
+    runtime.spawn(paperclip_api::serve(listener, dispatch, url.clone(), pages, shutdown));
     (store, url)
 }
 
@@ -81,7 +90,7 @@ impl TestServer {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let clock = Arc::new(AtomicI64::new(START));
         let (store, url) = serve(&runtime, &database, own_clock.then_some(&clock), pages);
-        let lease = Lease::new(vec!["default".to_owned()], Duration::from_secs(30));
+        let lease = new_lease(&["default"], Duration::from_secs(30));
         Self { company: Company::found(&url), url, store, lease, runtime, database, clock }
     }
 
@@ -96,8 +105,27 @@ impl TestServer {
     /// Lets time pass for a worker that is alive, and does what falls due.
     pub fn advance(&self, by: Duration) {
         self.clock.fetch_add(by.as_micros().try_into().unwrap(), Ordering::Relaxed);
-        self.runtime.block_on(self.store.renew(&self.lease)).unwrap();
+        self.renew(&self.lease);
         self.runtime.block_on(self.store.sweep(self.lease.worker)).unwrap();
+    }
+
+    pub fn renew(&self, lease: &Lease) {
+        self.runtime.block_on(self.store.renew(Caller::OWN_WORKER, lease.clone())).unwrap();
+    }
+
+    /// The value that a run is given, which is the only way to read a secret.
+    pub fn reveal(&self, company: &str, secret: &str) -> String {
+        let fields =
+            json!({"name": "Reader", "pool": "reader", "adapterConfig": {"requiredSecrets": [secret]}});
+        let reader = self.board.post(&format!("/companies/{company}/agents"), fields).ok();
+        self.board.act("agents", &reader, "wakeup", json!({})).ok();
+        let run = self.claim(&new_lease(&["reader"], self.lease.duration)).unwrap();
+        run.succeed();
+        run.claim.supplies.unwrap().secrets.remove(0).1
+    }
+
+    pub fn worker_token(&self, pools: &[&str]) -> Value {
+        self.board.post("/worker-tokens", json!({"name": "Shed", "pools": pools})).ok()
     }
 
     /// A time as the API takes it.
@@ -110,13 +138,20 @@ impl TestServer {
     }
 
     pub fn claim(&self, lease: &Lease) -> Option<TestRun<'_>> {
+        self.claim_as(&Caller::OWN_WORKER, lease)
+    }
+
+    pub fn claim_as(&self, worker: &Caller, lease: &Lease) -> Option<TestRun<'_>> {
         loop {
-            let mut claimed = self.runtime.block_on(self.store.claim(lease, 1)).unwrap();
-            if let Some(claim) = claimed.runs.pop() {
+            let mut claimed =
+                self.runtime.block_on(self.store.claim(worker.clone(), lease.clone(), 1)).unwrap();
+            if let Some((launch, claim)) = claimed.runs.pop() {
                 return Some(TestRun {
                     api: Api::new(&self.url, Some(&claim.token)),
-                    token: claim.token,
-                    launch: claim.launch,
+                    token: claim.token.clone(),
+                    launch,
+                    claim,
+                    worker: worker.clone(),
                     server: self,
                 });
             }
@@ -151,6 +186,9 @@ pub struct TestRun<'a> {
     pub api: Api,
     pub token: String,
     pub launch: Launch,
+    /// What its worker is told.
+    pub claim: Claim,
+    worker: Caller,
     server: &'a TestServer,
 }
 
@@ -184,9 +222,25 @@ impl TestRun<'_> {
     }
 
     pub fn end(&self, ending: Ending) {
-        self.server
-            .runtime
-            .block_on(self.server.store.finish(self.launch.run.id, ending.into(), Progress::default()))
-            .unwrap();
+        self.server.runtime.block_on(self.ending(ending.into(), Vec::new())).unwrap();
+    }
+
+    pub async fn ending(&self, outcome: Outcome, chunks: Vec<LogChunk>) -> paperclip_store::Result<()> {
+        let end =
+            End { run: self.reference(), outcome, progress: Progress { chunks, ..Progress::default() } };
+        self.server.store.end(self.worker.clone(), end).await
+    }
+
+    pub fn report(&self, chunks: Vec<LogChunk>) {
+        self.server.runtime.block_on(self.reporting(Progress { chunks, ..Progress::default() })).unwrap();
+    }
+
+    pub async fn reporting(&self, progress: Progress) -> paperclip_store::Result<Receipt> {
+        let run = self.reference();
+        self.server.store.write(self.worker.clone(), move |writer| writer.report(run, progress)).await
+    }
+
+    pub fn reference(&self) -> RunRef {
+        RunRef { worker: self.launch.run.worker_id, id: self.launch.run.id }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use paperclip_core::control::{Action, Actor, Decided, Object, Refusal, RefusalKind, check_storable};
+use paperclip_protocol::{ToolAnswer, ToolCall};
 use paperclip_store::{Caller, Error, Reader, Result, Store, Writer};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -97,17 +98,18 @@ impl Audience {
         name: &str,
         arguments: Value,
     ) -> Result<String, String> {
-        self.try_call(store, caller, name, arguments).await.map_err(|error| match error {
-            Error::Refused(refusal) => refusal.for_a_model() + in_our_terms(&refusal),
-            error => {
-                // The cause may name hosts and tables, which are the operator's business alone.
-                tracing::error!("{error}");
-                "The server could not do that just now. Read the task again, then try once more.".to_owned()
-            }
-        })
+        self.try_call(store, caller, name, arguments, None).await.map_err(for_a_model)
     }
 
-    async fn try_call(self, store: &Store, caller: Caller, name: &str, arguments: Value) -> Result<String> {
+    /// A call with a `number` takes effect once.
+    async fn try_call(
+        self,
+        store: &Store,
+        caller: Caller,
+        name: &str,
+        arguments: Value,
+        number: Option<u32>,
+    ) -> Result<String> {
         let tool = self.tools().find(|tool| tool.name == name).ok_or_else(|| {
             let names: Vec<_> = self.tools().map(|tool| tool.name).collect();
             let message = format!("You have no such tool. Use one of: {}.", names.join(", "));
@@ -128,7 +130,11 @@ impl Audience {
         let answer = match &tool.handler {
             Handler::Read(read) => store.read(caller, move |reader| read(reader, &company, arguments)).await,
             Handler::Write(write) => {
-                store.write(caller, move |writer| write(writer, &company, arguments)).await
+                let call = move |writer: &mut Writer| write(writer, &company, arguments);
+                match number {
+                    Some(number) => store.write(caller, move |writer| writer.tool_call(number, call)).await,
+                    None => store.write(caller, call).await,
+                }
             }
         };
         answer.map_err(|error| match error {
@@ -137,6 +143,31 @@ impl Audience {
             }
             error => error,
         })
+    }
+}
+
+/// A call that an agent's worker makes for it, and may make again. An error is for the worker to act on.
+pub async fn call_for_worker(store: &Store, run: Caller, call: ToolCall) -> Result<ToolAnswer> {
+    let arguments = serde_json::from_str(&call.arguments).unwrap_or(Value::String(call.arguments));
+    let error =
+        match Audience::Agent.try_call(store, run.clone(), &call.name, arguments, Some(call.number)).await {
+            Ok(text) => return Ok(ToolAnswer { text, failed: false }),
+            Err(error) if error.is_transient() => return Err(error),
+            Err(error) => error,
+        };
+    // The model is told only if it is the call that is refused, and not the caller.
+    store.read(run, |_| Ok(())).await?;
+    Ok(ToolAnswer { text: for_a_model(error), failed: true })
+}
+
+fn for_a_model(error: Error) -> String {
+    match error {
+        Error::Refused(refusal) => refusal.for_a_model() + in_our_terms(&refusal),
+        error => {
+            // The cause may name hosts and tables, which are the operator's business alone.
+            tracing::error!("{error}");
+            "The server could not do that just now. Read the task again, then try once more.".to_owned()
+        }
     }
 }
 

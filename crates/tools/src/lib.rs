@@ -11,8 +11,8 @@ mod shown;
 mod text;
 mod tools;
 
-pub use catalog::{Audience, Tool};
-pub use prompt::{Prompt, Surroundings};
+pub use catalog::{Audience, Tool, call_for_worker};
+pub use prompt::prompt;
 
 /// What an MCP client is told of the server as a whole.
 pub const INTRODUCTION: &str = include_str!("../prompts/introduction.md");

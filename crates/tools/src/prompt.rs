@@ -3,37 +3,16 @@
 use askama::Template;
 use paperclip_core::control::view::Briefing;
 use paperclip_core::control::*;
+use paperclip_protocol::{Prompt, Surroundings, ToolOffer};
 use paperclip_store::{Page, Reader, Result};
 
+use crate::catalog::Audience;
 use crate::shown::{Names, Request, Room, Task, colleague, render};
 use crate::text::{Few, Shown};
 
 const MAX_REPORTS: usize = 40;
 const MAX_REQUESTS: usize = 3;
 const MAX_LISTED: usize = 20;
-
-#[derive(Debug, Clone)]
-pub struct Prompt {
-    /// The same in every run of an agent, so that a provider can cache it.
-    pub role: String,
-    pub briefing: String,
-    /// The least that is left of the budgets that cap the agent.
-    pub budget_left: Option<Cents>,
-}
-
-/// What only the worker knows about a run.
-#[derive(Debug, Clone, Default)]
-pub struct Surroundings {
-    /// Whether it has a folder, and tools to work in it.
-    pub has_files: bool,
-    /// Of the worktree that it starts in.
-    pub branch: Option<String>,
-    pub for_review: bool,
-    /// The branches of finished work that is not all there.
-    pub unmerged: Vec<String>,
-    /// The files in which merged work clashes.
-    pub conflicts: Vec<String>,
-}
 
 /// What a wake-up asks for. Each has its words in `prompts/asks`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,20 +92,19 @@ struct Wake<'a> {
     surroundings: &'a Surroundings,
 }
 
-impl Prompt {
-    /// For the calling run.
-    pub fn of(reader: &mut Reader, surroundings: &Surroundings) -> Result<Self> {
-        let agent = reader.me()?.agent;
-        let company = reader.company(agent.company_id)?.company;
-        let facts = reader.briefing()?;
-        let (role, budget_left) = (render(&Role { agent, company })?, facts.budget_left_cents);
-        Ok(Self { role, briefing: briefing(reader, facts, surroundings)?, budget_left })
-    }
-
-    /// For a program that takes one text.
-    pub fn whole(&self) -> String {
-        format!("{}\n\n{}\n", self.role, self.briefing)
-    }
+/// For the calling run.
+pub fn prompt(reader: &mut Reader, surroundings: &Surroundings, with_tools: bool) -> Result<Prompt> {
+    let agent = reader.me()?.agent;
+    let company = reader.company(agent.company_id)?.company;
+    let facts = reader.briefing()?;
+    let (role, budget_left) = (render(&Role { agent, company })?, facts.budget_left_cents);
+    let offered = with_tools.then(|| Audience::Agent.tools()).into_iter().flatten();
+    let tools = offered.map(|tool| ToolOffer {
+        name: tool.name.to_owned(),
+        description: tool.description.clone(),
+        schema: tool.schema.clone(),
+    });
+    Ok(Prompt { role, briefing: briefing(reader, facts, surroundings)?, budget_left, tools: tools.collect() })
 }
 
 fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -16,3 +16,4 @@ pub(crate) mod run;
 pub(crate) mod secret;
 pub(crate) mod status;
 pub(crate) mod watch;
+pub(crate) mod worker;

@@ -73,9 +73,7 @@ fn a_secret_comes_from_standard_input_and_is_never_printed() {
     let set = |value: &[u8]| Outcome::of(&mut sh.command(&["secret", "set", "API_KEY"]), value).ok();
     says(&set(b"the-first-value\n"), &["version 1"]);
     says(&set(b"\xEF\xBB\xBFthe-second-value\r\n"), &["version 2"]);
-    let wanted = vec![paperclip_core::control::SecretRef::Name("API_KEY".into())];
-    let stored = sh.runtime.block_on(sh.store.reveal(sh.id.parse().unwrap(), wanted)).unwrap();
-    assert_eq!(stored.into_values().collect::<Vec<_>>(), ["the-second-value"]);
+    assert_eq!(sh.reveal(&sh.id, "API_KEY"), "the-second-value");
 
     for words in [&["secret", "set", "API_KEY", "hunter2"][..], &["secret", "set", "API_KEY=hunter2"]] {
         assert!(!sh.run(words).fails(2, "pipe it in").stderr.contains("hunter2"));

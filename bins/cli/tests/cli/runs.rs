@@ -2,7 +2,6 @@ use std::io::{BufRead, BufReader, Read};
 
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{Entry, LogChunk, Stream};
-use paperclip_store::Progress;
 
 use crate::*;
 
@@ -10,7 +9,7 @@ use crate::*;
 pub fn record(sh: &Shell, run: &TestRun, seq: u32, entry: Value) {
     let entry: Entry = serde_json::from_value(entry).unwrap();
     let chunks = vec![LogChunk { ts: sh.store.now(), stream: Stream::Stdout, entry, seq }];
-    sh.runtime.block_on(sh.store.report(run.launch.run.id, Progress { chunks, conversation: None })).unwrap();
+    run.report(chunks);
 }
 
 #[test]

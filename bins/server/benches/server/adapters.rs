@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use paperclip_testkit::*;
 
-use crate::agents::{Bell, ring};
+use crate::agents::{Bell, program, ring};
 use crate::figures::{report, report_median, time};
 use crate::servers::{Ours, Server, mebibytes};
 
@@ -33,12 +33,12 @@ fn ringing_service(bell: String) -> String {
 
 pub fn overhead(ours: &mut Ours) {
     let (co, bell) = (ours.found_company(), Bell::new());
-    let (program, url) = (bell.agent("start", &[]), ringing_service(bell.address()));
+    let (stand_in, url) = (bell.agent("start", &[]), ringing_service(bell.address()));
     // A task that these two leave open is not run again.
     co.set(json!({"maxRunsWithoutProgress": 1}));
     for (adapter, config) in [
-        ("claude_local", program["adapterConfig"].clone()),
-        ("codex_local", program["adapterConfig"].clone()),
+        ("claude_local", stand_in["adapterConfig"].clone()),
+        ("codex_local", stand_in["adapterConfig"].clone()),
         ("llm", json!({"baseUrl": url, "model": MODEL})),
         ("http", json!({"url": url})),
     ] {
@@ -48,7 +48,7 @@ pub fn overhead(ours: &mut Ours) {
 }
 
 pub fn flood(ours: &mut Ours) {
-    let (co, script) = (ours.found_company(), ours.database.folder().join("flood"));
+    let (co, script) = (ours.found_company(), ours.database.home().join("flood"));
     let event = json!({"type": "assistant", "message": {"model": "m", "content": [{"type": "text", "text": "x".repeat(1000)}]}});
     co.set(json!({"retryBackoffMs": 3_600_000}));
     co.board.post(&co.at("secrets"), json!({"name": "TOKEN", "value": "a-secret-to-look-for"})).ok();
@@ -59,7 +59,7 @@ pub fn flood(ours: &mut Ours) {
     ] {
         std::fs::write(&script, format!("#!/bin/sh\n{source} | head -c {GIGABYTE}\n")).unwrap();
         std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-        let config = json!({"command": script, "requiredSecrets": ["TOKEN"]});
+        let config = program(json!({"command": script, "requiredSecrets": ["TOKEN"]}));
         let agent = co.agent_with(figure, None, json!({"adapterType": adapter, "adapterConfig": config}));
         let took = time(|| {
             let run = co.board.act("agents", &agent, "wakeup", json!({})).ok();

@@ -1,12 +1,23 @@
 //! Workloads with real agent processes. The agent is this program.
 
 use std::net::UdpSocket;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use paperclip_testkit::*;
 
 use crate::figures::{report_median, time};
 use crate::servers::Server;
+
+pub static NO_SANDBOX: AtomicBool = AtomicBool::new(false);
+
+/// The settings of an adapter that starts a program.
+pub fn program(mut config: Value) -> Value {
+    if NO_SANDBOX.load(Ordering::Relaxed) {
+        config["sandbox"] = json!("off");
+    }
+    config
+}
 
 /// Hands its task to its `TEAM` if it has one, and else closes it. It rings the benchmark when it starts, or when it
 /// has closed a top-level task.
@@ -77,7 +88,7 @@ impl Bell {
     pub fn agent(&self, ring: &str, team: &[Value]) -> Value {
         let team = team.iter().map(id).collect::<Vec<_>>().join(",");
         let env = json!({"BELL": self.address(), "RING": ring, "TEAM": team});
-        json!({"adapterType": "process", "adapterConfig": {"command": std::env::current_exe().unwrap(), "env": env}})
+        json!({"adapterType": "process", "adapterConfig": program(json!({"command": std::env::current_exe().unwrap(), "env": env}))})
     }
 
     /// From sending a task to the ring. It returns once the agent is idle again.

@@ -10,6 +10,7 @@ mod requests;
 mod runs;
 mod scale;
 mod servers;
+mod workers;
 
 use clap::Parser;
 use paperclip_testkit::Engine;
@@ -35,6 +36,10 @@ struct Args {
     #[arg(long, value_name = "COMMAND", requires = "peer")]
     peer_command: Option<String>,
 
+    /// Start agents outside the sandbox, except in the workload that times it
+    #[arg(long)]
+    no_sandbox: bool,
+
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -58,6 +63,9 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("held", Workload::Own(runs::beside_held)),
     ("overload", Workload::Own(requests::overload)),
     ("adapters", Workload::Own(adapters::overhead)),
+    ("sandbox", Workload::Own(workers::sandbox)),
+    ("remote", Workload::Own(workers::over_http)),
+    ("idle", Workload::Own(workers::thousand_idle)),
     ("flood", Workload::Own(adapters::flood)),
     ("import", Workload::Own(requests::import)),
     ("scale", Workload::Own(scale::large_company)),
@@ -76,10 +84,12 @@ fn picked<T>(
 }
 
 fn main() {
+    paperclip_runner::become_launcher_if_asked();
     if std::env::var_os("PAPERCLIP_RUN_ID").is_some() {
         return agents::act();
     }
     let args = Args::parse();
+    agents::NO_SANDBOX.store(args.no_sandbox, std::sync::atomic::Ordering::Relaxed);
     let known = || WORKLOADS.iter().map(|(name, _)| *name).chain(ENGINES.iter().map(|(name, _)| *name));
     if let Some(word) = args.words.iter().find(|word| known().all(|name| name != *word)) {
         eprintln!("`{word}` is not one of: {}.", known().collect::<Vec<_>>().join(", "));

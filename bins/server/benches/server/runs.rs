@@ -4,16 +4,18 @@ use std::time::{Duration, Instant};
 
 use paperclip_testkit::*;
 
-use crate::agents::Bell;
+use crate::agents::{Bell, program};
 use crate::figures::{PER_SECOND, report, report_median, time};
 use crate::requests::{send, staff};
-use crate::servers::{Ours, Server, mebibytes};
+use crate::servers::{Ours, Server, children, mebibytes};
 
 /// Each of 64 agents exits at once and leaves its task open, so each run is queued, claimed, started and recorded.
 fn report_rate(name: &str, ours: &Ours, companies: usize) {
     for co in std::iter::repeat_with(|| ours.found_company()).take(companies) {
         co.set(json!({"maxRunsWithoutProgress": 1_000_000, "maxRunsUnattended": 0}));
-        for agent in staff(&co, 64 / companies, &json!({"adapterConfig": {"command": "/bin/true"}})) {
+        for agent in
+            staff(&co, 64 / companies, &json!({"adapterConfig": program(json!({"command": "/bin/true"}))}))
+        {
             co.task(&agent);
         }
     }
@@ -30,7 +32,7 @@ pub fn throughput(ours: &mut Ours) {
     report_rate("the same, over eight", ours, 8);
 }
 
-fn report_wake(name: &str, co: &Company) {
+pub fn report_wake(name: &str, co: &Company) {
     let bell = Bell::new();
     let agent = co.agent_with("Prompt", None, bell.agent("start", &[]));
     report_median(name, 101, |_| bell.time_task(co, &agent));
@@ -40,7 +42,7 @@ pub fn thousand_live(ours: &mut Ours) {
     ours.flags = vec!["--concurrency", "1024"];
     ours.restart();
     let co = ours.found_company();
-    let sleeper = json!({"adapterConfig": {"command": "sh", "args": ["-c", "echo Started; exec sleep 600"]}});
+    let sleeper = json!({"adapterConfig": program(json!({"command": "sh", "args": ["-c", "echo Started; exec sleep 600"]}))});
     let agents = staff(&co, 1000, &sleeper);
     let took = time(|| {
         agents.iter().for_each(|agent| drop(co.task(agent)));
@@ -52,6 +54,9 @@ pub fn thousand_live(ours: &mut Ours) {
         mebibytes(ours.pid().unwrap(), "smaps_rollup", "Pss:"),
         "MiB",
     );
+    let launchers =
+        children(ours.pid().unwrap()).into_iter().map(|pid| mebibytes(pid, "smaps_rollup", "Pss:"));
+    report("that of its children, which are launchers or shells (PSS)", launchers.sum(), "MiB");
     report_wake("assignment to one more's start", &co);
 }
 

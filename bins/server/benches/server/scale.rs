@@ -13,7 +13,7 @@ const CLOSED_TASKS: usize = 90_000;
 const THREADS: usize = 8;
 
 /// The share of one core that a process uses over ten seconds, in percent.
-fn idle_load(pid: u32) -> Option<f64> {
+pub fn idle_load(pid: u32) -> Option<f64> {
     const WINDOW: Duration = Duration::from_secs(10);
     let nanoseconds = || -> Option<f64> {
         let threads = std::fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();

@@ -127,12 +127,16 @@ impl Server for Peer {
     }
 }
 
-/// A process and all its descendants.
-fn family(pid: u32) -> Vec<u32> {
+pub fn children(pid: u32) -> Vec<u32> {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let children: String =
         threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
-    [pid].into_iter().chain(children.split_whitespace().flat_map(str::parse).flat_map(family)).collect()
+    children.split_whitespace().flat_map(str::parse).collect()
+}
+
+/// A process and all its descendants.
+fn family(pid: u32) -> Vec<u32> {
+    [pid].into_iter().chain(children(pid).into_iter().flat_map(family)).collect()
 }
 
 /// One line of one of a process's files in `/proc`.

@@ -5,17 +5,20 @@ use crate::prelude::*;
 const CLAUDE_SESSION: &str = "1e0e2d55-df2b-4b61-94a4-803fc7f7a245";
 const CODEX_THREAD: &str = "01a2aec3-1cfc-7003-b5d7-ecdf1249aeed";
 
+const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/worker");
+
 /// An agent that plays these recordings in turn. Its adapter is that of the first.
-fn replaying(co: &TestServer, name: &str, plays: &str, mut config: Value) -> Value {
-    let state = co.database.folder().join(name.replace('/', "-"));
+pub fn replaying(co: &TestServer, name: &str, plays: &str, mut config: Value) -> Value {
+    let state = co.database.home().join(name.replace('/', "-"));
     std::fs::create_dir(&state).unwrap();
-    config["command"] = json!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/worker/replay.sh"));
+    config["command"] = json!(format!("{TESTS}/replay.sh"));
+    (config["readPaths"], config["writePaths"]) = (json!([TESTS]), json!([state]));
     config["env"] = json!({"REPLAY": plays, "STATE": state});
     agent_on(co, name, if plays.contains("codex") { "codex_local" } else { "claude_local" }, config)
 }
 
-fn kept(co: &TestServer, name: &str, file: &str) -> String {
-    std::fs::read_to_string(co.database.folder().join(name).join(file)).unwrap()
+pub fn kept(co: &TestServer, name: &str, file: &str) -> String {
+    std::fs::read_to_string(co.database.home().join(name).join(file)).unwrap()
 }
 
 fn both_programs_give_the_same_transcript(database: TestDatabase) {
@@ -59,7 +62,7 @@ fn a_conversation_is_resumed_and_charged_by_difference(database: TestDatabase) {
     let [first, second] = ["arguments-1", "arguments-2"].map(|file| kept(&co, "A", file));
     assert!(
         first.contains("--max-budget-usd=2.50000000\n")
-            && first.contains("=acceptEdits\n")
+            && first.contains("--dangerously-skip-permissions\n")
             && !first.contains("--resume")
     );
     assert!(
@@ -91,7 +94,7 @@ fn codex_is_not_charged_twice_for_one_total(database: TestDatabase) {
             json!({"model": "M", "inputCents": 100, "cachedInputCents": 10, "outputCents": 1000}),
         )
         .ok();
-    co.task(&replaying(&co, "A", "codex/resumed:0", json!({"model": "m"})));
+    co.task(&replaying(&co, "A", "codex/resumed:0", json!({"model": "m", "sandbox": "off"})));
     let _worker = worker(&co, &[]);
     let [first, second] = first_runs(&co);
     assert_eq!((&first["usageJson"]["costCents"], &second["usageJson"]), (&json!(0.264), &Value::Null));
@@ -154,10 +157,11 @@ fn each_failure_is_named_for_what_it_is(database: TestDatabase) {
 
 fn a_missing_program_is_named_once_and_one_resume_mends_all(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
-    let program = co.database.folder().join("claude");
-    let env = json!({"REPLAY": "claude/tools:0", "STATE": co.database.folder()});
-    let agents =
-        ["A", "B"].map(|name| agent_on(&co, name, "claude_local", json!({"command": program, "env": env})));
+    let program = co.database.home().join("claude");
+    let env = json!({"REPLAY": "claude/tools:0", "STATE": co.database.home()});
+    let agents = ["A", "B"].map(|name| {
+        agent_on(&co, name, "claude_local", json!({"command": program, "env": env, "sandbox": "guarded"}))
+    });
     let _worker = worker(&co, &[]);
     for agent in &agents {
         wake(&co, agent);
@@ -165,9 +169,8 @@ fn a_missing_program_is_named_once_and_one_resume_mends_all(database: TestDataba
     }
     assert_says(&co.finding("agent_error")["message"], "npm install -g @anthropic-ai/claude-code");
 
-    let tests = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/worker");
-    std::os::unix::fs::symlink(format!("{tests}/recorded"), co.database.folder().join("recorded")).unwrap();
-    std::os::unix::fs::symlink(format!("{tests}/replay.sh"), program).unwrap();
+    std::os::unix::fs::symlink(format!("{TESTS}/recorded"), co.database.home().join("recorded")).unwrap();
+    std::os::unix::fs::symlink(format!("{TESTS}/replay.sh"), program).unwrap();
     co.board.act("agents", &agents[0], "resume", json!({})).ok();
     let [_, _, first, second] = first_runs(&co);
     assert_eq!([&first["status"], &second["status"]], ["succeeded"; 2]);
@@ -186,7 +189,7 @@ fn spend_counts_while_the_run_lives_and_stops_it(database: TestDatabase) {
 fn garbage_and_silence_fail_the_run_and_keep_its_spend(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     co.set(json!({"retryBackoffMs": 600_000}));
-    let recorded = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/worker/recorded/claude/sigterm.jsonl");
+    let recorded = format!("{TESTS}/recorded/claude/sigterm.jsonl");
     let garbage: &[&[u8]] = &[
         b"\xFF\xFE not JSON \0\r\n\n[1]\n{\"type\":\"from_the_future\"}\n{\"type\":\"assistant\",\"message\":7}\n",
         &[b'['; 100_000],
@@ -196,10 +199,14 @@ fn garbage_and_silence_fail_the_run_and_keep_its_spend(database: TestDatabase) {
         &std::fs::read(recorded).unwrap(),
         br#"{"type":"result","subtype":"succ"#,
     ];
-    let file = co.database.folder().join("garbage");
+    let file = co.database.home().join("garbage");
     std::fs::write(file.with_extension("jsonl"), garbage.concat()).unwrap();
-    let agent =
-        replaying(&co, "A", &format!("{}:hang", file.display()), json!({"outputInactivityTimeoutMs": 2000}));
+    let agent = replaying(
+        &co,
+        "A",
+        &format!("{}:hang", file.display()),
+        json!({"outputInactivityTimeoutMs": 2000, "sandbox": "guarded"}),
+    );
     let task = co.task(&agent);
     let _worker = worker(&co, &[]);
     let [run] = first_runs(&co);
@@ -210,7 +217,7 @@ fn garbage_and_silence_fail_the_run_and_keep_its_spend(database: TestDatabase) {
     assert_eq!(co.board.get(&format!("/issues/{}/why", id(&task)))["state"], "queued");
 }
 
-on_both_engines!(
+on_every_link!(
     both_programs_give_the_same_transcript,
     a_conversation_is_resumed_and_charged_by_difference,
     a_total_that_has_forgotten_a_call_takes_nothing_off_the_next_run,

@@ -91,7 +91,7 @@ fn other_answers_are_named_for_what_they_are(database: TestDatabase) {
     }
 }
 
-on_both_engines!(
+on_every_link!(
     the_call_is_signed_and_carries_the_run,
     after_202_the_service_renews_and_completes_the_run,
     other_answers_are_named_for_what_they_are,

@@ -141,7 +141,7 @@ fn a_missing_key_is_named_and_new_settings_are_tried_at_once(database: TestDatab
     reaches(&co, "issues", &task, "done");
 }
 
-on_both_engines!(
+on_every_link!(
     every_protocol_calls_tools_and_reports_usage,
     bad_tool_calls_are_answered_and_paid_for,
     a_passing_trouble_is_ridden_out_within_the_run,

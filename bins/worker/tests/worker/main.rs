@@ -1,28 +1,72 @@
 //! `paperclip-worker` as a real process, with real agents.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+/// Makes a test of each function for a worker with the database and for one with only a token, on each engine.
+macro_rules! on_every_link {
+    ($($test:ident),+ $(,)?) => {
+        on_both_engines!($($test),+);
+
+        mod over_http {
+            use crate::prelude::*;
+
+            $(fn $test(database: TestDatabase) {
+                OVER_HTTP.set(true);
+                super::$test(database);
+            })+
+            on_both_engines!($($test),+);
+        }
+    };
+}
+
 mod coding;
 mod http;
 mod llm;
 mod processes;
+mod protocol;
+mod real_programs;
+mod remote;
+mod sandbox;
 mod secrets;
 mod story;
 mod workspaces;
 
 mod prelude {
+    use std::cell::Cell;
     use std::process::Command;
 
     pub use paperclip_testkit::*;
 
+    thread_local! {
+        pub static OVER_HTTP: Cell<bool> = const { Cell::new(false) };
+    }
+
     /// Its agents find none of this machine's logins.
-    pub fn worker_command(co: &TestServer) -> Command {
+    fn bare_command(co: &TestServer, url: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_paperclip-worker"));
-        command.args(co.database.flags()).args(["--api-url", &co.url]).env_clear();
-        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", co.database.folder());
+        command.args(["--api-url", url]).env_clear();
+        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", co.database.home());
+        command.env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN).env("CANARY", "host-secret");
         command
-            .env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN)
-            .env("PAPERCLIP_SECRET_KEY", hex::encode(SECRET_KEY));
-        command.env("CANARY", "host-secret");
+    }
+
+    /// The server keeps time for it.
+    pub fn token_worker_command(co: &TestServer, url: &str, token: &Value) -> Command {
+        let (store, own) = (co.store.clone(), co.lease.worker);
+        co.runtime.spawn(async move { paperclip_dispatch::sweep_forever(&store, own).await });
+        let mut command = bare_command(co, url);
+        command.env("PAPERCLIP_WORKER_TOKEN", token["token"].as_str().unwrap());
+        command
+    }
+
+    pub fn worker_command(co: &TestServer) -> Command {
+        if OVER_HTTP.get() {
+            let mut command =
+                token_worker_command(co, &co.url, &co.worker_token(&["default", "gpu", "other"]));
+            command.arg("--data-dir").arg(co.database.folder());
+            return command;
+        }
+        let mut command = bare_command(co, &co.url);
+        command.args(co.database.flags()).env("PAPERCLIP_SECRET_KEY", hex::encode(SECRET_KEY));
         command
     }
 
@@ -63,6 +107,12 @@ mod prelude {
     #[track_caller]
     pub fn reaches(co: &TestServer, kind: &str, record: &Value, status: &str) -> Value {
         until(status, || Some(co.board.reload(kind, record)).filter(|record| record["status"] == status))
+    }
+
+    /// Wakes it, and returns all that it printed.
+    #[track_caller]
+    pub fn output_of(co: &TestServer, agent: &Value) -> String {
+        co.output(&ended(co, &wake(co, agent)))
     }
 
     /// The entries of a run's transcript that have this type.

@@ -6,19 +6,19 @@ use rustix::process::Signal;
 
 use crate::prelude::*;
 
-/// Prints its own process id and that of a child which ignores SIGTERM, then waits.
-const LINGER: &str = "(trap '' TERM; exec sleep 600) & echo $$ $!; wait";
+/// Prints its own process id and that of a child which ignores SIGTERM and leaves its session, then waits.
+pub const LINGER: &str = "(trap '' TERM; exec setsid sleep 600) & echo $$ $!; wait";
 
 /// The processes of a run of [`LINGER`], which shows too that output arrives while a run lives.
-fn lingering(co: &TestServer, run: &Value) -> Vec<String> {
+pub fn lingering(co: &TestServer, run: &Value) -> Vec<String> {
     let line = until("the agent prints", || Some(co.output(run)).filter(|output| output.ends_with('\n')));
     let pids: Vec<_> = line.split_whitespace().map(str::to_owned).collect();
     assert!(pids.len() == 2 && pids.iter().all(|pid| is_alive(pid)), "{line}");
     pids
 }
 
-fn assert_all_die(pids: &[String]) {
-    until("the process group is gone", || pids.iter().all(|pid| !is_alive(pid)).then_some(()));
+pub fn assert_all_die(pids: &[String]) {
+    until("they are gone", || pids.iter().all(|pid| !is_alive(pid)).then_some(()));
 }
 
 fn an_agent_gets_its_run_and_no_host_secret(database: TestDatabase) {
@@ -84,13 +84,17 @@ fn a_run_that_cannot_start_says_why(database: TestDatabase) {
     }
 }
 
-fn the_group_dies_however_the_run_ends(database: TestDatabase) {
+fn all_that_a_run_starts_dies_however_it_ends(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     co.set(json!({"retryBackoffMs": 600_000}));
     let _worker = worker(&co, &[]);
 
-    let exits = ended(&co, &wake(&co, &co.shell_agent("sleep 600 & echo $!", json!({}))));
-    assert_all_die(&[co.output(&exits)]);
+    for (script, sandbox) in
+        [("sleep 600", "off"), ("timeout 600 sleep 600", "guarded"), ("setsid sleep 600", "workspace")]
+    {
+        let exits = co.shell_agent(&format!("{script} & echo $!; sleep 0.1"), json!({"sandbox": sandbox}));
+        assert_all_die(&[output_of(&co, &exits)]);
+    }
 
     let deaf = co.shell_agent("trap '' TERM; echo $$; sleep 600", json!({"timeoutSec": 1, "graceSec": 0}));
     let timed_out = ended(&co, &wake(&co, &deaf));
@@ -118,8 +122,11 @@ fn a_killed_worker_takes_its_agents_with_it_and_loses_no_work(database: TestData
 
     let (_second, lines) = Process::start_logged(&mut worker_command(&co));
     assert_eq!(ended(&co, &run)["errorCode"], "lease_lapsed");
-    let logged = until("the loss is logged", || lines.try_iter().find(|line| line.contains(id(&run))));
-    assert!(logged.contains(" WARN ") && logged.contains("lease_lapsed"), "{logged}");
+    // A worker that has only a token leaves that to its server.
+    if !OVER_HTTP.get() {
+        let logged = until("the loss is logged", || lines.try_iter().find(|line| line.contains(id(&run))));
+        assert!(logged.contains(" WARN ") && logged.contains("lease_lapsed"), "{logged}");
+    }
     until("the retry succeeds", || co.runs().get(1).filter(|retry| retry["status"] == "succeeded").map(drop));
 }
 
@@ -195,12 +202,12 @@ fn a_worker_without_its_database_or_its_server_says_so() {
     until("it warns", || lines.try_iter().find(|line| line.contains("Check --api-url")));
 }
 
-on_both_engines!(
+on_every_link!(
     exit_code_75_waits_out_a_rate_limit,
     an_agent_gets_its_run_and_no_host_secret,
     a_worker_serves_only_its_pools,
     a_run_that_cannot_start_says_why,
-    the_group_dies_however_the_run_ends,
+    all_that_a_run_starts_dies_however_it_ends,
     a_killed_worker_takes_its_agents_with_it_and_loses_no_work,
     a_frozen_worker_kills_the_run_that_it_lost,
     a_shutdown_queues_its_runs_again,

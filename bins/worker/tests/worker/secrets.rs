@@ -65,13 +65,25 @@ fn an_agent_run_as_another_user_cannot_read_the_data_folder(database: TestDataba
     let _worker =
         worker(&co, &["--run-as", "nobody", "--workspaces", workspaces.path().join("new").to_str().unwrap()]);
     let script = r#"echo "$(id -un) $USER $(id -G | wc -w)"; touch mine && echo wrote; ls "$DATA"; cat /proc/$PPID/environ"#;
-    let run = ended(&co, &wake(&co, &co.shell_agent(script, json!({"env": {"DATA": co.database.folder()}}))));
+    let run = ended(
+        &co,
+        &wake(&co, &co.shell_agent(script, json!({"env": {"DATA": co.database.folder()}, "sandbox": "off"}))),
+    );
     assert_eq!(run["stdoutExcerpt"], "nobody nobody 1\nwrote\n");
     assert_eq!(run["stderrExcerpt"].as_str().unwrap().matches("Permission denied").count(), 2);
+    for sandbox in ["workspace", "guarded"] {
+        let agent = co.shell_agent("id -un; touch mine && echo wrote", json!({"sandbox": sandbox}));
+        assert_eq!(output_of(&co, &agent), "nobody\nwrote\n");
+    }
 }
 
-on_both_engines!(
+on_every_link!(
     a_secret_reaches_the_agent_and_no_log,
-    a_worker_without_the_key_says_so,
     an_agent_run_as_another_user_cannot_read_the_data_folder,
 );
+
+mod with_the_database {
+    use super::a_worker_without_the_key_says_so;
+
+    paperclip_testkit::on_both_engines!(a_worker_without_the_key_says_so);
+}

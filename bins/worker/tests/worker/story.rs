@@ -3,12 +3,12 @@
 use std::process::Command;
 
 use crate::prelude::*;
-use crate::workspaces::{git, repository};
+use crate::workspaces::repository;
 
-const KEY: &str = "dummy-key-of-the-tests";
+pub const KEY: &str = "dummy-key-of-the-tests";
 
 /// What a model that follows its prompts would do. It goes by nothing but the prompt and its tools' answers.
-fn script(turn: &Turn) -> Answer {
+pub fn script(turn: &Turn) -> Answer {
     let asks = |words: &str| turn.prompt.split("## What to do now").last().unwrap().contains(words);
     let task_is = |title: &str| {
         turn.prompt
@@ -57,7 +57,7 @@ fn script(turn: &Turn) -> Answer {
 }
 
 /// Fails, with every transcript, as soon as the company needs the board for anything else.
-fn unless_stalled(co: &TestServer, what: &str, probe: impl Fn() -> Option<Value>) -> Value {
+pub fn unless_stalled(co: &TestServer, what: &str, probe: impl Fn() -> Option<Value>) -> Value {
     until(what, || {
         let needs_us =
             |finding: &Value| finding["severity"] == "stalled" || finding["code"] == "awaiting_human";
@@ -82,7 +82,7 @@ fn decide(co: &TestServer, kind: &str, revision: u32, verdict: &str, note: &str)
 }
 
 /// The CEO is given an adapter's name and nothing else. Returns the task.
-fn tell(co: &TestServer, model: &Model, adapter: &str, worker: &mut Command) -> Value {
+pub fn tell(co: &TestServer, model: &Model, adapter: &str, worker: &mut Command) -> Value {
     let source = repository(co);
     let policy = json!({"trigger": "issue_resolved", "required_approver": "manager"});
     co.board.post(&co.at("approval-policies"), policy).ok();
@@ -148,78 +148,4 @@ fn through_anthropics_messages(database: TestDatabase) {
     assert!(model.turns().iter().all(|turn| turn.path == "/v1/messages"));
 }
 
-/// With the real program, from the folder that `.ci/agents` has installed it in.
-fn through_a_real_program(
-    adapter: &str,
-    point_at: impl FnOnce(&mut Command, &std::path::Path, &Model),
-) -> (TestServer, Model) {
-    let devices = std::fs::read_to_string("/proc/net/dev").unwrap();
-    let routes = std::fs::read_to_string("/proc/net/route").unwrap();
-    assert!(
-        devices.contains("lo:") && routes.lines().count() <= 1,
-        "run this with .ci/agents, which cuts off the network"
-    );
-    let programs = std::env::var("CODING_AGENTS_PATH").unwrap();
-
-    let co = TestServer::in_real_time(TestDatabase::new(Engine::Sqlite).unwrap());
-    let (model, home) = (Model::start(&co, script), co.database.folder().join("home"));
-    std::fs::create_dir(&home).unwrap();
-    let mut worker = worker_command(&co);
-    point_at(worker.env("PATH", format!("{programs}:/usr/bin:/bin")).env("HOME", &home), &home, &model);
-    let task = tell(&co, &model, adapter, &mut worker);
-
-    let branch = task["branch"].as_str().unwrap();
-    assert_eq!(branch, "paperclip/acm-1-write-the-greeting-touch-owned");
-    assert_eq!(
-        git(&co.database.folder().join("source"), &["show", &format!("{branch}:greeting.txt")]),
-        "hello"
-    );
-    let resumed = |turn: &Turn| turn.body.to_string().matches("# This wake-up").count() > 1;
-    assert!(model.turns().iter().any(resumed), "no conversation was taken up again");
-    let leaks = Command::new("grep").args(["-rlE", "pcp_[0-9a-f]{48}"]).arg(&home).output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&leaks.stdout), "", "a run's token is on disk");
-    (co, model)
-}
-
-#[test]
-#[ignore = "it needs the real program and no network: run .ci/agents"]
-fn through_the_real_claude_code() {
-    let (co, model) = through_a_real_program("claude_local", |worker, _, model| {
-        worker.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY);
-    });
-    // Its default model costs 400, 20 and 2000 cents for a million tokens of input, cached input and output.
-    let spent = co.board.get(&co.at("costs/summary"))["spendCents"].as_f64().unwrap();
-    assert!((spent - 0.504 * model.turns().len() as f64).abs() < 1e-4, "{spent}");
-}
-
-#[test]
-#[ignore = "it needs the real program and no network: run .ci/agents"]
-fn through_the_real_codex() {
-    let (co, model) = through_a_real_program("codex_local", |worker, home, model| {
-        let config = format!(
-            r#"model_provider = "scripted"
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-features.plugins = false
-otel.metrics_exporter = "none"
-model_providers.scripted = {{ name = "scripted", base_url = "{}/v1", env_key = "CODEX_API_KEY", wire_api = "responses" }}
-"#,
-            model.url
-        );
-        std::fs::create_dir(home.join(".codex")).unwrap();
-        std::fs::write(home.join(".codex/config.toml"), config).unwrap();
-        worker.env("CODEX_API_KEY", KEY);
-    });
-    // Only its journal names the model, and tells of each call by itself.
-    let costs = co.board.list(&co.at("costs/by-provider"));
-    assert_eq!(
-        (costs.len(), &costs[0]["model"], &costs[0]["costCents"]),
-        (1, &json!("gpt-6.3-astra"), &Value::Null)
-    );
-    assert!(
-        co.runs().iter().map(|run| entries(&co, run, "usage").len()).sum::<usize>() >= model.turns().len()
-    );
-}
-
-on_both_engines!(through_chat_completions, through_anthropics_messages,);
+on_every_link!(through_chat_completions, through_anthropics_messages,);

@@ -27,7 +27,7 @@ pub fn git(folder: &Path, args: &[&str]) -> String {
 }
 
 fn folder(co: &TestServer) -> PathBuf {
-    let folder = co.database.folder().join("source");
+    let folder = co.database.home().join("source");
     std::fs::create_dir_all(folder.join("site")).unwrap();
     std::fs::write(folder.join("site/index"), "first\n").unwrap();
     std::fs::write(folder.join(".gitignore"), "ignored\n").unwrap();
@@ -130,7 +130,7 @@ fn a_nested_repositorys_settings_are_never_run(database: TestDatabase) {
     let _worker = worker(&co, &[]);
     done(&co, &task(&co, script, json!({})));
     assert_eq!(git(&source, &["show", "paperclip/acm-1-task:kept"]), "kept");
-    assert!(!co.database.folder().join("filtered").exists());
+    assert!(!co.database.home().join("filtered").exists());
 }
 
 fn nothing_that_a_branch_lacks_is_ever_deleted(database: TestDatabase) {
@@ -165,7 +165,7 @@ fn work_survives_a_killed_worker_and_no_hook_of_the_agents_runs(database: TestDa
     let _second = worker(&co, &[]);
     done(&co, &task);
     assert_eq!(git(&source, &["show", "paperclip/acm-1-task:draft"]), "half");
-    assert!(!co.database.folder().join("hooked").exists());
+    assert!(!co.database.home().join("hooked").exists());
 }
 
 fn a_plain_folder_is_only_read_and_a_repository_is_fetched(database: TestDatabase) {
@@ -242,7 +242,7 @@ fn every_other_agent_has_a_lasting_folder_of_its_own(database: TestDatabase) {
     assert_eq!(counts, ["1\n", "2\n", "1\n"]);
 }
 
-on_both_engines!(
+on_every_link!(
     each_task_has_its_own_worktree_and_its_parent_gets_the_work,
     work_passes_through_a_manager_with_no_files_and_off_an_agents_own_branch,
     a_nested_repositorys_settings_are_never_run,

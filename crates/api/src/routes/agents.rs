@@ -4,6 +4,7 @@ use super::prelude::*;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
+        .routes(routes!(sandbox_agents))
         .routes(routes!(list_agents, create_agent))
         .routes(routes!(hire_agent))
         .routes(routes!(get_me))
@@ -178,4 +179,10 @@ struct DeleteQuery {
     successor_id: Option<AgentId>,
     #[serde(rename = "companyId")]
     _company: Option<CompanyId>,
+}
+
+/// Give every agent from before there was a sandbox its adapter's default one.
+#[utoipa::path(post, path = "/api/companies/{company}/sandbox-agents", responses((status = 200, body = Vec<AgentView>)))]
+async fn sandbox_agents(call: Call, At(company): At<CompanyId>, _: Body<Nothing>) -> Reply<Vec<AgentView>> {
+    call.write(move |writer| writer.sandbox_agents(company)).await
 }

@@ -8,7 +8,6 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_board_tokens, create_board_token))
         .routes(routes!(revoke_board_token))
-        .routes(routes!(list_workers))
         .routes(routes!(who_am_i))
 }
 
@@ -31,12 +30,6 @@ async fn create_board_token(call: Call, body: Body<NewBoardToken>) -> Created<Bo
 #[utoipa::path(delete, path = "/api/board-tokens/{token}", responses((status = 200, body = Done)))]
 async fn revoke_board_token(call: Call, At(token): At<KeyId>) -> Reply<Done> {
     call.write(move |writer| writer.revoke_board_token(token).map(Done::from)).await
-}
-
-/// List the workers, with their pools and the adapters that are ready there.
-#[utoipa::path(get, path = "/api/workers", responses((status = 200, body = Vec<WorkerView>)))]
-async fn list_workers(call: Call) -> Reply<Vec<WorkerView>> {
-    call.read(move |reader| reader.workers()).await
 }
 
 #[derive(Serialize, ToSchema)]

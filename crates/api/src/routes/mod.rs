@@ -17,6 +17,7 @@ mod projects;
 mod runs;
 mod secrets;
 mod webhooks;
+mod workers;
 
 use utoipa_axum::router::OpenApiRouter;
 
@@ -41,6 +42,7 @@ pub(crate) fn parts() -> impl Iterator<Item = OpenApiRouter<App>> {
         runs::routes,
         secrets::routes,
         webhooks::routes,
+        workers::routes,
     ];
     parts.into_iter().map(|part| part())
 }

@@ -27,7 +27,7 @@ impl FromRequest<App> for Upload {
         let (mut parts, body) = request.into_parts();
         // Only the board can make the server hold so much.
         let call = Call::from_request_parts(&mut parts, app).await?;
-        call.read(|reader| Ok(reader.actor().check_board("import a package")?)).await.map(drop)?;
+        call.read(|reader| Ok(authorize(reader.actor(), Action::ImportPackage)?)).await.map(drop)?;
         let request = Request::from_parts(parts, body);
         let Body { input, idempotency } = Body::<ImportRequest>::from_request(request, app).await?;
         Ok(Self(aside(|| Ok(input.read()?)).await?, idempotency))

@@ -54,6 +54,7 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
             "secrets" => secret.clone(),
             "rotate" => json!({"value": "other"}),
             "prices" => price.clone(),
+            "worker-tokens" => json!({"name": "Shed", "pools": ["default"]}),
             "board-tokens" => json!({"name": "Third"}),
             "preview" | "apply" | "import" if path.contains("/import") => {
                 json!({"source": {"type": "inline", "files": {}}})

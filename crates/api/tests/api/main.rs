@@ -22,12 +22,14 @@ mod races;
 mod reading;
 mod retention;
 mod runs;
+mod sandbox;
 mod secrets;
 mod settings;
 mod simulation;
 mod upgrades;
 mod wakeups;
 mod webhooks;
+mod workers;
 
 mod prelude {
     pub use std::time::Duration;

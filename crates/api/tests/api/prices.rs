@@ -1,5 +1,5 @@
 use paperclip_core::control::{BillingType, Cents, Entry, LogChunk, Stream, Tokens, Usage};
-use paperclip_store::Progress;
+use paperclip_protocol::Progress;
 
 use crate::prelude::*;
 
@@ -63,12 +63,11 @@ fn a_runs_usage_is_charged_once_however_often_and_late_it_is_reported(co: TestSe
         ("anthropic".into(), "claude-haiku-4-5".into(), BillingType::MeteredApi);
     let entry = Entry::Usage(Usage { provider, model, billing_type, tokens, cost_cents: None });
     let chunks = vec![LogChunk { ts: co.store.now(), stream: Stream::Stdout, entry, seq: 1 }];
-    let (run, progress) = (run.launch.run.id, Progress { chunks, conversation: None });
-    let report = || co.store.report(run, progress.clone());
+    let report = || run.reporting(Progress { chunks: chunks.clone(), ..Progress::default() });
     let (first, second, end) = co.runtime.block_on(async {
-        tokio::join!(report(), report(), co.store.finish(run, Ending::Interrupted.into(), progress.clone()))
+        tokio::join!(report(), report(), run.ending(Ending::Interrupted.into(), chunks.clone()))
     });
-    assert_eq!((first.unwrap(), second.unwrap(), end.unwrap()), (false, false, ()));
+    assert_eq!((first.unwrap().may_go_on, second.unwrap().may_go_on, end.unwrap()), (false, false, ()));
     assert_eq!(co.board.get(&co.at("costs/summary"))["spendCents"], 0.5);
 }
 
@@ -84,8 +83,7 @@ fn a_run_ends_even_if_its_usage_overflows_the_months_total(co: TestServer) {
         Usage { provider, model, billing_type, tokens: Tokens::default(), cost_cents: Some(Cents(1)) };
     let chunks =
         vec![LogChunk { ts: co.store.now(), stream: Stream::Stdout, entry: Entry::Usage(usage), seq: 1 }];
-    let progress = Progress { chunks, conversation: None };
-    co.runtime.block_on(co.store.finish(run.launch.run.id, Ending::Exited(0).into(), progress)).unwrap();
+    co.runtime.block_on(run.ending(Ending::Exited(0).into(), chunks)).unwrap();
     assert_eq!(co.status("heartbeat-runs", &run.record()), "succeeded");
     assert_eq!(co.board.reload("agents", &agent)["spentMonthlyCents"], most["costCents"]);
 }

@@ -1,9 +1,11 @@
-use paperclip_tools::{Prompt, Surroundings};
+use paperclip_protocol::{Prompt, Surroundings};
 
 use crate::prelude::*;
 
 fn prompt(co: &TestServer, run: &TestRun, surroundings: Surroundings) -> Prompt {
-    let read = co.store.read(co.store.caller(&run.token), move |reader| Prompt::of(reader, &surroundings));
+    let read = co.store.read(co.store.caller(&run.token), move |reader| {
+        paperclip_tools::prompt(reader, &surroundings, false)
+    });
     co.runtime.block_on(read).unwrap()
 }
 

@@ -131,7 +131,7 @@ fn a_locked_company_keeps_no_other_waiting_and_costs_no_lease() {
             (0..8).for_each(|_| drop(scope.spawn(|| co.agent("Waiting", None))));
             let waiting = "pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
             until("a write waits", || (co.database.count(waiting) > 0).then_some(()));
-            co.runtime.block_on(co.store.renew(&co.lease)).unwrap();
+            co.renew(&co.lease);
             assert_eq!(co.database.count(waiting), 1);
         });
     });

@@ -1,5 +1,5 @@
 use paperclip_core::control::{Entry, LogChunk, Stream};
-use paperclip_store::{Progress, Retention};
+use paperclip_store::Retention;
 
 use crate::budgets::spend;
 use crate::prelude::*;
@@ -13,8 +13,7 @@ pub fn print(co: &TestServer, run: &TestRun, text: &str) {
         entry: Entry::Log { text: text.into() },
         seq: 1,
     };
-    let progress = Progress { chunks: vec![chunk], conversation: None };
-    co.runtime.block_on(co.store.report(run.launch.run.id, progress)).unwrap();
+    run.report(vec![chunk]);
 }
 
 fn old_history_goes_and_work_and_money_stay(co: TestServer) {

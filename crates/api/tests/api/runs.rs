@@ -1,15 +1,15 @@
 use paperclip_core::control::runs::Outcome;
 use paperclip_core::control::{Entry, LogChunk, Stream};
-use paperclip_store::{Lease, Progress};
+use paperclip_protocol::{Lease, Progress};
 
 use crate::prelude::*;
 
 fn progress(chunks: Vec<LogChunk>) -> Progress {
-    Progress { chunks, conversation: None }
+    Progress { chunks, ..Progress::default() }
 }
 
 fn another_worker() -> Lease {
-    Lease::new(vec!["default".to_owned()], seconds(30))
+    new_lease(&["default"], seconds(30))
 }
 
 fn a_lapsed_lease_fences_its_run_and_retries_the_work(co: TestServer) {
@@ -166,10 +166,7 @@ fn a_flush_that_races_the_end_of_its_run_is_stored_once(co: TestServer) {
             .collect();
         let outcome = Outcome { stdout_excerpt: Some("x".to_owned()), ..Ending::Exited(0).into() };
         let both = async {
-            tokio::join!(
-                co.store.report(id, progress(chunks.clone())),
-                co.store.finish(id, outcome, progress(chunks.clone()))
-            )
+            tokio::join!(run.reporting(progress(chunks.clone())), run.ending(outcome, chunks.clone()))
         };
         assert!(matches!(co.runtime.block_on(both), (Ok(_), Ok(()))));
         assert_eq!(co.output(&run.record()), "x".repeat(20));

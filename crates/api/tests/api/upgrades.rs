@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use paperclip_core::control::{AdapterType, Conversation, SecretRef, Uuid};
-use paperclip_store::{Database, Progress};
+use paperclip_core::control::{AdapterType, Uuid};
+use paperclip_protocol::{Progress, Session};
+use paperclip_store::{Caller, Database};
 
 use crate::budgets::spend;
 use crate::prelude::*;
@@ -57,12 +58,14 @@ fn opens_whole(file: &Path, database: TestDatabase) {
     let as_saved = |token: &str| Api::new(&co.url, saved[token].as_str());
     assert_eq!(as_saved("agentKey").get("/agents/me")["name"], "CEO");
     as_saved("boardToken").get("/companies");
-    let company = saved["company"].as_str().unwrap().parse().unwrap();
-    let secrets = co.runtime.block_on(co.store.reveal(company, vec![SecretRef::Name("KEY".into())])).unwrap();
-    assert_eq!(secrets.into_values().collect::<Vec<_>>(), [SECRET]);
+    let company = saved["company"].as_str().unwrap();
     let run = co.next_run().expect("its queued work to start");
-    assert_eq!(run.launch.run.company_id, company);
+    assert_eq!(run.launch.run.company_id.to_string(), company);
     run.succeed();
+    assert_eq!(co.reveal(company, "KEY"), SECRET);
+    if let Some(token) = saved["workerToken"].as_str() {
+        co.runtime.block_on(co.store.renew(Caller::worker(token), new_lease(&["gpu"], seconds(30)))).unwrap();
+    }
 }
 
 fn every_released_database_opens_whole(database: TestDatabase) {
@@ -84,6 +87,7 @@ fn populate(co: &TestServer) -> Value {
     let make = |list: &str, fields| co.board.post(&co.at(list), fields).ok();
     let [ceo, manager, worker] = co.line();
     let (key, token) = (co.key_of(&ceo), co.board.post("/board-tokens", json!({"name": "Treasurer"})).ok());
+    let worker_token = co.worker_token(&["gpu"]);
     let receiver = serve(co, axum::Router::new().fallback(async || ()));
     let hook = make("webhooks", json!({"url": receiver, "events": ["budget.warning"]}));
     make("secrets", json!({"name": "KEY", "value": SECRET}));
@@ -101,20 +105,9 @@ fn populate(co: &TestServer) -> Value {
 
     let run = co.expect_run(&worker, "issue_assigned");
     print(co, &run, "Writing\n");
-    let (agent_id, subject) = (run.launch.agent.id, run.launch.run.subject);
-    let conversation = Conversation {
-        agent_id,
-        subject,
-        adapter_type: AdapterType::ClaudeLocal,
-        session_id: Uuid::max(),
-        charged: Default::default(),
-    };
-    co.runtime
-        .block_on(
-            co.store
-                .report(run.launch.run.id, Progress { chunks: Vec::new(), conversation: Some(conversation) }),
-        )
-        .unwrap();
+    let session =
+        Session { adapter_type: AdapterType::ClaudeLocal, id: Uuid::max(), charged: Default::default() };
+    co.runtime.block_on(run.reporting(Progress { session: Some(session), ..Progress::default() })).unwrap();
     spend(co, &run.api, &worker, 85.5).ok();
     run.api.act("issues", &task, "comments", json!({"body": "Half way"})).ok();
     let request =
@@ -135,6 +128,7 @@ fn populate(co: &TestServer) -> Value {
     let records = [
         co.path.clone(),
         "/board-tokens".to_owned(),
+        "/worker-tokens".to_owned(),
         format!("/issues/{}", id(&blocked)),
         format!("/issues/{}/comments", id(&task)),
         format!("/issues/{}/approvals", id(&task)),
@@ -144,7 +138,7 @@ fn populate(co: &TestServer) -> Value {
     ];
     let paths = lists.split(' ').map(|list| co.at(list)).chain(records);
     let answers: BTreeMap<_, _> = paths.map(|path| (path.clone(), co.board.get(&path))).collect();
-    json!({"company": co.id, "agentKey": key, "boardToken": token["token"], "answers": answers})
+    json!({"company": co.id, "agentKey": key, "boardToken": token["token"], "workerToken": worker_token["token"], "answers": answers})
 }
 
 #[test]

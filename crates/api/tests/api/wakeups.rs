@@ -1,4 +1,4 @@
-use paperclip_store::Lease;
+use paperclip_protocol::Lease;
 
 use crate::prelude::*;
 

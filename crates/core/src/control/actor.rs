@@ -1,7 +1,8 @@
 //! Who is calling, and which companies they can reach. What they may do there is in `rights`.
 
 use super::{
-    Action, ActorType, AgentId, CompanyId, Decided, KeyId, Permissions, Refusal, Role, Run, RunId, authorize,
+    Action, ActorType, AgentId, CompanyId, Decided, KeyId, Permissions, Refusal, Role, Run, RunId,
+    WorkerToken, authorize,
 };
 
 #[derive(Debug, Clone)]
@@ -27,10 +28,19 @@ pub struct AgentCaller {
 /// A process that runs agents.
 #[derive(Debug, Clone)]
 pub struct WorkerCaller {
-    /// None if it was given the database.
-    pub token: Option<KeyId>,
+    /// None if it was given the database, and so may serve anything.
+    pub token: Option<WorkerToken>,
+}
+
+impl WorkerCaller {
+    pub fn token_id(&self) -> Option<KeyId> {
+        self.token.as_ref().map(|token| token.id)
+    }
+
     /// None if it serves every company.
-    pub companies: Option<Vec<CompanyId>>,
+    pub fn companies(&self) -> Option<&[CompanyId]> {
+        self.token.as_ref()?.company_ids.as_deref()
+    }
 }
 
 /// Something that starts work with nobody asking, such as an agent's timer.
@@ -94,7 +104,7 @@ impl Actor {
         match self {
             Self::Board(_) | Self::System => true,
             Self::Agent(_) | Self::Trigger(_) => self.company() == Some(company),
-            Self::Worker(worker) => worker.companies.as_ref().is_none_or(|served| served.contains(&company)),
+            Self::Worker(worker) => worker.companies().is_none_or(|served| served.contains(&company)),
         }
     }
 

@@ -5,6 +5,7 @@ use super::budgets::BudgetPolicy;
 use super::goals::GoalEvent;
 use super::issues::IssueEvent;
 use super::policies::Ruling;
+use super::runs::Denial;
 use super::wakeups::WakeRequest;
 use super::*;
 
@@ -165,6 +166,14 @@ pub enum FollowUp {
         to: Option<AgentId>,
     },
     Escalate(IssueId, Escalation),
+    /// Asks the board about what a run's own permissions refused it.
+    AskToAllow {
+        agent: AgentId,
+        issue: Option<IssueId>,
+        denials: Vec<Denial>,
+    },
+    /// Adds these to an agent's `allowedTools`.
+    Allow(AgentId, Vec<String>),
     SettleGoal(GoalId, GoalEvent),
     SettleActiveGoals,
     /// Gives the active goals a fresh allowance, if this agent is their CEO.

@@ -87,6 +87,7 @@ actions! {
     SetPermissions: "set an agent's permissions", [Board] or an agent "as the CEO, for another";
     ReadAdapterConfig: "read an adapter's settings", [Board] or an agent "its own, or of a hire that it asked for";
     WakeAgent: "wake an agent", [Board] or an agent "itself";
+    MoveIntoSandbox: "move an agent into the sandbox", [Board];
     PauseAgent: "pause an agent", [Board];
     ResumeAgent: "resume an agent", [Board];
     RemoveAgent: "terminate or delete an agent", [Board];
@@ -182,13 +183,5 @@ impl Actor {
     /// The same where one agent, the record's `owner`, is tied to it.
     pub(super) fn may_or_is(&self, action: Action, owner: Option<AgentId>) -> bool {
         self.may(action) || (action.tie().is_some() && self.is(owner))
-    }
-
-    /// [`authorize`], for a caller that names the action by its [`Action::words`].
-    pub fn check_board(&self, words: &str) -> Decided<()> {
-        match Action::ALL.iter().find(|action| action.words() == words) {
-            Some(&action) => authorize(self, action),
-            None => Err(Refusal::forbidden(format_args!("Nobody may {words}."))),
-        }
     }
 }

@@ -8,8 +8,10 @@ use paperclip_core::control::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::coding::{Dialect, SERVER, Start, TOKEN_VARIABLE};
+use super::denials::Refused;
+use super::dialect::{Dialect, SERVER, Start, TOKEN_VARIABLE};
 use super::session::Signal;
+use crate::login::Keeping;
 
 const NO_LOGIN: &str = "Claude Code has no login, or its key is refused. Run `claude` on the worker and log in, as the user that agents run as, or correct its ANTHROPIC_API_KEY.";
 const NO_CREDIT: &str = "Anthropic refuses Claude Code for want of credit. Add some to the account.";
@@ -26,6 +28,14 @@ impl Dialect for ClaudeConfig {
         "CLAUDE_CODE_OAUTH_TOKEN",
         "CLAUDE_CONFIG_DIR",
     ];
+    /// Without this it refuses to skip its permissions as root.
+    const SANDBOX_VARIABLES: &[(&str, &str)] = &[("IS_SANDBOX", "1")];
+    const KEEPING: Keeping = Keeping {
+        variable: "CLAUDE_CONFIG_DIR",
+        folder: ".claude",
+        login_file: ".credentials.json",
+        login_key: Some("claudeAiOauth"),
+    };
 
     fn program(&self) -> &Program {
         &self.program
@@ -39,7 +49,7 @@ impl Dialect for ClaudeConfig {
         // Claude Code fills the variable in. Without `alwaysLoad`, a model has to search for our tools first.
         let headers = json!({"Authorization": format!("Bearer ${{{TOKEN_VARIABLE}}}")});
         let server = json!({"type": "http", "url": start.mcp_url, "headers": headers, "alwaysLoad": true});
-        let permissions = if self.bypass_permissions {
+        let permissions = if self.bypass_permissions || start.is_sandboxed {
             "--dangerously-skip-permissions"
         } else {
             "--permission-mode=acceptEdits"
@@ -83,7 +93,7 @@ impl Dialect for ClaudeConfig {
     }
 
     fn read_stderr(text: &str) -> Option<Signal> {
-        let as_root = "Claude Code does not skip its permissions as root. Start Paperclip with --run-as.";
+        let as_root = "Claude Code does not skip its permissions as root. Put the agent in the sandbox, or start Paperclip with --run-as.";
         if text.contains("cannot be used with root") {
             return Some(Signal::Closed(Ending::Unusable(RunError::MissingProgram, as_root.to_owned())));
         }
@@ -292,6 +302,9 @@ struct Closing {
     models: BTreeMap<String, ModelUsage>,
     #[serde(default)]
     model_usage_since_last_result: BTreeMap<String, ModelUsage>,
+    /// Each is read by itself, since a model chose what is in it.
+    #[serde(default)]
+    permission_denials: Vec<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -346,9 +359,15 @@ impl Closing {
         };
         // A conversation that has outgrown the model's window is as good as gone.
         let gone = self.is_error && (complaint.contains(GONE) || complaint.contains("Prompt is too long"));
-        [Signal::Totals { tally, own, priced }, Signal::Closed(ending)]
-            .into_iter()
-            .chain(gone.then_some(Signal::Gone))
-            .collect()
+        let refused =
+            self.permission_denials.into_iter().filter_map(|denial| Refused::deserialize(denial).ok());
+        [
+            Signal::Totals { tally, own, priced },
+            Signal::Denied(refused.map(Into::into).collect()),
+            Signal::Closed(ending),
+        ]
+        .into_iter()
+        .chain(gone.then_some(Signal::Gone))
+        .collect()
     }
 }

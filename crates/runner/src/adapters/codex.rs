@@ -9,12 +9,29 @@ use paperclip_core::control::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::coding::{Dialect, SERVER, Start, TOKEN_VARIABLE};
+use super::dialect::{Dialect, SERVER, Start, TOKEN_VARIABLE};
 use super::session::Signal;
+use crate::context::Step;
 use crate::environment::Environment;
+use crate::login::{Folder, Keeping};
 
 const NO_LOGIN: &str = "Codex has no login, or its key is refused. Run `codex login` on the worker, as the user that agents run as, or correct its CODEX_API_KEY.";
 const NO_CREDIT: &str = "OpenAI refuses Codex for want of credit. Add some to the account.";
+
+const SETTINGS_FILE: &str = "config.toml";
+
+/// Of the user's settings, besides those that start with `model`: how to reach the model, and what to tell OpenAI.
+const KEPT_SETTINGS: &[&str] = &[
+    "analytics",
+    "chatgpt_base_url",
+    "check_for_update_on_startup",
+    "feedback",
+    "forced_chatgpt_workspace_id",
+    "forced_login_method",
+    "openai_base_url",
+    "otel",
+    "service_tier",
+];
 
 impl Dialect for CodexConfig {
     const NAME: &str = "Codex";
@@ -22,6 +39,8 @@ impl Dialect for CodexConfig {
     const PACKAGE: &str = "@openai/codex";
     const PROVIDER: &str = "openai";
     const VARIABLES: &[&str] = &["CODEX_API_KEY", "CODEX_HOME"];
+    const KEEPING: Keeping =
+        Keeping { variable: "CODEX_HOME", folder: ".codex", login_file: "auth.json", login_key: None };
 
     fn program(&self) -> &Program {
         &self.program
@@ -43,16 +62,24 @@ impl Dialect for CodexConfig {
             (server("omit_tools_from"), json!(["deferred"])),
             // A snapshot would leave the environment, with its secrets, in a file.
             ("features.shell_snapshot".to_owned(), json!(false)),
+            // These come with the user's account, and would act as the user in their mail or their repositories.
+            ("features.apps".to_owned(), json!(false)),
+            ("features.plugins".to_owned(), json!(false)),
         ];
         settings
             .extend(self.effort.as_ref().map(|effort| ("model_reasoning_effort".to_owned(), json!(effort))));
+        settings.extend(start.is_sandboxed.then(|| ("web_search".to_owned(), json!("live"))));
         let mut arguments = ["exec", "--json", "--skip-git-repo-check"].map(str::to_owned).to_vec();
-        if self.bypass_sandbox {
+        arguments.extend_from_slice(start.settings);
+        if self.bypass_sandbox || start.is_sandboxed {
             arguments.push("--dangerously-bypass-approvals-and-sandbox".to_owned());
         } else {
             settings.extend([
                 ("sandbox_mode".to_owned(), json!("workspace-write")),
-                ("sandbox_workspace_write.network_access".to_owned(), json!(self.network_access)),
+                (
+                    "sandbox_workspace_write.network_access".to_owned(),
+                    json!(self.network_access == Some(true)),
+                ),
                 ("approval_policy".to_owned(), json!("never")),
             ]);
         }
@@ -64,6 +91,42 @@ impl Dialect for CodexConfig {
         arguments.extend(start.resume.into_iter().flat_map(|id| ["resume".to_owned(), id.to_string()]));
         arguments.push("-".to_owned());
         arguments
+    }
+
+    fn settle_in(users: Option<&Folder>, agents: Option<&Folder>) -> Step<Vec<String>> {
+        let (text, _) = users.and_then(|users| users.read(SETTINGS_FILE).ok()).unzip();
+        let mut settings: toml::Table =
+            text.unwrap_or_default().parse().map_err(|error: toml::de::Error| {
+                let cause = format!(
+                    "Codex's {SETTINGS_FILE} on the worker is not valid: {}. Correct it.",
+                    error.message()
+                );
+                Ending::Unusable(RunError::MissingProgram, cause)
+            })?;
+        if let Some(agents) = agents {
+            // The instructions' file is one that it could not read.
+            let is_kept = |key: &str| {
+                (key.starts_with("model") && !key.ends_with("_file")) || KEPT_SETTINGS.contains(&key)
+            };
+            settings.retain(|key, _| is_kept(key));
+            let failed =
+                |error| Ending::Failed(format!("Codex's {SETTINGS_FILE} could not be written: {error}."));
+            return agents.write(SETTINGS_FILE, &settings.to_string()).map(|_| Vec::new()).map_err(failed);
+        }
+        let servers = settings
+            .get("mcp_servers")
+            .and_then(toml::Value::as_table)
+            .into_iter()
+            .flat_map(toml::Table::keys);
+        let off: Vec<_> = servers
+            .filter(|name| *name != SERVER)
+            .map(|name| format!("{}={{enabled=false}}", json!(name)))
+            .collect();
+        Ok(if off.is_empty() {
+            Vec::new()
+        } else {
+            vec!["-c".to_owned(), format!("mcp_servers={{{}}}", off.join(","))]
+        })
     }
 
     fn read(line: &str) -> Option<Vec<Signal>> {

@@ -1,58 +1,21 @@
 //! What Claude Code and Codex share: a prompt on stdin, events on stdout, and a conversation to take up.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
-use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::runs::Ending;
-use paperclip_core::control::{Cents, RunError, Uuid};
+use paperclip_core::control::{RunError, Uuid};
+use paperclip_protocol::Supplies;
 
-use super::Driver;
+use super::dialect::{Dialect, Start};
 use super::lines::{Lines, Tail};
-use super::session::{Session, Signal};
+use super::session::Session;
+use crate::confinement::make_folders;
+use crate::context::{Context, Secrets, Step};
 use crate::environment::{self, Environment};
+use crate::login::{Folder, Keeping, Loan};
 use crate::program::{self, Invocation};
-use crate::run::{Context, Secrets, Step, ending_of};
 use crate::workspace::Workspace;
-
-/// The name under which our MCP server is attached.
-pub(super) const SERVER: &str = "paperclip";
-
-/// The variable that holds the run's token, which is never put into an argument or a file.
-pub(super) const TOKEN_VARIABLE: &str = "PAPERCLIP_API_KEY";
-
-pub(super) struct Start<'a> {
-    pub(super) mcp_url: &'a str,
-    pub(super) resume: Option<Uuid>,
-    pub(super) budget_left: Option<Cents>,
-}
-
-/// How one program is spoken to and understood.
-pub(super) trait Dialect {
-    const NAME: &str;
-    const COMMAND: &str;
-    const PACKAGE: &str;
-    const PROVIDER: &str;
-    /// The worker's variables by which it finds its login.
-    const VARIABLES: &[&str];
-
-    fn program(&self) -> &Program;
-    /// What its usage is charged under, until it names its model.
-    fn model(&self) -> &str;
-    fn arguments(&self, start: &Start) -> Vec<String>;
-    /// None if the line is not an event.
-    fn read(line: &str) -> Option<Vec<Signal>>;
-    /// What its last words on stderr mean, if it ended without a closing event.
-    fn read_stderr(text: &str) -> Option<Signal>;
-
-    /// The file in which it writes down what its events leave out.
-    fn journal(_: &Environment, _session: Uuid) -> Option<PathBuf> {
-        None
-    }
-
-    fn read_journal(_line: &str) -> Option<Signal> {
-        None
-    }
-}
 
 /// Follows a program's journal. It is looked at before each event, which is when it has grown.
 struct Journal<'a> {
@@ -80,61 +43,133 @@ impl<'a> Journal<'a> {
     }
 }
 
-impl<D: Dialect> Driver for D {
-    async fn run(&self, context: &Context, secrets: &Secrets) -> Step<Ending> {
-        let (config, store) = (self.program(), &context.machine.store);
-        let mut environment = environment::of_run(context, config, secrets, D::VARIABLES)?;
-        let name = config.command.as_deref().unwrap_or(D::COMMAND);
-        let file = program::find(name, config, &environment).ok_or_else(|| {
-            let fix =
-                format!("Install it with `npm install -g {}`, or set `adapterConfig.command`.", D::PACKAGE);
-            Ending::Unusable(
-                RunError::MissingProgram,
-                format!("{} (`{name}`) was not found on the worker. {fix}", D::NAME),
-            )
-        })?;
-        let workspace = Workspace::open(context, config, &mut environment).await?;
-        let ending = async {
-            let (prompt, recalled) =
-                tokio::join!(context.prompt(workspace.surroundings()), store.recall(&context.claim.launch));
-            let (prompt, (mut conversation, prices)) = (prompt?, recalled.map_err(ending_of)?);
-            loop {
-                let resume = conversation.as_ref().map(|conversation| conversation.session_id);
-                let start =
-                    Start { mcp_url: &context.machine.mcp_url(), resume, budget_left: prompt.budget_left };
-                let mut session =
-                    Session::new(context, D::PROVIDER, self.model(), &prices, conversation.take());
-                let invocation = Invocation {
-                    config,
-                    file: &file,
-                    args: &self.arguments(&start),
-                    cwd: &workspace.cwd,
-                    environment: &environment,
-                    stdin: Some(&prompt.whole()),
-                    stop: session.stop.clone(),
-                };
-                let (mut lines, mut journal) = (Lines::default(), Journal::new::<D>(&environment, resume));
-                let on_stdout = |bytes: &[u8]| {
-                    lines.split(bytes, |line| {
-                        journal.catch_up::<D>(&mut session);
-                        session.hear(line, D::read);
-                    });
-                };
-                let exit = invocation.run(context, on_stdout).await;
-                journal.catch_up::<D>(&mut session);
-                if matches!(exit, Ending::Exited(code) if code != 0) && !session.has_verdict() {
-                    D::read_stderr(&context.last_stderr())
-                        .into_iter()
-                        .for_each(|signal| session.apply(signal));
-                }
-                if !(session.is_gone && resume.is_some()) {
-                    return Ok(session.end(exit, D::NAME));
-                }
-                context.remark("Its earlier conversation is gone, so it starts afresh.");
-            }
-        }
-        .await;
-        workspace.close().await;
+pub(super) async fn run<D: Dialect>(dialect: &D, context: &Context, supplies: &Supplies) -> Step<Ending> {
+    let config = dialect.program();
+    let mut environment = environment::of_run(context, config, Secrets::of(supplies), D::VARIABLES)?;
+    let name = config.command.as_deref().unwrap_or(D::COMMAND);
+    let file = program::find(name, config, &environment).ok_or_else(|| {
+        let fix = format!("Install it with `npm install -g {}`, or set `adapterConfig.command`.", D::PACKAGE);
+        Ending::Unusable(
+            RunError::MissingProgram,
+            format!("{} (`{name}`) was not found on the worker. {fix}", D::NAME),
+        )
+    })?;
+    let users = users_folder(context, &D::KEEPING, &environment);
+    let workspace = Workspace::open(context, config, &file, &mut environment).await?;
+    if workspace.confinement.is_kept {
+        environment.extend(D::SANDBOX_VARIABLES.iter().map(|&(name, value)| (name.into(), value.into())));
+    }
+    let ending = async {
+        let agents = match &workspace.confinement.home {
+            Some(home) => Some(agents_folder(context, &D::KEEPING, home, &mut environment).await?),
+            None => None,
+        };
+        let settings = D::settle_in(users.as_ref(), agents.as_ref())?;
+        let stage =
+            Stage { file: &file, environment: &environment, workspace: &workspace, settings: &settings };
+        let conversation = converse(dialect, context, supplies, &stage);
+        let Some(agents) = &agents else { return conversation.await };
+
+        let loan = Loan { keeping: &D::KEEPING, users: users.as_ref(), agents };
+        let sync = || {
+            loan.sync().unwrap_or_else(|error| {
+                context.remark(format_args!("The login could not be copied: {error}."))
+            })
+        };
+        sync();
+        let ending = tokio::select! {
+            ending = conversation => ending,
+            never = loan.keep_in_sync() => match never {},
+        };
+        sync();
         ending
+    }
+    .await;
+    workspace.close().await;
+    ending
+}
+
+fn ids(context: &Context) -> (u32, u32) {
+    let own = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    context.machine.user.as_ref().map_or(own, |user| (user.uid.as_raw(), user.gid.as_raw()))
+}
+
+/// Where the program would keep its settings, outside the sandbox.
+fn users_folder(context: &Context, keeping: &Keeping, environment: &Environment) -> Option<Folder> {
+    let variable = |name| environment.get(OsStr::new(name)).map(PathBuf::from);
+    let path = variable(keeping.variable).or_else(|| Some(variable("HOME")?.join(keeping.folder)))?;
+    Folder::of_user(&path, ids(context)).ok()
+}
+
+/// Where it keeps them inside, which this tells it.
+async fn agents_folder(
+    context: &Context,
+    keeping: &Keeping,
+    home: &Path,
+    environment: &mut Environment,
+) -> Step<Folder> {
+    let path = home.join(keeping.folder);
+    make_folders(context, std::slice::from_ref(&path)).await?;
+    let folder = Folder::of_agent(&path, &context.machine.workspaces, ids(context));
+    let unusable = |error| Ending::Failed(format!("{} cannot be used: {error}. Remove it.", path.display()));
+    environment.insert(keeping.variable.into(), path.clone().into());
+    folder.map_err(unusable)
+}
+
+/// What each start of the program in one run has in common.
+struct Stage<'a> {
+    file: &'a Path,
+    environment: &'a Environment,
+    workspace: &'a Workspace<'a>,
+    settings: &'a [String],
+}
+
+async fn converse<D: Dialect>(
+    dialect: &D,
+    context: &Context,
+    supplies: &Supplies,
+    stage: &Stage<'_>,
+) -> Step<Ending> {
+    let &Stage { file, environment, workspace, settings } = stage;
+    let (prompt, mut earlier) = (context.prompt(workspace.surroundings(), false).await?, supplies.session);
+    loop {
+        let resume = earlier.map(|session| session.id);
+        let start = Start {
+            mcp_url: &context.machine.mcp_url(),
+            resume,
+            budget_left: prompt.budget_left,
+            is_sandboxed: workspace.confinement.is_kept,
+            settings,
+        };
+        let mut session =
+            Session::new(context, D::PROVIDER, dialect.model(), &supplies.prices, earlier.take());
+        let invocation = Invocation {
+            config: dialect.program(),
+            file,
+            args: &dialect.arguments(&start),
+            workspace,
+            environment,
+            stdin: Some(&prompt.whole()),
+            stop: session.stop.clone(),
+        };
+        let (mut lines, mut journal) = (Lines::default(), Journal::new::<D>(environment, resume));
+        let on_stdout = |bytes: &[u8]| {
+            lines.split(bytes, |line| {
+                journal.catch_up::<D>(&mut session);
+                session.hear(line, D::read);
+            });
+        };
+        let exit = invocation.run(context, on_stdout).await;
+        journal.catch_up::<D>(&mut session);
+        if matches!(exit, Ending::Exited(code) if code != 0)
+            && !session.has_verdict()
+            && let Some(signal) = D::read_stderr(&context.last_stderr())
+        {
+            session.apply(signal);
+        }
+        if !(session.is_gone && resume.is_some()) {
+            return Ok(session.end(exit, D::NAME));
+        }
+        context.remark("Its earlier conversation is gone, so it starts afresh.");
     }
 }

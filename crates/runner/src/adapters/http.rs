@@ -2,27 +2,24 @@
 
 use paperclip_core::control::agents::adapter::HttpConfig;
 use paperclip_core::control::runs::Ending;
-use paperclip_core::control::view::RunView;
 use paperclip_core::control::{Entry, RunError};
-use paperclip_store::signed_headers;
-use paperclip_tools::Surroundings;
+use paperclip_protocol::{Supplies, Surroundings, signed_headers};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
 use serde_json::json;
 
-use super::{Driver, retry_after, with_cause};
-use crate::run::{Context, Secrets, Step, ending_of};
+use crate::context::{Context, Secrets, Step};
+use crate::network::{retry_after, with_cause};
 
 const MAX_REPLY_BYTES: usize = 64 * 1024;
 
-impl Driver for HttpConfig {
-    async fn run(&self, context: &Context, secrets: &Secrets) -> Step<Ending> {
-        context.within(self.timeout, async {
-            let response = call(self, context, secrets).await?;
+pub(super) async fn run(config: &HttpConfig, context: &Context, supplies: &Supplies) -> Step<Ending> {
+    context.within(config.timeout, async {
+            let response = call(config, context, supplies).await?;
             let (status, asked) = (response.status(), retry_after(response.headers()));
             transcribe(context, response).await;
             Ok(match status {
-                StatusCode::ACCEPTED => await_completion(self, context).await,
+                StatusCode::ACCEPTED => await_completion(config, context).await?,
                 _ if status.is_success() => Ending::Finished,
                 StatusCode::TOO_MANY_REQUESTS => Ending::rate_limited(asked),
                 StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Ending::Unusable(
@@ -33,11 +30,10 @@ impl Driver for HttpConfig {
             })
         })
         .await
-    }
 }
 
 async fn body(config: &HttpConfig, context: &Context) -> Step<String> {
-    let run = RunView::from(context.claim.launch.run.clone());
+    let run = &context.claim.run;
     let mut snapshot = json!(run.context_snapshot);
     snapshot["commentId"] = json!(run.context_snapshot.wake_comment_id);
     let own = [
@@ -49,22 +45,22 @@ async fn body(config: &HttpConfig, context: &Context) -> Step<String> {
         ("mcpUrl", json!(context.machine.mcp_url())),
         ("apiKey", json!(context.claim.token)),
         ("leaseSec", json!(config.lease.as_secs())),
-        ("prompt", json!(context.prompt(Surroundings::default()).await?.whole())),
+        ("prompt", json!(context.prompt(Surroundings::default(), false).await?.whole())),
     ];
     let mut body = config.payload_template.clone();
     body.extend(own.map(|(key, value)| (key.to_owned(), value)));
     Ok(json!(body).to_string())
 }
 
-async fn call(config: &HttpConfig, context: &Context, secrets: &Secrets) -> Step<Response> {
-    let (run, store) = (&context.claim.launch.run, &context.machine.store);
+async fn call(config: &HttpConfig, context: &Context, supplies: &Supplies) -> Step<Response> {
+    let (run, secrets) = (&context.claim.run, Secrets::of(supplies));
     let secret = match &config.signing_secret {
         Some(own) => secrets.value(own)?,
-        None => store.signing_secret(run.agent_id).map_err(ending_of)?,
+        None => supplies.signing_secret.clone().unwrap_or_default(),
     };
     context.conceal([secret.as_str()]);
     let body = body(config, context).await?;
-    let signature = signed_headers(&secret, run.id.0, store.now(), &body).ok_or_else(|| {
+    let signature = signed_headers(&secret, run.id.0, context.now(), &body).ok_or_else(|| {
         let cause = "An `http` agent's `signingSecret` must be `whsec_` and a key in base64. Correct it.";
         Ending::Unusable(RunError::MissingCredential, cause.to_owned())
     })?;
@@ -103,19 +99,17 @@ async fn transcribe(context: &Context, mut response: Response) {
 }
 
 /// Returns only if the service falls silent. When it completes the run, the worker drops this.
-async fn await_completion(config: &HttpConfig, context: &Context) -> Ending {
-    let store = &context.machine.store;
+async fn await_completion(config: &HttpConfig, context: &Context) -> Step<Ending> {
     context.remark("The service has accepted the run.");
-    let mut heard = store.now();
+    let mut heard = context.now();
     loop {
-        tokio::time::sleep(heard.plus(config.lease).since(store.now())).await;
-        // While the database cannot be reached, the service cannot renew either.
-        match store.renewed_at(context.claim.launch.run.id).await.unwrap_or(Some(store.now())) {
+        tokio::time::sleep(heard.plus(config.lease).since(context.now())).await;
+        // While the server cannot be reached, the service cannot renew either.
+        match context.report().await.map_or(Some(context.now()), |receipt| receipt.renewed_at) {
             Some(renewed) if renewed > heard => heard = renewed,
             _ => {
-                return Ending::Failed(
-                    "Its service neither renewed nor completed the run within `leaseSec`.".to_owned(),
-                );
+                let cause = "Its service neither renewed nor completed the run within `leaseSec`.";
+                return Err(Ending::Failed(cause.to_owned()));
             }
         }
     }

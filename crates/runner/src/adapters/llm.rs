@@ -13,11 +13,11 @@ use genai::{Client, Error, ModelIden, ServiceTarget, webc};
 use paperclip_core::control::agents::adapter::{LlmConfig, Provider};
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{BillingType, Entry, RunError, Tokens, Usage, excerpt};
-use paperclip_tools::{Audience, Surroundings};
+use paperclip_protocol::{Supplies, Surroundings, ToolAnswer};
 use serde_json::Value;
 
-use super::{Driver, retry_after, with_cause};
-use crate::run::{Context, Secrets, Step, ending_of};
+use crate::context::{Context, Secrets, Step};
+use crate::network::{retry_after, with_cause};
 
 const NO_KEY: &str = "An `llm` agent has no model to call. Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY, or set `adapterConfig.baseUrl` to a local server.";
 const GARBLED: &str = "Your last reply could not be read, and nothing in it was done. The arguments of a tool call must be one JSON object. Try again.";
@@ -30,12 +30,9 @@ pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-impl Driver for LlmConfig {
-    async fn run(&self, context: &Context, secrets: &Secrets) -> Step<Ending> {
-        context
-            .within(self.timeout, async { Model::find(self, context, secrets).await?.converse().await })
-            .await
-    }
+pub(super) async fn run(config: &LlmConfig, context: &Context, supplies: &Supplies) -> Step<Ending> {
+    let conversation = async { Model::find(config, context, Secrets::of(supplies)).await?.converse().await };
+    context.within(config.timeout, conversation).await
 }
 
 /// Why a call brought no reply.
@@ -126,7 +123,7 @@ struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    async fn find(config: &'a LlmConfig, context: &'a Context, secrets: &Secrets) -> Step<Self> {
+    async fn find(config: &'a LlmConfig, context: &'a Context, secrets: Secrets<'_>) -> Step<Self> {
         let key = config.api_key.as_ref().map(|key| secrets.value(key)).transpose()?;
         let found = config.endpoint(key, |name| secrets.named(name).or_else(|| variable(name)));
         let found = found.ok_or_else(|| Ending::Unusable(RunError::MissingCredential, NO_KEY.to_owned()))?;
@@ -157,17 +154,17 @@ impl<'a> Model<'a> {
     }
 
     async fn converse(&self) -> Step<Ending> {
-        let prompt = self.context.prompt(Surroundings::default()).await?;
-        let tools = Audience::Agent.tools().map(|tool| {
-            Tool::new(tool.name).with_description(&tool.description).with_schema(tool.schema.clone().into())
+        let prompt = self.context.prompt(Surroundings::default(), true).await?;
+        let tools = prompt.tools.into_iter().map(|tool| {
+            Tool::new(tool.name).with_description(tool.description).with_schema(tool.schema.into())
         });
         let mut request =
             ChatRequest::new(vec![ChatMessage::system(prompt.role), ChatMessage::user(prompt.briefing)])
                 .with_tools(tools);
-        let mut garbled = false;
+        let (mut garbled, mut calls_made) = (false, 0);
         for turn in 0..self.config.max_turns {
             // The gate has only just checked the budgets for the first call.
-            if turn > 0 && !self.context.report().await.map_err(ending_of)? {
+            if turn > 0 && !self.context.ask(|| self.context.report()).await?.may_go_on {
                 return Ok(Ending::Interrupted);
             }
             let reply = match self.ask(&request).await {
@@ -204,7 +201,8 @@ impl<'a> Model<'a> {
             }
             let mut answers = Vec::new();
             for call in calls {
-                answers.push(ToolResponse::from_tool_call(call, self.call(call).await));
+                calls_made += 1;
+                answers.push(ToolResponse::from_tool_call(call, self.call(call, calls_made).await?));
             }
             request.messages.push(ChatMessage::assistant(reply.content));
             request.messages.push(ChatMessage::tool(MessageContent::from_tool_responses(answers)));
@@ -242,20 +240,20 @@ impl<'a> Model<'a> {
         }
     }
 
-    async fn call(&self, call: &ToolCall) -> String {
+    async fn call(&self, call: &ToolCall, number: u32) -> Step<String> {
         let ToolCall { call_id: id, fn_name: name, fn_arguments: arguments, .. } = call;
         self.context.transcribe(Entry::ToolCall {
             id: id.clone(),
             name: name.clone(),
             input: arguments.to_string(),
         });
-        let store = &self.context.machine.store;
-        let answer = Audience::Agent
-            .call(store, store.caller(&self.context.claim.token), name, arguments.clone())
-            .await;
-        let (Ok(text) | Err(text)) = &answer;
-        self.context.transcribe(Entry::answer(id.clone(), text.clone(), answer.is_err()));
-        text.clone()
+        // No call may hold a NUL, and no tool's name does.
+        let (context, name) = (self.context, name.replace('\0', ""));
+        let call =
+            paperclip_protocol::ToolCall { run: context.run, number, name, arguments: arguments.to_string() };
+        let ToolAnswer { text, failed } = context.ask(|| context.link.call_tool(call.clone())).await?;
+        context.transcribe(Entry::answer(id.clone(), text.clone(), failed));
+        Ok(text)
     }
 
     fn charge(&self, usage: genai::chat::Usage) {

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use paperclip_core::control::budgets::Prices;
-use paperclip_core::control::runs::Ending;
-use paperclip_core::control::*;
+use paperclip_core::control::runs::{Denial, Ending};
+use paperclip_core::control::{BillingType, Cents, Entry, Tally, Timestamp, Tokens, Usage, Uuid};
 use tokio_util::sync::CancellationToken;
 
-use crate::run::Context;
+use crate::context::Context;
 
 /// A call is told of once for each of its parts, and the calls of subagents come in between.
 const CALLS_REMEMBERED: usize = 256;
@@ -35,6 +35,8 @@ pub(super) enum Signal {
     SoFar(Tokens),
     /// A subscription's limit lasts until then.
     LimitedUntil(Timestamp),
+    /// What its own permissions have refused it in this start.
+    Denied(Vec<Denial>),
     Closed(Ending),
     /// The same, from a program that would otherwise go on in vain.
     Hopeless(Ending),
@@ -68,7 +70,7 @@ impl<'a> Session<'a> {
         provider: &'static str,
         model: &str,
         prices: &'a Prices,
-        earlier: Option<Conversation>,
+        earlier: Option<paperclip_protocol::Session>,
     ) -> Self {
         Self {
             stop: context.stop.child_token(),
@@ -78,7 +80,7 @@ impl<'a> Session<'a> {
             model: model.to_owned(),
             billing_type: BillingType::Unknown,
             prices,
-            id: earlier.as_ref().map(|earlier| earlier.session_id),
+            id: earlier.as_ref().map(|earlier| earlier.id),
             charged: earlier.map(|earlier| earlier.charged).unwrap_or_default(),
             charged_now: Tally::default(),
             unpriced: Tally::default(),
@@ -139,9 +141,8 @@ impl<'a> Session<'a> {
                 (self.charged, self.unpriced) = (tally, Tally::default());
                 self.remember();
             }
-            Signal::LimitedUntil(reset) => {
-                self.limited_for = Some(reset.since(self.context.machine.store.now()))
-            }
+            Signal::LimitedUntil(reset) => self.limited_for = Some(reset.since(self.context.now())),
+            Signal::Denied(denials) => self.context.note_denials(denials),
             Signal::Closed(_) if self.stop.is_cancelled() && self.has_verdict() => {}
             Signal::Closed(ending) => self.verdict = Some(ending),
             Signal::Hopeless(ending) => {
@@ -152,7 +153,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Unless `priced`, the store costs the tokens by its table.
+    /// Unless `priced`, the server costs the tokens by its table.
     fn charge(&mut self, model: String, tally: Tally, priced: bool) {
         if tally.tokens == Tokens::default() && !(priced && tally.cents.0 > 0) {
             return;
@@ -166,16 +167,9 @@ impl<'a> Session<'a> {
     }
 
     fn remember(&self) {
-        let launch = &self.context.claim.launch;
-        if let Some((session_id, subject)) = self.id.zip(topic(launch.run.subject, launch.run.goal_id)) {
-            let Agent { id: agent_id, adapter_type, .. } = launch.agent;
-            self.context.remember(Conversation {
-                agent_id,
-                subject,
-                adapter_type,
-                session_id,
-                charged: self.charged,
-            });
+        if let Some(id) = self.id {
+            let (adapter_type, charged) = (self.context.claim.adapter_type, self.charged);
+            self.context.remember(paperclip_protocol::Session { adapter_type, id, charged });
         }
     }
 

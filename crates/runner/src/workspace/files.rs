@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use paperclip_sandbox::Grant;
+
 use super::git::Git;
+use super::repository::Repository;
 
 /// It starts each conflict that git leaves in a file.
 const MARKER: &str = "^<<<<<<< ";
@@ -12,26 +15,37 @@ const STATUS: [&str; 4] = ["status", "--porcelain", "--untracked-files=normal", 
 
 pub(super) struct Files<'a> {
     git: Git<'a>,
+    folder: PathBuf,
     branch: String,
     /// Its own folder inside the repository.
     admin: PathBuf,
+    /// What git needs to work on them.
+    pub(super) grants: Vec<Grant>,
 }
 
 fn entries(listing: &str) -> impl Iterator<Item = &str> {
     listing.split('\0').filter(|entry| !entry.is_empty())
 }
 
+/// `staged` is what `ls-files --stage` lists.
+fn submodules(staged: &str) -> impl Iterator<Item = &str> {
+    entries(staged).filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1))
+}
+
 impl<'a> Files<'a> {
     /// None if the folder is not one of this repository's worktrees. No run may be live in it.
-    pub(super) async fn at(git: &Git<'a>, repository: &Path, folder: &Path, branch: &str) -> Option<Self> {
-        let admin =
-            PathBuf::from(git.in_folder(folder).try_run(&["rev-parse", "--absolute-git-dir"]).await.ok()?);
-        if admin.parent()?.canonicalize().ok()? != repository.join("worktrees").canonicalize().ok()? {
-            return None;
-        }
+    pub(super) fn at(
+        as_agent: &Git<'a>,
+        repository: &Repository,
+        folder: &Path,
+        branch: &str,
+    ) -> Option<Self> {
+        let admin = repository.admin_folder(folder)?;
         // It can only be that of a run which was killed.
         std::fs::remove_file(admin.join("index.lock")).ok();
-        Some(Self { git: git.on(&admin, Some(folder)), branch: branch.to_owned(), admin })
+        let grants = repository.grants(folder, &admin);
+        let git = as_agent.granted(grants.clone()).on(&admin, Some(folder));
+        Some(Self { git, folder: folder.to_owned(), branch: branch.to_owned(), admin, grants })
     }
 
     /// Writes the files of a new worktree. The index comes last, so without one no agent has been here.
@@ -64,12 +78,10 @@ impl<'a> Files<'a> {
             (["ls-files", "-z", "--others", "--exclude-standard"], ["ls-files", "-z", "--stage"]);
         let (new, known) = (self.git.try_run(&new).await?, self.git.try_run(&known).await?);
         let nested: Vec<_> = entries(&new).filter_map(|path| path.strip_suffix('/')).collect();
-        let submodules =
-            entries(&known).filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
         let excluded: Vec<_> = nested
             .iter()
             .copied()
-            .chain(submodules)
+            .chain(submodules(&known))
             .map(|path| format!(":(exclude,literal){path}"))
             .collect();
         let add: Vec<_> =
@@ -119,6 +131,12 @@ impl<'a> Files<'a> {
         let changes = self.git.try_run(&[&STATUS[..], &["--ignored"]].concat()).await;
         let keepers =
             self.git.try_run(&["for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads"]).await;
-        changes.is_ok_and(|changes| changes.is_empty()) && keepers.is_ok_and(|keepers| !keepers.is_empty())
+        // What is in a submodule's folder is in no commit of this repository.
+        let known = self.git.try_run(&["ls-files", "-z", "--stage"]).await;
+        let is_in_use =
+            |path: &str| self.folder.join(path).read_dir().is_ok_and(|mut files| files.next().is_some());
+        known.is_ok_and(|known| !submodules(&known).any(is_in_use))
+            && changes.is_ok_and(|changes| changes.is_empty())
+            && keepers.is_ok_and(|keepers| !keepers.is_empty())
     }
 }

@@ -1,4 +1,4 @@
-//! Running git with the agent's rights, in a way that runs nothing which the agent has written.
+//! Running git with the agent's rights and within a sandbox, since a repository can name commands for it to run.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use paperclip_core::control::RunError;
 use paperclip_core::control::runs::Ending;
-use tokio::process::Command;
+use paperclip_sandbox::{Exit, Grant, Program};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
+use crate::confinement::Confinement;
+use crate::context::{Context, Step};
 use crate::environment::Environment;
-use crate::group::Group;
-use crate::run::{Context, Step};
 
 /// Enough to fetch a large repository.
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -24,15 +25,23 @@ const SETTINGS: [&str; 5] = [
     "maintenance.auto=false",
 ];
 
-/// What a command printed, or else why it failed.
-pub(super) async fn output(command: &mut Command) -> Result<String, String> {
-    let group = Group::new().map_err(|error| error.to_string())?;
-    let child = group.spawn(command).map_err(|error| error.to_string())?;
-    let done = tokio::time::timeout(TIMEOUT, child.wait_with_output()).await;
-    let done =
-        done.map_err(|_| "it took more than half an hour".to_owned())?.map_err(|error| error.to_string())?;
-    let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
-    if done.status.success() { Ok(text(&done.stdout)) } else { Err(text(&done.stderr)) }
+async fn text_of(pipe: Option<impl AsyncRead + Unpin>) -> String {
+    let mut bytes = Vec::new();
+    if let Some(mut pipe) = pipe {
+        pipe.read_to_end(&mut bytes).await.ok();
+    }
+    String::from_utf8_lossy(&bytes).trim().to_owned()
+}
+
+/// Commits bear the agent's name, unless its settings give another.
+pub(super) fn sign_commits(context: &Context, environment: &mut Environment) {
+    let claim = &context.claim;
+    for who in ["AUTHOR", "COMMITTER"] {
+        environment.entry(format!("GIT_{who}_NAME").into()).or_insert(claim.agent_url_key.clone().into());
+        environment
+            .entry(format!("GIT_{who}_EMAIL").into())
+            .or_insert(format!("{}@paperclip.invalid", claim.run.agent_id).into());
+    }
 }
 
 #[derive(Clone)]
@@ -40,24 +49,33 @@ pub(super) struct Git<'a> {
     context: &'a Context,
     file: PathBuf,
     environment: Environment,
+    confinement: Confinement,
     cwd: PathBuf,
 }
 
 impl<'a> Git<'a> {
-    pub(super) fn new(context: &'a Context, mut environment: Environment) -> Step<Self> {
+    pub(super) fn new(
+        context: &'a Context,
+        mut environment: Environment,
+        confinement: Confinement,
+    ) -> Step<Self> {
         let file = which::which_in("git", environment.get(OsStr::new("PATH")), "/").map_err(|_| {
             let message = "A project has a workspace, and `git` was not found on the worker. Install it.";
             Ending::Unusable(RunError::MissingProgram, message.to_owned())
         })?;
-        let agent = &context.claim.launch.agent;
-        for who in ["AUTHOR", "COMMITTER"] {
-            environment.entry(format!("GIT_{who}_NAME").into()).or_insert(agent.url_key.clone().into());
-            environment
-                .entry(format!("GIT_{who}_EMAIL").into())
-                .or_insert(format!("{}@paperclip.invalid", agent.id).into());
-        }
+        sign_commits(context, &mut environment);
         environment.extend([("GIT_TERMINAL_PROMPT".into(), "0".into()), ("LC_ALL".into(), "C".into())]);
-        Ok(Self { context, file, environment, cwd: "/".into() })
+        Ok(Self { context, file, environment, confinement, cwd: "/".into() })
+    }
+
+    pub(super) fn granted(&self, grants: impl IntoIterator<Item = Grant>) -> Self {
+        let mut git = self.clone();
+        git.confinement.grant(grants);
+        git
+    }
+
+    pub(super) fn why_hidden(&self, folder: &Path) -> Option<String> {
+        self.confinement.why_hidden(folder)
     }
 
     /// It finds the repository by itself.
@@ -73,10 +91,24 @@ impl<'a> Git<'a> {
         git
     }
 
+    /// What it printed, or else why it failed.
     pub(super) async fn try_run(&self, args: &[&str]) -> Result<String, String> {
-        let mut command = self.context.machine.command(&self.file);
-        command.args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting])).args(args);
-        output(command.current_dir(&self.cwd).envs(&self.environment)).await
+        let args = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]).chain(args.iter().copied());
+        let program = Program {
+            file: self.file.clone(),
+            args: args.map(str::to_owned).collect(),
+            cwd: self.cwd.clone(),
+            environment: self.environment.clone(),
+            has_stdin: false,
+        };
+        let started = self.context.machine.sandbox.start(program, self.confinement.bounds.clone()).await;
+        let mut git = started.map_err(|error| error.to_string())?;
+        let (stdout, stderr) = (text_of(git.stdout.take()), text_of(git.stderr.take()));
+        let done = tokio::time::timeout(TIMEOUT, async { tokio::join!(git.wait(), stdout, stderr) }).await;
+        match done.map_err(|_| "it took more than half an hour".to_owned())? {
+            (Exit::Code(0), printed, _) => Ok(printed),
+            (Exit::NotStarted(cause) | Exit::SandboxFailed(cause), ..) | (_, _, cause) => Err(cause),
+        }
     }
 
     pub(super) async fn run(&self, args: &[&str]) -> Step<String> {

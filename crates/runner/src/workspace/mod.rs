@@ -1,4 +1,4 @@
-//! The folder that a run starts in: its task's worktree, or else its agent's own.
+//! The folder that a run starts in, its task's worktree or else its agent's own, and its bounds there.
 
 mod files;
 mod git;
@@ -7,50 +7,66 @@ mod worktree;
 
 use std::path::{Path, PathBuf};
 
-use paperclip_core::control::RunError;
 use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::runs::Ending;
-use paperclip_tools::Surroundings;
+use paperclip_protocol::Surroundings;
+use paperclip_sandbox::Grant;
 
-pub(crate) use self::worktree::Turns;
+use self::git::{Git, sign_commits};
 use self::worktree::Worktree;
+use crate::confinement::{Confinement, company_folder, make_folders};
+use crate::context::{Context, Step};
 use crate::environment::Environment;
-use crate::run::{Context, Step, ending_of};
 
 pub(crate) struct Workspace<'a> {
     pub(crate) cwd: PathBuf,
+    pub(crate) confinement: Confinement,
     worktree: Option<Worktree<'a>>,
 }
 
 impl<'a> Workspace<'a> {
-    /// Adds where it is to the `environment`.
+    /// Adds where it is to the `environment`. `program` is the file that the run starts.
     pub(crate) async fn open(
         context: &'a Context,
         config: &Program,
+        program: &Path,
         environment: &mut Environment,
     ) -> Step<Self> {
-        let agent = &context.claim.launch.agent;
-        let company =
-            || Ok(context.machine.workspaces().map_err(ending_of)?.join(agent.company_id.to_string()));
-        let workspace = match (worktree::plan(context).await?, &config.cwd) {
+        let (guarded, with_users_home) = (Confinement::guarded(context, config).await?, environment.clone());
+        if let Some(cause) = guarded.why_hidden(program) {
+            return Err(Ending::Failed(cause));
+        }
+        let mut confinement = guarded.narrowed(context, config, program, environment).await?;
+        if confinement.home.is_some() {
+            // Git's settings are in the user's home.
+            sign_commits(context, environment);
+        }
+        let (cwd, worktree) = match (worktree::plan(context).await?, &config.cwd) {
             (Some(checkout), _) => {
-                let home = company()?.join("projects").join(checkout.project_id.to_string());
-                make_folder(context, &home).await?;
-                let worktree = Worktree::open(context, environment.clone(), &home, checkout).await?;
-                Self { cwd: worktree.cwd.clone(), worktree: Some(worktree) }
+                let home = company_folder(context).join("projects").join(checkout.project_id.to_string());
+                make_folders(context, std::slice::from_ref(&home)).await?;
+                let keeper = Git::new(context, with_users_home, guarded)?;
+                let as_agent = Git::new(context, environment.clone(), confinement.clone())?;
+                let worktree = Worktree::open(context, &keeper, as_agent, &home, checkout).await?;
+                confinement.grant(worktree.grants());
+                (worktree.cwd.clone(), Some(worktree))
             }
             (None, Some(cwd)) => {
                 let found = std::path::absolute(cwd).ok().filter(|cwd| cwd.is_dir());
                 let missing =
                     format!("The folder `{cwd}` does not exist on the worker. Correct `adapterConfig.cwd`.");
-                Self { cwd: found.ok_or(Ending::Failed(missing))?, worktree: None }
+                let cwd = found.ok_or(Ending::Failed(missing))?;
+                confinement.why_hidden(&cwd).map_or(Ok(()), |cause| Err(Ending::Failed(cause)))?;
+                (cwd, None)
             }
             (None, None) => {
-                let cwd = company()?.join("agents").join(agent.id.to_string());
-                make_folder(context, &cwd).await?;
-                Self { cwd, worktree: None }
+                let cwd = company_folder(context).join("agents").join(context.claim.run.agent_id.to_string());
+                make_folders(context, std::slice::from_ref(&cwd)).await?;
+                (cwd, None)
             }
         };
+        confinement.grant([Grant::write(&cwd)]);
+        let workspace = Self { cwd, confinement, worktree };
         let branch = workspace.surroundings().branch;
         environment.insert("PAPERCLIP_WORKSPACE_CWD".into(), workspace.cwd.clone().into());
         environment.extend(branch.map(|branch| ("PAPERCLIP_WORKSPACE_BRANCH".into(), branch.into())));
@@ -58,8 +74,12 @@ impl<'a> Workspace<'a> {
     }
 
     pub(crate) fn surroundings(&self) -> Surroundings {
-        let own_folder = || Surroundings { has_files: true, ..Surroundings::default() };
-        self.worktree.as_ref().map_or_else(own_folder, |worktree| worktree.surroundings.clone())
+        let of_worktree = self.worktree.as_ref().map(|worktree| worktree.surroundings.clone());
+        Surroundings {
+            has_files: true,
+            is_confined: self.confinement.home.is_some(),
+            ..of_worktree.unwrap_or_default()
+        }
     }
 
     /// After the agent's processes have gone.
@@ -68,22 +88,4 @@ impl<'a> Workspace<'a> {
             worktree.close().await;
         }
     }
-}
-
-async fn make_folder(context: &Context, folder: &Path) -> Step<()> {
-    let made = match context.machine.user {
-        _ if folder.is_dir() => Ok(()),
-        None => std::fs::create_dir_all(folder).map_err(|error| error.to_string()),
-        // With the agent's rights, so that no link which it has left can lead the worker astray.
-        Some(_) => git::output(context.machine.command("/bin/mkdir").arg("-p").arg(folder)).await.map(drop),
-    };
-    made.map_err(|cause| {
-        let root = context.machine.workspaces().unwrap_or_default();
-        let cause = cause.rsplit(": ").next().unwrap_or_default();
-        let message = format!(
-            "No folder can be made in {}: {cause}. Choose another place with --workspaces.",
-            root.display()
-        );
-        Ending::Unusable(RunError::WorkspaceFailed, message)
-    })
 }

@@ -1,14 +1,23 @@
 //! The repository that holds a project's branches: the user's own, or one that the worker keeps.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use backon::{ExponentialBuilder, Retryable};
 use paperclip_core::control::projects::Checkout;
 use paperclip_core::control::runs::Ending;
+use paperclip_sandbox::Grant;
+use rustix::fs::{Mode, OFlags};
 
 use super::git::Git;
-use crate::run::Step;
+use crate::context::Step;
 
+/// What a commit on a task's branch writes to, besides its worktree's own files. The settings, the hooks and the
+/// user's own branches are not among these. The last is only in a repository that keeps its branches in a table.
+const WRITTEN: [&str; 4] = ["objects", "refs/heads/paperclip", "logs/refs/heads/paperclip", "reftable"];
+
+/// Its `git` has the user's logins, to fetch with. So it never looks at files that an agent has written.
 pub(super) struct Repository<'a> {
     pub(super) git: Git<'a>,
     pub(super) path: PathBuf,
@@ -21,6 +30,7 @@ pub(super) struct Repository<'a> {
 impl<'a> Repository<'a> {
     pub(super) async fn open(git: &Git<'a>, home: &Path, checkout: &Checkout) -> Step<Self> {
         if let Some(folder) = &checkout.workspace.cwd {
+            git.why_hidden(folder.as_ref()).map_or(Ok(()), |cause| Err(Ending::Obstructed(cause)))?;
             if !git.can_enter(folder.as_ref()).await {
                 return Err(Ending::Obstructed(format!(
                     "The folder `{folder}` does not exist on the worker, or agents may not read it. Correct the project's `workspace.cwd`."
@@ -44,6 +54,30 @@ impl<'a> Repository<'a> {
         git.in_folder(home).run(&["init", "--quiet", "--bare", "repository.git"]).await?;
         let path = home.join("repository.git");
         Ok(Self { git: git.on(&path, None), path, prefix: String::new(), is_users: false })
+    }
+
+    /// The repository's own folder for one of its worktrees.
+    pub(super) fn admin_folder(&self, worktree: &Path) -> Option<PathBuf> {
+        let named = worktree.canonicalize().ok()?.join(".git");
+        let mut all = self.path.join("worktrees").read_dir().ok()?.flatten().map(|entry| entry.path());
+        // The worktree's `.git` says so too, and an agent can rewrite that.
+        all.find(|admin| {
+            first_line(&admin.join("gitdir")).and_then(|path| admin.join(path).canonicalize().ok()).as_ref()
+                == Some(&named)
+        })
+    }
+
+    /// What a run in this worktree needs.
+    pub(super) fn grants(&self, worktree: &Path, admin: &Path) -> Vec<Grant> {
+        let written =
+            WRITTEN.map(|part| self.path.join(part)).into_iter().chain([worktree.into(), admin.into()]);
+        written.map(Grant::write).chain([Grant::read(&self.path)]).collect()
+    }
+
+    /// Git removes these when they are empty, and a run could not make them again.
+    pub(super) fn branch_folders(&self) -> Vec<PathBuf> {
+        let has_files_for_branches = self.path.join("refs/heads").is_dir();
+        WRITTEN[1..3].iter().filter(|_| has_files_for_branches).map(|part| self.path.join(part)).collect()
     }
 
     /// What a new branch starts from.
@@ -116,6 +150,13 @@ impl<'a> Repository<'a> {
             false => Ending::Failed(format!("The task's worktree could not be made: {cause}")),
         })
     }
+}
+
+/// An agent could have put a pipe there.
+fn first_line(file: &Path) -> Option<String> {
+    let file =
+        rustix::fs::open(file, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    BufReader::new(File::from(file).take(8192)).lines().next()?.ok()
 }
 
 fn without_credentials(address: &str) -> String {

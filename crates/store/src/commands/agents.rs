@@ -40,6 +40,17 @@ impl Writer<'_> {
         })
     }
 
+    pub fn sandbox_agent(&mut self, id: AgentId) -> Result<AgentView> {
+        self.change_agent(id, |_, turn, agent| Ok(agents::move_into_sandbox(turn, &agent)?))
+    }
+
+    /// Returns those that were from before there was a sandbox.
+    pub fn sandbox_agents(&mut self, company: CompanyId) -> Result<Vec<AgentView>> {
+        authorize(&self.turn(company)?.actor, Action::MoveIntoSandbox)?;
+        let all = self.db.agents(company, crate::Page::ALL)?.into_iter();
+        all.filter(|agent| agent.sandbox.is_none()).map(|agent| self.sandbox_agent(agent.id)).collect()
+    }
+
     pub fn pause_agent(&mut self, id: AgentId) -> Result<AgentView> {
         self.change_agent(id, |_, turn, agent| Ok(agents::pause(turn, agent)?))
     }

@@ -13,6 +13,7 @@ mod projects;
 mod runs;
 mod secrets;
 mod webhooks;
+mod workers;
 
 use paperclip_core::control::{Refusal, Turn, Uuid};
 

@@ -97,6 +97,7 @@ columns!(
     ReviewerKind,
     RunError,
     RunStatus,
+    Sandbox,
     StopReason,
     Stream,
     Trigger as String,
@@ -104,8 +105,8 @@ columns!(
     |raw| raw.parse().map_err(corrupt)
 );
 columns!(
-    Entry, Event, Object, Permissions, Rates, RuntimeConfig, Tally, Terms, Workspace, Vec<AdapterType>, Vec<Cause>,
-    Vec<EventType>, Vec<GoalId>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,
+    Entry, Event, Grant, Object, Permissions, Rates, RuntimeConfig, Tally, Terms, Workspace, Vec<AdapterType>, Vec<Cause>,
+    Vec<CompanyId>, Vec<EventType>, Vec<GoalId>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,
     // These types have only string keys, which is all that writing JSON can fail on.
     |value| RawJson(serde_json::to_string(value).unwrap_or_default()),
     |raw| serde_json::from_str(&raw.0).map_err(corrupt)

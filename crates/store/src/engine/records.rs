@@ -145,12 +145,12 @@ pub(crate) use projection;
 /// Declares a table, and how a record is read from it and written to it.
 ///
 /// Diesel is told only of the columns that a query names, since it takes at most 16. Any number of `others` are just
-/// loaded and saved.
+/// loaded and saved. The columns `beside` the record are no fields of it.
 macro_rules! record {
     (
         $record:ident in $table:ident ($($key:ident),+) { $($named:ident -> $named_type:ty,)+ }
         $(others { $($other:ident -> $other_type:ty,)+ })?
-        $(generated { $($extra:ident -> $extra_type:ty,)+ })?
+        $(beside { $($extra:ident -> $extra_type:ty,)+ })?
     ) => {
         diesel::table! {
             use crate::engine::sql_types::*;

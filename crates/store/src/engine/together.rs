@@ -108,12 +108,14 @@ mod tests {
         })
     }
 
+    type Reads = fn(&mut Db) -> Result<Option<i64>>;
+
     #[test]
     fn a_read_that_depends_on_another_fails_on_both_engines() {
         for database in [Engine::Sqlite, Engine::Postgres].into_iter().filter_map(TestDatabase::new) {
             let independent = at_once(&database, |db| Ok(echo(db, 1)?.zip(echo(db, 2)?).map(|(a, b)| a + b)));
             assert_eq!(independent.unwrap(), Some(3));
-            let slips: [fn(&mut Db) -> Result<Option<i64>>; 4] = [
+            let slips: [Reads; 4] = [
                 |db| echo(db, 1).and_then(|first| echo(db, first.unwrap_or(0))),
                 |db| echo(db, 1)?.map_or(Ok(None), |_| echo(db, 2)),
                 |db| echo(db, 1)?.map_or_else(|| echo(db, 2), |first| Ok(Some(first))),

@@ -20,6 +20,7 @@ mod settings;
 mod vitals;
 mod wakeups;
 mod webhooks;
+mod workers;
 
 use diesel::dsl::sql;
 use diesel::expression::{SqlLiteral, UncheckedBind};

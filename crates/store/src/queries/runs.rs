@@ -91,12 +91,6 @@ impl Db {
         Ok(counts.into_iter().sum())
     }
 
-    pub(crate) fn served_pools(&mut self, now: Timestamp) -> Result<Vec<String>> {
-        let pools: Vec<Vec<String>> =
-            self.all(workers::table.filter(workers::lease_expires_at.gt(now.raw())).select(workers::pools))?;
-        Ok(pools.concat())
-    }
-
     pub(crate) fn live_runs_of(&mut self, agent: AgentId) -> Result<Vec<Run>> {
         self.all(live().filter(runs::agent_id.eq(agent.raw())).select(Run::COLUMNS))
     }
@@ -131,53 +125,12 @@ impl Db {
         )
     }
 
-    /// Each with whether it has been told to stop.
-    pub(crate) fn runs_held_by(&mut self, worker: WorkerId) -> Result<Vec<(RunId, bool)>> {
-        self.all(
-            live()
-                .filter(runs::worker_id.eq(worker.raw()))
-                .select((runs::id, runs::stop_reason.is_not_null())),
-        )
-    }
-
-    pub(crate) fn leases(&mut self) -> Result<Vec<(WorkerId, Timestamp)>> {
-        self.all(workers::table.select((workers::id, workers::lease_expires_at)))
-    }
-
-    pub(crate) fn workers(&mut self) -> Result<Vec<Worker>> {
-        self.all(workers::table.select(Worker::COLUMNS).order(workers::id))
-    }
-
-    pub(crate) fn renew_lease(&mut self, worker: &Worker) -> Result<()> {
-        let renewed = || {
-            (
-                workers::last_seen_at.eq(worker.last_seen_at.raw()),
-                workers::lease_expires_at.eq(worker.lease_expires_at.raw()),
-            )
-        };
-        let described = (
-            workers::id.eq(worker.id.raw()),
-            workers::pools.eq(worker.pools.raw()),
-            workers::slots.eq(worker.slots.raw()),
-            workers::ready_adapters.eq(worker.ready_adapters.raw()),
-        );
-        let upsert = insert_into(workers::table).values((described, renewed())).on_conflict(workers::id);
-        self.execute(upsert.do_update().set(renewed()))
-    }
-
     pub(crate) fn conversation(&mut self, agent: AgentId, subject: Subject) -> Result<Option<Conversation>> {
         self.first(conversations::table.find((agent.raw(), subject.raw())).select(Conversation::COLUMNS))
     }
 
     pub(crate) fn delete_conversations_of(&mut self, agent: AgentId) -> Result<()> {
         self.execute(delete(conversations::table.filter(conversations::agent_id.eq(agent.raw()))))
-    }
-
-    /// Does nothing if the worker has renewed its lease meanwhile.
-    pub(crate) fn delete_lapsed_worker(&mut self, worker: WorkerId, now: Timestamp) -> Result<()> {
-        self.execute(delete(
-            workers::table.find(worker.raw()).filter(workers::lease_expires_at.le(now.raw())),
-        ))
     }
 
     /// The last chunk's number, and the offset of the log's end.

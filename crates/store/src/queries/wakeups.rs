@@ -58,23 +58,37 @@ impl Db {
         self.all(wakeups::table.filter(wakeups::goal_id.eq(goal.raw())).select(wakeups::agent_id))
     }
 
-    /// The wake-up that is first in line for any of these pools. Held ones cost nothing to skip.
+    /// The wake-up that is first in line for any of these pools, in these companies or in all. Held ones cost nothing
+    /// to skip.
     pub(crate) fn next_wakeup(
         &mut self,
         pools: &[String],
-        within: Option<CompanyId>,
+        within: Option<&[CompanyId]>,
     ) -> Result<Option<Wakeup>> {
         let mut heads: Vec<Wakeup> = Vec::new();
         for pool in pools {
-            let line = ready(pool.clone()).select(Wakeup::COLUMNS);
-            heads.extend(match within {
-                Some(company) => {
-                    self.first::<Wakeup, _>(line.filter(wakeups::company_id.eq(company.raw())))?
-                }
-                None => self.first(line)?,
-            });
+            let line = || ready(pool.clone()).select(Wakeup::COLUMNS);
+            if within.is_none() {
+                heads.extend(self.first::<Wakeup, _>(line())?);
+            }
+            for company in within.unwrap_or_default() {
+                heads.extend(self.first::<Wakeup, _>(line().filter(wakeups::company_id.eq(company.raw())))?);
+            }
         }
         Ok(heads.into_iter().min_by_key(Wakeup::place_in_line))
+    }
+
+    /// It hops from pool to pool along the index, instead of reading every row.
+    pub(crate) fn ready_pools(&mut self) -> Result<Vec<String>> {
+        let hops = "WITH RECURSIVE hop(pool) AS (SELECT MIN(pool) FROM wakeups WHERE hold IS NULL UNION ALL \
+            SELECT (SELECT MIN(pool) FROM wakeups WHERE hold IS NULL AND pool > hop.pool) FROM hop WHERE pool IS NOT NULL) \
+            SELECT pool FROM hop WHERE pool IS NOT NULL";
+        self.all(sql::<diesel::sql_types::Text>(hops))
+    }
+
+    pub(crate) fn ready_companies(&mut self, pool: String) -> Result<Vec<CompanyId>> {
+        let ready = wakeups::table.filter(wakeups::pool.eq(pool).and(wakeups::hold.is_null()));
+        self.all(ready.select(wakeups::company_id).distinct())
     }
 
     /// The companies of the first wake-ups in these pools, each once.

@@ -32,18 +32,6 @@ impl Reader<'_> {
             .collect())
     }
 
-    /// Oldest first.
-    pub fn workers(&mut self) -> Result<Vec<WorkerView>> {
-        authorize(&self.actor, Action::ListWorkers)?;
-        let now = self.now();
-        let (workers, db) = (self.db.workers()?, &mut *self.db);
-        let view = |worker: Worker| {
-            let live_runs = db.runs_held_by(worker.id)?.len().try_into().unwrap_or(u32::MAX);
-            Ok(WorkerView { alive: worker.lease_expires_at > now, live_runs, worker })
-        };
-        workers.into_iter().map(view).collect()
-    }
-
     /// Queued runs, then those that have started, each newest first.
     pub fn runs(&mut self, company: CompanyId, agent: Option<AgentId>, page: Page) -> Result<Vec<RunView>> {
         self.visible_company(company)?;

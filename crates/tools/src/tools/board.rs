@@ -126,9 +126,10 @@ enum Measure {
     Pause,
     Resume,
     Wake,
+    Sandbox,
 }
 
-/// Pause an agent, which stops its runs and holds its work; resume one that is paused or in error; or wake one.
+/// Pause an agent, which stops its runs and holds its work; resume one that is paused or in error; wake one; or move one that is from before there was a sandbox into it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ManageAgent {
@@ -146,6 +147,14 @@ pub(crate) fn manage_agent(
     let agent = match input.action {
         Measure::Pause => writer.pause_agent(id)?.agent,
         Measure::Resume => writer.resume_agent(id)?.agent,
+        Measure::Sandbox => {
+            let agent = writer.sandbox_agent(id)?.agent;
+            return Ok(format!(
+                "The sandbox of {} is {}.",
+                agent.name.quoted(),
+                agent.sandbox.unwrap_or(Sandbox::Off)
+            ));
+        }
         Measure::Wake => {
             let queued = writer.wake_agent(id, Demand::default())?;
             return Ok(queued

@@ -1,8 +1,9 @@
 use askama::Template;
+use paperclip_protocol::Surroundings;
 use paperclip_store::IssueFilter;
 
 use super::prelude::*;
-use crate::prompt::{self, Surroundings};
+use crate::prompt;
 use crate::shown::{Request, Room, Task, render};
 use crate::text::Few;
 

@@ -70,6 +70,11 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
         Code::NoWorkerForPool => {
             [to_page("See the workers", "/workers"), to_agent("Change its pool", "/settings")]
         }
+        Code::NoSandbox => [to_page("See the workers", "/workers"), None],
+        Code::OutsideSandbox => [
+            Some(ui.button("Move them into the sandbox", ui.at("/sandbox-agents")).done("Moved")),
+            to_page("Open the org chart", "/org"),
+        ],
         Code::UnknownPrice => [to_page("Set its price", "/settings/prices"), None],
         Code::BudgetWarning | Code::BudgetExhausted => [
             to_agent("Raise the cap", "/settings#budget").or(to_page("Raise the cap", "/settings#budget")),

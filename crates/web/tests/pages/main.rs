@@ -7,3 +7,4 @@ mod decisions;
 mod forms;
 mod text;
 mod views;
+mod workers;

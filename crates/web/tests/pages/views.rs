@@ -9,8 +9,7 @@ use crate::board::{Board, page_of};
 pub fn print(co: &Board, run: &TestRun, stream: Stream, entries: impl IntoIterator<Item = Entry>) {
     let chunks =
         entries.into_iter().zip(1..).map(|(entry, seq)| LogChunk { ts: co.store.now(), stream, entry, seq });
-    let progress = paperclip_store::Progress { chunks: chunks.collect(), conversation: None };
-    co.runtime.block_on(co.store.report(run.launch.run.id, progress)).unwrap();
+    run.report(chunks.collect());
 }
 
 fn status_and_cost_roll_up_the_delegation_tree(co: Board) {

@@ -54,6 +54,8 @@ pub(crate) enum Command {
     Pause(Which),
     /// Start an agent that is paused or in error
     Resume(Which),
+    /// Move the agents from before there was a sandbox into it
+    Sandbox,
     /// Start a run now
     Wake {
         #[command(flatten)]
@@ -132,6 +134,12 @@ impl Command {
             }
             Self::Pause(which) => session.done(&session.post(&path(&which, "/pause")?, json!({}))?, now),
             Self::Resume(which) => session.done(&session.post(&path(&which, "/resume")?, json!({}))?, now),
+            Self::Sandbox => {
+                let moved = session.post::<Vec<Agent>>(&session.at("sandbox-agents")?, json!({}))?;
+                session.done(&moved, |agents| {
+                    format!("Moved {} into the sandbox.", count(agents.len(), "agent"))
+                })
+            }
             Self::Wake { which, task, note } => {
                 let payload = session.issue_id(task.as_deref())?.map(|task| json!({"issueId": task}));
                 let demand = given(json!({"reason": note, "payload": payload}));

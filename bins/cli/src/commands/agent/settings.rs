@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use paperclip_core::control::{AdapterType, Amount, Object};
+use paperclip_core::control::{AdapterType, Amount, Object, Sandbox};
 use serde_json::{Value, json};
 
 use crate::input::{self, given};
@@ -35,6 +35,9 @@ pub(crate) struct Settings {
     /// The model that it runs on
     #[arg(long)]
     model: Option<String>,
+    /// workspace, guarded or off [default: workspace, or guarded for process]
+    #[arg(long, value_name = "MODE")]
+    sandbox: Option<Sandbox>,
     /// Any other setting of its adapter, as JSON or plain text; repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = input::setting)]
     config: Vec<(String, Value)>,
@@ -56,6 +59,7 @@ impl Settings {
     pub(super) fn fields(self, session: &Session, name: Option<String>) -> Result<Value> {
         let mut config: Object = self.config.into_iter().collect();
         config.extend(self.model.map(|model| ("model".to_owned(), json!(model))));
+        config.extend(self.sandbox.map(|sandbox| ("sandbox".to_owned(), json!(sandbox))));
         if let Some((command, args)) = self.program.split_first() {
             config.extend([("command".to_owned(), json!(command)), ("args".to_owned(), json!(args))]);
         }

@@ -46,6 +46,7 @@ pub(super) fn sheet(session: &Session, view: &AgentView) -> Result<String> {
         costs.iter().find(|costs| costs.agent_id == agent.id).map_or(0, |costs| costs.totals.unpriced_tokens);
     let chain: Vec<_> = view.chain_of_command.iter().map(|manager| manager.name.as_str()).collect();
     let skills: Vec<_> = agent.skills.iter().map(|skill| skill.name.as_str()).collect();
+    let sandbox = agent.sandbox.map_or("none yet: see `paperclip agent sandbox`", |sandbox| sandbox.as_str());
     Ok(Sheet::new(&agent.name)
         .field("Id", agent.id)
         .field("Status", standing(agent))
@@ -54,6 +55,7 @@ pub(super) fn sheet(session: &Session, view: &AgentView) -> Result<String> {
         .field("Reports to", chain.join(" → "))
         .field("Adapter", agent.adapter_type)
         .optional("Model", agent.adapter_config.get("model").and_then(|model| model.as_str()))
+        .optional("Sandbox", agent.adapter_type.has_files().then_some(sandbox))
         .field("Pool", &agent.pool)
         .field("Budget", cap(agent.budget_monthly_cents))
         .field("Spent", spend(view.spent_monthly_cents, unpriced))

@@ -75,6 +75,10 @@ pub(super) fn sheet(session: &Session, request: &Approval) -> Result<Sheet> {
     for task in tasks.iter() {
         sheet.field("Task", format!("{} {}", task.identifier, line(&task.title)));
     }
+    if let Some(grant) = &request.grants {
+        let (agent, rules) = (roster.name(grant.agent_id), grant.allowed_tools.join(", "));
+        sheet.field("Allows", format!("{agent} from now on: {rules}"));
+    }
     sheet.passage("Request", Some(outline(&request.payload, &roster)));
     for round in session.all::<ApprovalRevision>(&format!("{path}/revisions"))?.iter() {
         sheet.passage(

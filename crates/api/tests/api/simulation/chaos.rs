@@ -1,8 +1,8 @@
 //! What agents, the board and the machines do at random.
 
-use paperclip_store::Lease;
+use paperclip_core::control::runs::{Denial, Outcome};
 
-use super::{MAX_RUNS_UNATTENDED, World, attempt};
+use super::{MAX_RUNS_UNATTENDED, Mortal, World, attempt};
 use crate::budgets::spend;
 use crate::prelude::*;
 
@@ -15,6 +15,7 @@ impl World<'_> {
         for index in 0..self.dice.usize(2..8) {
             let manager = (index > 0 && self.dice.u8(..8) > 0).then(|| self.agent());
             let fields = json!({
+                "adapterType": self.dice.choice(["process", "claude_local"]),
                 "budgetMonthlyCents": self.dice.choice([0, 0, 100]),
                 "teamBudgetMonthlyCents": self.dice.choice([0, 0, 0, 150]),
                 "runtimeConfig": {"heartbeat": {"maxConcurrentRuns": self.dice.u8(1..3)}},
@@ -47,7 +48,13 @@ impl World<'_> {
             0..30 if busy => self.act_as_agent(),
             30..50 if busy => {
                 let run = self.runs.swap_remove(self.dice.usize(..self.runs.len()));
-                run.end(if self.dice.u8(..4) == 0 { Ending::Exited(1) } else { Ending::Exited(0) });
+                let ending = if self.dice.u8(..4) == 0 { Ending::Exited(1) } else { Ending::Exited(0) };
+                let denial = Denial {
+                    attempt: "pytest".into(),
+                    rules: vec![format!("Bash(pytest{} *)", self.dice.u8(..3))],
+                };
+                let denials = Vec::from_iter((self.dice.u8(..8) == 0).then_some(denial));
+                self.end(&run, Outcome { denials, ..ending.into() });
             }
             0..75 => drop(self.start_run()),
             75..94 => self.act_as_board(),
@@ -56,7 +63,12 @@ impl World<'_> {
                 self.pass_time(seconds(by));
             }
             // Its runs stay in the list, and go on acting as zombies.
-            _ => self.mortal = Lease::new(self.mortal.pools.clone(), self.mortal.duration),
+            _ => {
+                let dead = std::mem::replace(&mut self.mortal, Mortal::new(self.co));
+                if self.dice.bool() {
+                    self.co.board.delete(&format!("/worker-tokens/{}", id(&dead.token))).ok();
+                }
+            }
         }
     }
 

@@ -7,20 +7,36 @@ mod chaos;
 mod invariants;
 mod recovery;
 
-use paperclip_store::Lease;
+use paperclip_core::control::runs::Outcome;
+use paperclip_protocol::Lease;
+use paperclip_store::Caller;
 
 use self::invariants::Watch;
 use crate::prelude::*;
 
 const MAX_RUNS_UNATTENDED: u32 = 12;
 
+/// A second worker, which has a token, and dies or is revoked now and then.
+struct Mortal {
+    token: Value,
+    caller: Caller,
+    lease: Lease,
+}
+
+impl Mortal {
+    fn new(co: &TestServer) -> Self {
+        let token = co.worker_token(&["default"]);
+        let caller = Caller::worker(token["token"].as_str().unwrap());
+        Self { token, caller, lease: new_lease(&["default"], co.lease.duration) }
+    }
+}
+
 struct World<'a> {
     co: &'a TestServer,
     dice: fastrand::Rng,
     agents: Vec<Value>,
     tasks: Vec<Value>,
-    /// A second worker, which dies now and then.
-    mortal: Lease,
+    mortal: Mortal,
     runs: Vec<TestRun<'a>>,
     watch: Watch,
 }
@@ -42,7 +58,11 @@ impl World<'_> {
 
     /// Returns whether one started.
     fn start_run(&mut self) -> bool {
-        let run = self.co.claim(if self.dice.bool() { &self.co.lease } else { &self.mortal });
+        let run = if self.dice.bool() {
+            self.co.next_run()
+        } else {
+            self.co.claim_as(&self.mortal.caller, &self.mortal.lease)
+        };
         match run {
             Some(run) => {
                 self.watch.check_start(self.co, &run.launch);
@@ -57,13 +77,16 @@ impl World<'_> {
         }
     }
 
+    /// A revoked worker cannot report on a run that it has lost.
+    fn end(&self, run: &TestRun, outcome: Outcome) {
+        if let Err(error) = self.co.runtime.block_on(run.ending(outcome, Vec::new())) {
+            assert!(error.to_string().contains("has been revoked"), "{error}");
+        }
+    }
+
     fn pass_time(&mut self, by: Duration) {
-        self.co
-            .runtime
-            .block_on(
-                self.co.store.renew(&Lease { duration: by + self.mortal.duration, ..self.mortal.clone() }),
-            )
-            .unwrap();
+        let lease = Lease { duration: by + self.mortal.lease.duration, ..self.mortal.lease.clone() };
+        self.co.runtime.block_on(self.co.store.renew(self.mortal.caller.clone(), lease)).unwrap();
         self.co.advance(by);
     }
 }
@@ -79,7 +102,7 @@ fn attempt(reply: Reply) -> Option<Value> {
 fn simulate(engine: Engine, seed: u64, steps: u64) -> Option<Vec<String>> {
     println!("seed {seed}");
     let co = TestServer::from(TestDatabase::new(engine)?);
-    let mortal = Lease::new(co.lease.pools.clone(), co.lease.duration);
+    let mortal = Mortal::new(&co);
     let mut world = World {
         co: &co,
         dice: fastrand::Rng::with_seed(seed),

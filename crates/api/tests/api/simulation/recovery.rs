@@ -8,7 +8,7 @@ const MAX_ROUNDS: usize = 100;
 impl World<'_> {
     pub(super) fn recover(&mut self) {
         let co = self.co;
-        self.runs.drain(..).for_each(|run| run.succeed());
+        std::mem::take(&mut self.runs).iter().for_each(|run| self.end(run, Ending::Exited(0).into()));
         for _ in 0..MAX_ROUNDS {
             while self.start_run() {
                 self.runs.drain(..).for_each(|run| behave(co, &run));

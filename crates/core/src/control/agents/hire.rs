@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::lifecycle::{Leaving, leave, org_changed};
+use super::sandbox::reaches_further;
 use super::settings::{AgentFacts, AgentFields, configured, url_key};
 use crate::control::approvals::{self, Links};
 use crate::control::input::object;
@@ -62,6 +63,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         instructions: None,
         skills: Vec::new(),
         required_secrets: Vec::new(),
+        sandbox: Some(Sandbox::Guarded),
         error_code: None,
         status: AgentStatus::Idle,
         reports_to: None,
@@ -154,6 +156,11 @@ pub fn create(turn: &mut Turn, facts: &HireFacts, fields: AgentFields) -> Decide
     if facts.requester.as_ref().is_some_and(|requester| redirects_secrets(&agent, requester)) {
         return Err(Refusal::forbidden(
             "A hire that nobody approves is given secrets only together with your own adapter settings. Leave `adapterConfig` out.",
+        ));
+    }
+    if facts.requester.as_ref().is_some_and(|requester| reaches_further(&agent, requester)) {
+        return Err(Refusal::forbidden(
+            "A hire that nobody approves may reach no further than you. Give it your own `sandbox`, and no `readPaths`, `writePaths`, `cwd` or `env` that you lack.",
         ));
     }
     turn.insert(agent.clone());

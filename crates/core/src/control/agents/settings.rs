@@ -184,8 +184,10 @@ pub(super) fn configured(
     agent.adapter_config.retain(|_, value| !value.is_null());
     // A hire starts from its requester's settings, and has yet to have them read.
     if is_reconfigured(before, &agent) || before.name.is_empty() {
-        agent.required_secrets =
-            Adapter::parse(agent.adapter_type, &agent.adapter_config)?.required_secrets();
+        let adapter = Adapter::parse(agent.adapter_type, &agent.adapter_config)?;
+        agent.required_secrets = adapter.required_secrets();
+        let stays_outside = before.sandbox.is_none() && agent.adapter_type == before.adapter_type;
+        agent.sandbox = if stays_outside { adapter.chosen_sandbox() } else { Some(adapter.sandbox()) };
     }
 
     if let Some(permissions) = fields.permissions {
@@ -323,7 +325,7 @@ pub fn set_permissions(
     Ok(())
 }
 
-fn save(turn: &mut Turn, before: &Agent, agent: &Agent) {
+pub(super) fn save(turn: &mut Turn, before: &Agent, agent: &Agent) {
     let mut changes = changes(before, agent);
     // Every agent of the company can read the activity log, and the last two are long.
     for field in ["adapterConfig", "instructions", "skills"] {

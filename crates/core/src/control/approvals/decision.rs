@@ -131,6 +131,11 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
     let summary = format!("A request is {status}. {}", approval.headline());
     turn.notify(EventType::ApprovalDecided, &approval, format!("/approvals/{}", approval.id), &summary);
 
+    if let Some(Grant { agent_id, allowed_tools }) =
+        approval.grants.clone().filter(|_| status == ApprovalStatus::Approved)
+    {
+        turn.then(FollowUp::Allow(agent_id, allowed_tools));
+    }
     let told = review::let_go(turn, &mut case);
     if let Some(origin) = approval.origin_id.filter(|_| status == ApprovalStatus::Approved) {
         turn.then(FollowUp::SettleOrigin { origin, renew: true });

@@ -17,20 +17,21 @@ pub struct Escalation {
     reason: String,
     to_board: bool,
     trigger: Trigger,
+    grants: Option<Grant>,
 }
 
 impl Escalation {
     pub(in crate::control) fn by_agent(reason: Option<String>, to_board: bool) -> Self {
         let reason =
             reason.unwrap_or_else(|| "The task was marked blocked, with no reason given.".to_owned());
-        Self { reason, to_board, trigger: Trigger::Manual }
+        Self { reason, to_board, trigger: Trigger::Manual, grants: None }
     }
 
     pub(in crate::control) fn for_no_progress(runs: u32) -> Self {
         let reason = format!(
             "{runs} runs in a row made no progress on this task. Say how it should go on, reassign it, or cancel it."
         );
-        Self { reason, to_board: false, trigger: Trigger::System }
+        Self { reason, to_board: false, trigger: Trigger::System, grants: None }
     }
 
     pub(in crate::control) fn for_its_workspace(cause: &str) -> Self {
@@ -38,7 +39,12 @@ impl Escalation {
             reason: format!("{cause} Then approve this, and the task runs."),
             to_board: true,
             trigger: Trigger::System,
+            grants: None,
         }
+    }
+
+    pub(super) fn for_denials(reason: String, grants: Option<Grant>) -> Self {
+        Self { reason, to_board: true, trigger: Trigger::System, grants }
     }
 
     pub(super) fn for_no_revision(sent_back: &Approval) -> Self {
@@ -46,7 +52,7 @@ impl Escalation {
         let reason = format!(
             "The assignee's `{kind}` request was sent back and never resubmitted. Say how the task should go on."
         );
-        Self { reason, to_board: false, trigger: Trigger::System }
+        Self { reason, to_board: false, trigger: Trigger::System, grants: None }
     }
 }
 
@@ -111,8 +117,11 @@ pub fn escalate(
 
     // One open question at a time: asking again rewords it.
     if let Some(pending) = last.filter(|last| last.status == ApprovalStatus::Pending) {
-        let mut approval =
-            Approval { board_only: pending.board_only || escalation.to_board, ..pending.clone() };
+        let mut approval = Approval {
+            board_only: pending.board_only || escalation.to_board,
+            grants: escalation.grants,
+            ..pending.clone()
+        };
         if payload != pending.payload || approval.board_only != pending.board_only {
             turn.insert(pending.current_round());
             (approval.payload, approval.revision) = (payload, pending.revision.saturating_add(1));
@@ -135,6 +144,7 @@ pub fn escalate(
     let asked: std::collections::BTreeSet<_> = asked.collect();
     let approval = Approval {
         trigger: escalation.trigger,
+        grants: escalation.grants,
         issue_id: Some(before.id),
         board_only: escalation.to_board || last.is_some_and(|last| last.board_only),
         excused: asked

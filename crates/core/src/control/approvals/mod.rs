@@ -1,12 +1,14 @@
 //! Requests: made, routed, decided, and followed up when nobody answers.
 
 mod decision;
+mod denials;
 mod escalation;
 mod request;
 mod review;
 mod routing;
 
 pub use decision::{Case, Decision, ReviewTurn, cancel, decide, settle};
+pub use denials::{DenialFacts, ask_to_allow};
 pub use escalation::{EscalateTo, Escalation, EscalationInput, escalate, escalate_on_request};
 pub use request::{Links, NewApproval, RequestFacts, Resubmission, create, hire_in, resubmit};
 pub(super) use request::{blank, open};

@@ -119,6 +119,7 @@ pub(in crate::control) fn blank(
         origin_id: None,
         incident_id: None,
         terms: None,
+        grants: None,
         excused: Vec::new(),
         idle_runs: 0,
         review_due_at: None,

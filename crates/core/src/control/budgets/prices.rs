@@ -34,7 +34,7 @@ const BUILT_IN: &[(&str, [f64; 4])] = &[
 ];
 
 /// A company's own prices, over the built-in ones.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, Deserialize)]
 pub struct Prices(pub Vec<Price>);
 
 fn built_in() -> impl Iterator<Item = (&'static str, Rates)> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::obstacle::Obstacle;
-use super::{AgentState, IssueState, RunState, Snapshot, Wait, WakeupState};
+use super::{AgentState, IssueState, RunState, Snapshot, Wait, WakeupState, setup};
 use crate::control::budgets::stop_over;
 use crate::control::*;
 use crate::org::{ChainFault, ChainSummary, Member, OrgGraph};
@@ -29,6 +29,8 @@ pub(super) struct Examination<'a> {
     pub(super) snapshot: &'a Snapshot,
     pub(super) agents: HashMap<AgentId, &'a AgentState>,
     pub(super) approvals: HashMap<ApprovalId, &'a Approval>,
+    /// With whether every worker that serves it has a sandbox.
+    served_pools: HashMap<&'a str, bool>,
     org: OrgGraph<AgentId>,
     chains: HashMap<AgentId, ChainSummary<AgentId>>,
     places: HashMap<IssueId, usize>,
@@ -69,6 +71,7 @@ impl<'a> Examination<'a> {
             snapshot,
             agents: snapshot.agents.iter().map(|agent| (agent.id, agent)).collect(),
             approvals,
+            served_pools: snapshot.served_pools(),
             chains: org.chain_summaries(),
             org,
             places,
@@ -199,7 +202,8 @@ impl<'a> Examination<'a> {
             .or_else(|| self.own_fault(agent))
             .or((!heartbeat.wake_on_demand && !heartbeat.enabled).then_some(Obstacle::HeartbeatDisabled(id)))
             .or_else(|| {
-                (!self.snapshot.served_pools.contains(&agent.pool)).then_some(Obstacle::NoWorker(&agent.pool))
+                (!self.served_pools.contains_key(agent.pool.as_str()))
+                    .then_some(Obstacle::NoWorker(&agent.pool))
             })
             .or_else(|| held().map(|wakeup| Obstacle::RunLimit(wakeup.origin_id)))
     }
@@ -333,6 +337,7 @@ impl<'a> Examination<'a> {
             .chain(of_goals)
             .chain(of_company)
             .flatten()
+            .chain(setup::sandbox_obstacles(self.snapshot, &self.served_pools))
             .chain(self.snapshot.unpriced_models.iter().map(|model| Obstacle::UnknownPrice(model)))
     }
 

@@ -47,6 +47,8 @@ words! {
         EscalationPathPaused = "escalation_path_paused",
         NoWorkerForPool = "no_worker_for_pool",
         MissingCredential = "missing_credential",
+        NoSandbox = "no_sandbox",
+        OutsideSandbox = "outside_sandbox",
         UnknownPrice = "unknown_price",
         BudgetWarning = "budget_warning",
         BudgetExhausted = "budget_exhausted",

@@ -31,6 +31,9 @@ pub(super) enum Obstacle<'a> {
     Decision(ApprovalId),
     EscalationPathPaused(AgentId),
     BudgetWarning(IncidentId),
+    /// A worker of this pool has none.
+    NoSandbox(&'a str),
+    OutsideSandbox,
     UnknownPrice(&'a str),
     NoGoal,
     NoActiveReports(AgentId),
@@ -84,6 +87,8 @@ impl Obstacle<'_> {
             Self::NoWorker(pool) => about_pool(exam, pool),
             Self::Setup(code, reason) => setup::about_fault(exam, code, reason),
             Self::MissingSecret(secret) => setup::about_secret(exam, secret),
+            Self::NoSandbox(pool) => setup::about_no_sandbox(pool),
+            Self::OutsideSandbox => setup::about_agents_outside(exam),
             Self::UnknownPrice(model) => setup::about_price(model),
             Self::NoGoal => about_no_goal(exam),
             Self::ImportPaused => stalled(

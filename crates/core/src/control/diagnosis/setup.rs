@@ -1,17 +1,22 @@
 //! Findings about how agents are set up. Each names a cause once, however many agents it stops.
 
+use std::collections::HashMap;
+
 use super::examine::Examination;
 use super::obstacle::{Obstacle, finding, stalled};
-use super::{Code, Finding, Severity};
+use super::{AgentState, Code, Finding, Severity, Snapshot};
 use crate::control::*;
 
 /// The first of the agents that meet an obstacle, and all of them in a few words.
 fn stopped_by(exam: &Examination, obstacle: Obstacle) -> (Option<AgentId>, String) {
     let employed = exam.snapshot.agents.iter().filter(|agent| agent.status.is_employed());
-    let mut stopped = employed.filter(|agent| exam.own_fault(agent) == Some(obstacle));
-    let first = stopped.next();
+    in_few_words(employed.filter(|agent| exam.own_fault(agent) == Some(obstacle)))
+}
+
+fn in_few_words<'a>(mut agents: impl Iterator<Item = &'a AgentState>) -> (Option<AgentId>, String) {
+    let first = agents.next();
     let name = first.map_or("An agent", |agent| &agent.name);
-    let who = match stopped.count() {
+    let who = match agents.count() {
         0 => name.to_owned(),
         1 => format!("{name} and 1 other agent"),
         others => format!("{name} and {others} other agents"),
@@ -44,4 +49,44 @@ pub(super) fn about_price(model: &str) -> Finding {
         format!("The price of the model `{model}` is unknown, so no budget in cents counts what it costs.");
     let fix = "Set its price, to 0 if it is free. This month's use of it is then costed.";
     finding(Severity::Warning, Code::UnknownPrice, message, [fix])
+}
+
+/// `pools` says of each whether all its workers have a sandbox.
+pub(super) fn sandbox_obstacles<'a>(
+    snapshot: &'a Snapshot,
+    pools: &HashMap<&str, bool>,
+) -> Vec<Obstacle<'a>> {
+    let obstacle = |agent: &'a AgentState| {
+        let expects_one =
+            agent.adapter_type.has_files() && agent.sandbox.is_some_and(|sandbox| sandbox != Sandbox::Off);
+        let lacks_it =
+            expects_one && agent.status.is_employed() && pools.get(agent.pool.as_str()) == Some(&false);
+        lacks_it
+            .then_some(Obstacle::NoSandbox(&agent.pool))
+            .or(agent.predates_sandbox().then_some(Obstacle::OutsideSandbox))
+    };
+    snapshot.agents.iter().filter_map(obstacle).collect()
+}
+
+pub(super) fn about_no_sandbox(pool: &str) -> Finding {
+    let message = format!(
+        "A worker of the pool `{pool}` has no sandbox. Its agents can read its data folder, and Claude Code and Codex keep their own, narrower permissions there."
+    );
+    let fixes = [
+        "Run that worker on Linux 6.2 or later, with Landlock switched on.",
+        "Start it with --run-as, or on another machine with only a worker token.",
+    ];
+    finding(Severity::Warning, Code::NoSandbox, message, fixes)
+}
+
+pub(super) fn about_agents_outside(exam: &Examination) -> Finding {
+    let (agent_id, who) = in_few_words(exam.snapshot.agents.iter().filter(|agent| agent.predates_sandbox()));
+    let message = format!(
+        "There was no sandbox yet for {who}. Outside it, an agent can read the data folder, and Claude Code is refused most commands."
+    );
+    let fixes = [
+        "Move them all into the sandbox: `paperclip agent sandbox`.",
+        "To leave one outside, set its `adapterConfig.sandbox` to `off`.",
+    ];
+    Finding { agent_id, ..finding(Severity::Warning, Code::OutsideSandbox, message, fixes) }
 }

@@ -1,5 +1,7 @@
 //! What an examination looks at: only the few columns that it needs, of only what is open.
 
+use std::collections::HashMap;
+
 use crate::control::goals::GoalStanding;
 use crate::control::*;
 
@@ -19,8 +21,8 @@ pub struct Snapshot {
     pub links: Vec<(IssueId, ApprovalId)>,
     pub wakeups: Vec<WakeupState>,
     pub live_runs: Vec<RunState>,
-    /// The pools that a worker with a live lease serves.
-    pub served_pools: Vec<String>,
+    /// Those of any company whose leases hold.
+    pub workers: Vec<Worker>,
     /// Budget incidents in force.
     pub incidents: Vec<Incident>,
     pub secrets: Vec<Secret>,
@@ -38,6 +40,8 @@ pub struct AgentState {
     pub status: AgentStatus,
     pub reports_to: Option<AgentId>,
     pub pool: String,
+    pub adapter_type: AdapterType,
+    pub sandbox: Option<Sandbox>,
     pub runtime_config: RuntimeConfig,
     pub required_secrets: Vec<SecretRef>,
     pub error_reason: Option<String>,
@@ -45,7 +49,25 @@ pub struct AgentState {
     pub pause_reason: Option<PauseReason>,
 }
 
+impl Snapshot {
+    /// The pools in which the company's runs start, each with whether all its workers have a sandbox.
+    pub(super) fn served_pools(&self) -> HashMap<&str, bool> {
+        let mut pools = HashMap::new();
+        for worker in self.workers.iter().filter(|worker| worker.serves(self.company.id)) {
+            for pool in &worker.pools {
+                *pools.entry(pool.as_str()).or_insert(true) &= worker.has_sandbox;
+            }
+        }
+        pools
+    }
+}
+
 impl AgentState {
+    /// Whether it starts programs as it did before there was a sandbox.
+    pub fn predates_sandbox(&self) -> bool {
+        self.sandbox.is_none() && self.adapter_type.has_files() && self.status != AgentStatus::Terminated
+    }
+
     /// Whether it has been paused since it was imported.
     pub fn awaits_resume(&self) -> bool {
         self.status == AgentStatus::Paused && self.pause_reason == Some(PauseReason::Import)

@@ -22,6 +22,18 @@ impl AdapterType {
 }
 
 words! {
+    /// What a run's processes can reach, from the least to the most.
+    #[derive(PartialOrd, Ord)]
+    pub enum Sandbox {
+        /// Its workspace, the system and the user's toolchains.
+        Workspace = "workspace",
+        /// All that its user can, but for Paperclip's data and other companies' files.
+        Guarded = "guarded",
+        Off = "off",
+    }
+}
+
+words! {
     pub enum PauseReason {
         Manual = "manual",
         Budget = "budget",
@@ -53,6 +65,8 @@ pub struct Agent {
     /// Those that `adapter_config` names, kept apart so that a diagnosis need not read every agent's.
     #[serde(skip)]
     pub required_secrets: Vec<SecretRef>,
+    /// As `adapterConfig` has it, or by default. Null for an agent from before there was one, which runs as it did.
+    pub sandbox: Option<Sandbox>,
     pub runtime_config: RuntimeConfig,
     pub pool: String,
     pub budget_monthly_cents: Amount,

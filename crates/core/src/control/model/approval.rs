@@ -77,6 +77,14 @@ words! {
     }
 }
 
+/// Entries for an agent's `allowedTools`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    pub agent_id: AgentId,
+    pub allowed_tools: Vec<String>,
+}
+
 /// An agent that a request passed on its way up.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -112,6 +120,8 @@ pub struct Approval {
     pub goal_id: Option<GoalId>,
     /// The task that the request holds back.
     pub issue_id: Option<IssueId>,
+    /// What approving it allows an agent. Only Paperclip's own requests have this.
+    pub grants: Option<Grant>,
     #[serde(skip)]
     pub hired_agent_id: Option<AgentId>,
     /// The act whose allowance of runs it would renew.

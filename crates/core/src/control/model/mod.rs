@@ -13,6 +13,7 @@ mod secret;
 mod transcript;
 mod usage;
 mod webhook;
+mod worker;
 
 pub use activity::*;
 pub use agent::*;
@@ -27,3 +28,4 @@ pub use secret::*;
 pub use transcript::*;
 pub use usage::*;
 pub use webhook::*;
+pub use worker::*;

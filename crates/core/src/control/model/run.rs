@@ -134,6 +134,7 @@ impl Wakeup {
             company_id,
             agent_id,
             worker_id,
+            worker_token_id: None,
             subject,
             goal_id,
             causes,
@@ -223,6 +224,8 @@ pub struct Run {
     pub company_id: CompanyId,
     pub agent_id: AgentId,
     pub worker_id: WorkerId,
+    /// The token that its worker claimed it with, if any.
+    pub worker_token_id: Option<KeyId>,
     pub subject: Subject,
     pub goal_id: Option<GoalId>,
     pub causes: Vec<Cause>,
@@ -244,16 +247,10 @@ pub struct Run {
     pub finished_at: Option<Timestamp>,
 }
 
-/// A process that runs agents, as it last described itself.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Worker {
-    pub id: WorkerId,
-    /// Empty if it only keeps time.
-    pub pools: Vec<String>,
-    pub slots: u32,
-    /// Those whose program it finds, or for `llm` whose key or address is in its environment.
-    pub ready_adapters: Vec<AdapterType>,
-    pub last_seen_at: Timestamp,
-    pub lease_expires_at: Timestamp,
+impl Run {
+    /// The request that it has to review, or whose decision it is told.
+    pub fn approval_id(&self) -> Option<ApprovalId> {
+        let of_lead = lead_cause(&self.causes).and_then(|cause| cause.approval_id);
+        of_lead.or(self.causes.iter().find_map(|cause| cause.approval_id))
+    }
 }

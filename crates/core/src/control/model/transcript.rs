@@ -113,7 +113,7 @@ impl fmt::Display for Entry {
 }
 
 /// An entry, with its place in the run's transcript.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LogChunk {
     pub ts: Timestamp,
     pub stream: Stream,

@@ -107,7 +107,7 @@ pub struct Rates {
 }
 
 /// A company's own price for a model.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Price {
     pub id: PriceId,
     pub company_id: CompanyId,

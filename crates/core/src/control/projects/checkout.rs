@@ -1,9 +1,9 @@
 //! Which files a run works on. Each task has a branch and a worktree of its own.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Sources;
-use crate::control::runs::Launch;
 use crate::control::*;
 
 const MAX_SLUG: usize = 48;
@@ -17,7 +17,7 @@ pub struct CheckoutFacts {
     pub running: Vec<IssueId>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
     pub issue_id: IssueId,
     pub project_id: ProjectId,
@@ -40,7 +40,7 @@ pub struct Checkout {
 }
 
 /// Another task's work, which a checkout builds on.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finished {
     pub folder: String,
     pub branch: String,
@@ -48,12 +48,12 @@ pub struct Finished {
 }
 
 /// The task whose files a run needs, with the request if it only reviews them.
-pub fn task_to_check_out(launch: &Launch) -> Option<(IssueId, Option<ApprovalId>)> {
-    if let Some(issue) = &launch.issue {
-        return issue.project_id.map(|_| (issue.id, None));
+/// `approval` is the one that the run names.
+pub fn task_to_check_out(run: &Run, approval: Option<&Approval>) -> Option<(IssueId, Option<ApprovalId>)> {
+    if let Some(issue) = run.subject.issue() {
+        return Some((issue, None));
     }
-    let review =
-        launch.approval.as_ref().filter(|approval| approval.awaited_agent() == Some(launch.agent.id))?;
+    let review = approval.filter(|approval| approval.awaited_agent() == Some(run.agent_id))?;
     Some((review.issue_id?, Some(review.id)))
 }
 
@@ -108,6 +108,10 @@ fn slug(text: &str) -> String {
 /// After a worker has made the task's branch.
 pub fn record_branch(turn: &mut Turn, issue: Issue, branch: String) -> Decided<()> {
     authorize(&turn.actor, Action::RecordBranch)?;
+    // Other workers pass it to git.
+    if !branch.strip_prefix("paperclip/").is_some_and(|name| !name.is_empty() && name == slug(name)) {
+        return Err(Refusal::field("branch", "is not a name that Paperclip gives."));
+    }
     if issue.branch.is_none() {
         turn.log("issue.branch_created", issue.id, json!({"identifier": issue.identifier, "branch": branch}));
         turn.update(Issue { branch: Some(branch), ..issue });

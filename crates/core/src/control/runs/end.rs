@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::control::approvals::{Escalation, ReviewTurn};
@@ -13,7 +14,7 @@ use crate::control::*;
 use crate::liveness::{ATTEMPTS, retry_delay, uses_allowance};
 
 /// How a run ended, as its worker saw it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Ending {
     Exited(i32),
     Signalled(i32),
@@ -44,16 +45,25 @@ impl Ending {
     }
 }
 
-#[derive(Debug, Clone)]
+/// Something that a program's own permissions kept its agent from doing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Denial {
+    pub attempt: String,
+    /// The entries of `allowedTools` that would let it through.
+    pub rules: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Outcome {
     pub ending: Ending,
     pub stdout_excerpt: Option<String>,
     pub stderr_excerpt: Option<String>,
+    pub denials: Vec<Denial>,
 }
 
 impl From<Ending> for Outcome {
     fn from(ending: Ending) -> Self {
-        Self { ending, stdout_excerpt: None, stderr_excerpt: None }
+        Self { ending, stdout_excerpt: None, stderr_excerpt: None, denials: Vec::new() }
     }
 }
 
@@ -149,7 +159,7 @@ pub struct EndFacts {
 
 /// Records a live run's end, and frees what it held.
 /// Returns the run as it has ended, unless it had ended before.
-pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) -> Decided<Option<Run>> {
+pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outcome) -> Decided<Option<Run>> {
     if turn.actor.run_id() != Some(run.id) {
         authorize(&turn.actor, Action::EndRun)?;
     }
@@ -160,6 +170,7 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
     turn.origin = run.origin_id;
     let pause = if let Ending::RateLimited(pause) = outcome.ending { Some(pause) } else { None };
     let obstacle = if let Ending::Obstructed(cause) = &outcome.ending { Some(cause.clone()) } else { None };
+    let denials = std::mem::take(&mut outcome.denials);
     record(&mut run, outcome, turn.now);
     turn.update(run.clone());
     turn.push(Effect::RevokeRunToken(run.id));
@@ -225,6 +236,9 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, outcome: Outcome) 
         if issue != before {
             turn.update(issue);
         }
+    }
+    if !denials.is_empty() && run.stop_reason.is_none() {
+        turn.then(FollowUp::AskToAllow { agent: run.agent_id, issue: run.subject.issue(), denials });
     }
     follow_up(turn, &run, toll);
     Ok(Some(run))

@@ -4,6 +4,6 @@ mod end;
 mod remote;
 mod start;
 
-pub use end::{EndFacts, Ending, Outcome, Toll, cancel_queued, finish, stop, stop_on_request};
+pub use end::{Denial, EndFacts, Ending, Outcome, Toll, cancel_queued, finish, stop, stop_on_request};
 pub use remote::{Completion, CompletionStatus, check_is_remote, renew};
 pub use start::{GateFacts, Launch, SubjectFacts, admit, settle_origin};

@@ -40,7 +40,7 @@ impl From<Completion> for Outcome {
                 (Ending::rate_limited(completion.retry_after_sec.map(seconds)), summary, None)
             }
         };
-        Self { ending, stdout_excerpt, stderr_excerpt }
+        Self { stdout_excerpt, stderr_excerpt, ..ending.into() }
     }
 }
 

@@ -95,6 +95,12 @@ impl Launch {
         self.run.goal_id.or(self.issue.as_ref().and_then(|issue| issue.goal_id))
     }
 
+    /// False if the run surely needs no checkout.
+    pub fn may_have_checkout(&self) -> bool {
+        self.issue.as_ref().is_none_or(|issue| issue.project_id.is_some())
+            && projects::task_to_check_out(&self.run, self.approval.as_ref()).is_some()
+    }
+
     /// A summary of the wake-up that is small enough for an environment variable.
     pub fn digest(&self) -> Value {
         let mut reasons: Vec<_> = self.run.causes.iter().map(|cause| cause.reason).collect();
@@ -265,7 +271,8 @@ fn forget(turn: &mut Turn, wakeup: &Wakeup) {
 }
 
 fn start(turn: &mut Turn, wakeup: Wakeup, facts: GateFacts, worker_id: WorkerId, hash: String) -> Launch {
-    let run = wakeup.into_run(worker_id, turn.now);
+    let worker_token_id = workers::caller(&turn.actor).ok().and_then(WorkerCaller::token_id);
+    let run = Run { worker_token_id, ..wakeup.into_run(worker_id, turn.now) };
     let Run { id, company_id, agent_id, subject, origin_id, .. } = run;
     turn.push(Effect::Remove(Removal::Wakeup(id)));
     turn.insert(run.clone());
@@ -291,9 +298,7 @@ fn start(turn: &mut Turn, wakeup: Wakeup, facts: GateFacts, worker_id: WorkerId,
         json!({"agentId": agent_id, "issueId": subject.issue(), "reason": lead.map(|cause| cause.reason)}),
     );
 
-    let named =
-        lead.and_then(|cause| cause.approval_id).or(run.causes.iter().find_map(|cause| cause.approval_id));
-    let approval = facts.approvals.into_iter().find(|approval| Some(approval.id) == named);
+    let approval = facts.approvals.into_iter().find(|approval| Some(approval.id) == run.approval_id());
     let issue = if let SubjectFacts::Issue(standing, _) = facts.subject {
         Some(charge(turn, &standing, agent_id))
     } else {

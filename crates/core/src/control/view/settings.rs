@@ -81,4 +81,16 @@ pub struct WorkerView {
     /// Whether its lease is in force.
     pub alive: bool,
     pub live_runs: u32,
+    /// The name of its token.
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkerTokenView {
+    #[serde(flatten)]
+    pub record: WorkerToken,
+    /// Shown only when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
 }

@@ -103,7 +103,7 @@ impl Firm {
     pub fn turn(&self, who: &str) -> Turn {
         let actor = match who {
             "board" => Actor::Board("ada".to_owned()),
-            "worker" => Actor::Worker(WorkerCaller { token: None, companies: None }),
+            "worker" => Actor::Worker(WorkerCaller { token: None }),
             "trigger" => Actor::Trigger(TriggerCaller { company_id: self.company.id }),
             "system" => Actor::System,
             name => {

@@ -2,14 +2,18 @@ use std::fmt::Write;
 use std::{env, fs};
 
 use paperclip_core::control::{
-    Action, Actor, AgentCaller, AgentId, CompanyId, Permissions, TriggerCaller, Uuid, WorkerCaller, authorize,
+    Action, Actor, AgentCaller, AgentId, CompanyId, KeyId, Permissions, Timestamp, TriggerCaller, Uuid,
+    WorkerCaller, WorkerToken, authorize,
 };
 
 const OURS: CompanyId = CompanyId(Uuid::from_u128(1));
 const THEIRS: CompanyId = CompanyId(Uuid::from_u128(2));
 
-fn worker(companies: Option<Vec<CompanyId>>) -> Actor {
-    Actor::Worker(WorkerCaller { token: None, companies })
+pub fn worker(company_ids: Option<Vec<CompanyId>>) -> Actor {
+    let (id, name, pools) = (KeyId(Uuid::nil()), "Shed".to_owned(), vec!["default".to_owned()]);
+    let (hash, created_at) = (String::new(), Timestamp::from_micros(0));
+    let token = WorkerToken { id, name, hash, pools, company_ids, created_at, revoked_at: None };
+    Actor::Worker(WorkerCaller { token: Some(token) })
 }
 
 /// One of each role.

@@ -5,7 +5,7 @@ use paperclip_core::control::runs::{self, EndFacts, Ending, GateFacts, SubjectFa
 use paperclip_core::control::wakeups::{self, News};
 use paperclip_core::control::{
     Actor, ActorType, AgentStatus, CompanyStatus, Decided, Effect, FollowUp, IssueId, IssueStatus, Origin,
-    Run, RunError, SecretRef, StopReason, WakeReason, Wakeup, WorkerCaller,
+    Run, RunError, SecretRef, StopReason, WakeReason, Wakeup,
 };
 use serde_json::json;
 
@@ -123,10 +123,7 @@ fn the_gate_drops_a_wakeup_that_events_have_overtaken() {
 fn only_a_worker_of_the_company_starts_a_run() {
     check_gate(|at| at.caller = at.firm.turn("board").actor, "forbidden");
     check_gate(|at| at.caller = Actor::System, "forbidden");
-    check_gate(
-        |at| at.caller = Actor::Worker(WorkerCaller { token: None, companies: Some(Vec::new()) }),
-        "forbidden",
-    );
+    check_gate(|at| at.caller = super::rights::worker(Some(Vec::new())), "forbidden");
 }
 
 /// A run that has been counted against its task, as every run is when it starts.

@@ -1,6 +1,7 @@
 //! An agent's adapter in a form: the usual settings as fields of their own, and the rest as JSON.
 
 use paperclip_core::control::agents::AgentFields;
+use paperclip_core::control::agents::adapter::Adapter;
 use serde_json::Value;
 
 use crate::pages::prelude::*;
@@ -13,11 +14,17 @@ const ADAPTERS: &[(AdapterType, &str)] = &[
     (AdapterType::Http, "A service of your own, called for each run"),
 ];
 
+const SANDBOXES: &[(Sandbox, &str)] = &[
+    (Sandbox::Workspace, "Workspace: it writes only in its own folder"),
+    (Sandbox::Guarded, "Guarded: anywhere but Paperclip's data"),
+    (Sandbox::Off, "Off: it can read Paperclip's data"),
+];
+
 /// The settings that have a field, but for the command.
 fn usual(kind: AdapterType) -> &'static [&'static str] {
     match kind {
-        AdapterType::Process => &[],
-        AdapterType::ClaudeLocal | AdapterType::CodexLocal => &["model"],
+        AdapterType::Process => &["sandbox"],
+        AdapterType::ClaudeLocal | AdapterType::CodexLocal => &["model", "sandbox"],
         AdapterType::Llm => &["model", "baseUrl"],
         AdapterType::Http => &["url"],
     }
@@ -27,6 +34,8 @@ pub(in crate::pages) struct AdapterForm {
     pub(in crate::pages) kind: AdapterType,
     /// With its arguments, as a shell would take it.
     pub(in crate::pages) command: String,
+    /// None if it starts no program, or is from before there was one.
+    pub(in crate::pages) sandbox: Option<Sandbox>,
     usual: Object,
     rest: Object,
     /// Those that a live worker can run.
@@ -43,6 +52,8 @@ fn command_line(config: &Object) -> Option<String> {
 
 impl AdapterForm {
     pub(in crate::pages) fn of(kind: AdapterType, mut rest: Object) -> Self {
+        let adapter = Adapter::parse(kind, &rest).ok().filter(|adapter| adapter.program().is_some());
+        let sandbox = adapter.as_ref().map(Adapter::sandbox);
         let command = command_line(&rest).filter(|_| kind == AdapterType::Process);
         rest.retain(|key, _| {
             key != APPROVER_TYPE && !(command.is_some() && (key == "command" || key == "args"))
@@ -50,7 +61,12 @@ impl AdapterForm {
         let (usual, rest) = rest
             .into_iter()
             .partition(|(key, value)| usual(kind).contains(&key.as_str()) && value.is_string());
-        Self { kind, command: command.unwrap_or_default(), usual, rest, ready: Vec::new() }
+        Self { kind, command: command.unwrap_or_default(), sandbox, usual, rest, ready: Vec::new() }
+    }
+
+    pub(in crate::pages) fn of_agent(agent: &Agent) -> Self {
+        let sandbox = agent.sandbox.filter(|_| agent.adapter_type.has_files());
+        Self { sandbox, ..Self::of(agent.adapter_type, agent.adapter_config.clone()) }
     }
 
     /// For a new agent, it starts at the first adapter that is ready.
@@ -65,7 +81,7 @@ impl AdapterForm {
             .collect();
         let first = ADAPTERS.iter().map(|&(kind, _)| kind).find(|kind| ready.contains(kind));
         let form = match agent {
-            Some(agent) => Self::of(agent.adapter_type, agent.adapter_config.clone()),
+            Some(agent) => Self::of_agent(agent),
             None => Self::of(first.unwrap_or(AdapterType::Process), Object::new()),
         };
         Ok(Self { ready, ..form })
@@ -104,6 +120,14 @@ impl AdapterForm {
     /// Each adapter, what it is, and whether it is ready.
     pub(in crate::pages) fn offers(&self) -> impl Iterator<Item = (AdapterType, &'static str, bool)> {
         ADAPTERS.iter().map(|&(kind, about)| (kind, about, self.ready.contains(&kind)))
+    }
+
+    pub(in crate::pages) fn sandboxes(&self) -> Vec<Choice> {
+        SANDBOXES.iter().map(|(sandbox, about)| Choice::new(sandbox, about)).collect()
+    }
+
+    pub(in crate::pages) fn about_sandbox(&self) -> Option<&'static str> {
+        SANDBOXES.iter().find(|(sandbox, _)| Some(*sandbox) == self.sandbox).map(|&(_, about)| about)
     }
 
     pub(in crate::pages) fn has_worker(&self) -> bool {

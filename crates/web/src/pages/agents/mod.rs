@@ -23,6 +23,8 @@ pub(super) fn routes() -> Router<App> {
         .route("/agents/{agent}/resume", post(resume))
         .route("/agents/{agent}/heartbeat", post(switch_heartbeat))
         .route("/agents/{agent}/signing-secret", post(reveal_signing_secret))
+        .route("/agents/{agent}/sandbox", post(sandbox))
+        .route("/companies/{company}/sandbox-agents", post(sandbox_all))
         .merge(changes::routes())
         .merge(form::routes())
 }
@@ -54,7 +56,7 @@ async fn show(visit: Visit, At(id): At<AgentId>) -> Response {
             reader.issues(company, &open, Page::first(ROWS))?.into_iter().map(|row| row.issue.brief());
         let runs = reader.runs(company, Some(id), Page::first(ROWS))?;
         Ok(Show {
-            adapter: AdapterForm::of(view.agent.adapter_type, view.agent.adapter_config.clone()),
+            adapter: AdapterForm::of_agent(&view.agent),
             spent: reader.agent_cost(&view)?,
             path: reader.escalation_path(id, &ApprovalType::Escalation, Cents(0))?,
             hire: reader.request_to_hire(id)?,
@@ -93,4 +95,12 @@ async fn switch_heartbeat(At(id): At<AgentId>, post: Post) -> Response {
         writer.update_agent(id, fields)
     })
     .await
+}
+
+async fn sandbox(At(id): At<AgentId>, post: Post) -> Response {
+    post.change(move |writer, _| writer.sandbox_agent(id)).await
+}
+
+async fn sandbox_all(At(company): At<CompanyId>, post: Post) -> Response {
+    post.change(move |writer, _| writer.sandbox_agents(company)).await
 }

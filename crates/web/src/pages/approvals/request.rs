@@ -88,6 +88,8 @@ pub(in crate::pages) trait Request {
     fn overspend(&self) -> Option<Overspend>;
     /// The rest of its payload.
     fn parts(&self) -> Vec<Part>;
+    /// The label of the button that approves it.
+    fn approval_verb(&self) -> &'static str;
     /// What approving it does.
     fn consequence(&self) -> &'static str;
 }
@@ -163,8 +165,16 @@ impl Request for Approval {
         }
     }
 
+    fn approval_verb(&self) -> &'static str {
+        if self.grants.is_some() { "Allow" } else { "Approve" }
+    }
+
     fn consequence(&self) -> &'static str {
         match (&self.kind, self.trigger) {
+            (ApprovalType::Escalation, _) if self.grants.is_some() => {
+                "Any answer sends the task back to its assignee, with your note. Only Allow changes what it may do."
+            }
+            _ if self.grants.is_some() => "Allowing adds this to the agent's settings.",
             _ if self.incident_id.is_some() => {
                 "Approving sets the new cap, and the held work starts. Rejecting keeps the pause."
             }

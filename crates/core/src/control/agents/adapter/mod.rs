@@ -8,7 +8,7 @@ pub use self::program::{ClaudeConfig, CodexConfig, Program};
 pub use self::remote::{Endpoint, HttpConfig, HttpMethod, LlmConfig, Provider};
 pub use self::settings::Setting;
 use self::settings::{Settings, refuse};
-use crate::control::{APPROVER_TYPE, AdapterType, Decided, Object, SecretRef};
+use crate::control::{APPROVER_TYPE, AdapterType, Decided, Object, Sandbox, SecretRef};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Adapter {
@@ -48,14 +48,37 @@ impl Adapter {
         Ok(adapter)
     }
 
+    /// None for an adapter that starts none.
+    pub fn program(&self) -> Option<&Program> {
+        match self {
+            Self::Process(program)
+            | Self::Claude(ClaudeConfig { program, .. })
+            | Self::Codex(CodexConfig { program, .. }) => Some(program),
+            Self::Llm(_) | Self::Http(_) => None,
+        }
+    }
+
+    /// The one that its settings name.
+    pub fn chosen_sandbox(&self) -> Option<Sandbox> {
+        self.program()?.sandbox
+    }
+
+    /// The chosen one, or else its default. An adapter that starts no program has one only as a bound on its hires.
+    pub fn sandbox(&self) -> Sandbox {
+        self.chosen_sandbox().unwrap_or(match self {
+            Self::Codex(config) if config.needs_its_own_sandbox() => Sandbox::Off,
+            Self::Claude(_) | Self::Codex(_) | Self::Llm(_) => Sandbox::Workspace,
+            Self::Process(_) => Sandbox::Guarded,
+            Self::Http(_) => Sandbox::Off,
+        })
+    }
+
     /// The secrets without which no run starts.
     pub fn required_secrets(&self) -> Vec<SecretRef> {
         let settings: Vec<_> = match self {
-            Self::Process(program)
-            | Self::Claude(ClaudeConfig { program, .. })
-            | Self::Codex(CodexConfig { program, .. }) => program.env.values().collect(),
             Self::Llm(config) => config.api_key.iter().collect(),
             Self::Http(config) => config.headers.values().chain(&config.signing_secret).collect(),
+            _ => self.program().into_iter().flat_map(|program| program.env.values()).collect(),
         };
         settings.into_iter().filter_map(Setting::secret).cloned().collect()
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::settings::{Setting, Settings, refuse};
-use crate::control::{Decided, OPTIONAL_SECRETS, seconds};
+use crate::control::{Decided, OPTIONAL_SECRETS, Sandbox, seconds};
 
 const DEFAULT_GRACE_SEC: u32 = 15;
 const DEFAULT_SILENCE_MS: u32 = 30 * 60 * 1000;
@@ -18,6 +18,10 @@ pub struct Program {
     pub env: BTreeMap<String, Setting>,
     /// Each becomes a variable of its name, if the company has it.
     pub optional_secrets: Vec<String>,
+    pub sandbox: Option<Sandbox>,
+    /// These two widen the sandbox. Each is a full path, or starts with `~`.
+    pub read_paths: Vec<String>,
+    pub write_paths: Vec<String>,
     pub timeout: Duration,
     /// The time between SIGTERM and SIGKILL.
     pub grace: Duration,
@@ -33,6 +37,9 @@ impl Program {
             cwd: settings.take("cwd")?,
             env: settings.environment()?,
             optional_secrets: settings.variables(OPTIONAL_SECRETS)?,
+            sandbox: settings.take("sandbox")?,
+            read_paths: settings.paths("readPaths")?,
+            write_paths: settings.paths("writePaths")?,
             timeout: settings.timeout()?,
             grace: seconds(settings.take("graceSec")?.unwrap_or(DEFAULT_GRACE_SEC)),
             silence: None,
@@ -77,20 +84,30 @@ impl ClaudeConfig {
 pub struct CodexConfig {
     pub model: Option<String>,
     pub effort: Option<String>,
-    /// Whether the commands in its sandbox reach the network.
-    pub network_access: bool,
+    /// Whether the commands in its own sandbox reach the network.
+    pub network_access: Option<bool>,
     pub bypass_sandbox: bool,
     pub program: Program,
 }
 
 impl CodexConfig {
     pub(super) fn parse(settings: &mut Settings) -> Decided<Self> {
-        Ok(Self {
+        let config = Self {
             model: settings.word("model")?,
             effort: settings.word("modelReasoningEffort")?,
-            network_access: settings.or_default("networkAccess")?,
+            network_access: settings.take("networkAccess")?,
             bypass_sandbox: settings.or_default("dangerouslyBypassApprovalsAndSandbox")?,
             program: Program::parse_coding_agent(settings)?,
-        })
+        };
+        if config.needs_its_own_sandbox() && config.program.sandbox.is_some_and(|ours| ours != Sandbox::Off) {
+            let problem = "can be false only in Codex's own sandbox, which does not work inside ours. Leave it out, or set `sandbox` to `off`.";
+            return Err(refuse("networkAccess", problem));
+        }
+        Ok(config)
+    }
+
+    /// Ours does not stop the network.
+    pub(super) fn needs_its_own_sandbox(&self) -> bool {
+        self.network_access == Some(false) && !self.bypass_sandbox
     }
 }

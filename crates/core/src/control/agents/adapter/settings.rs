@@ -12,6 +12,7 @@ use crate::control::input::web_address;
 use crate::control::{Decided, Object, Refusal, SecretId, SecretRef, seconds};
 
 const DEFAULT_TIMEOUT_SEC: u32 = 4 * 3600;
+const MAX_PATHS: usize = 100;
 
 /// A text that is given as it is, or kept in a secret.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -110,6 +111,22 @@ impl Settings {
         self.take::<String>(key)?
             .map(|address| web_address(&format!("adapterConfig.{key}"), &address))
             .transpose()
+    }
+
+    /// Paths on the worker, which mean the same from any folder.
+    pub(super) fn paths(&mut self, key: &'static str) -> Decided<Vec<String>> {
+        let mut paths: Vec<String> = self.or_default(key)?;
+        paths = paths.iter().map(|path| path.trim().to_owned()).filter(|path| !path.is_empty()).collect();
+        if paths.len() > MAX_PATHS {
+            return Err(refuse(
+                key,
+                format_args!("has more than {MAX_PATHS} paths. Name a folder that holds them."),
+            ));
+        }
+        match paths.iter().find(|path| !(path.starts_with('/') || path.starts_with("~/") || *path == "~")) {
+            Some(path) => Err(refuse(key, format_args!("has {path:?}. Start each path with `/` or `~/`."))),
+            None => Ok(paths),
+        }
     }
 
     pub(super) fn variables(&mut self, key: &'static str) -> Decided<Vec<String>> {

@@ -11,10 +11,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::audit::{Figures, Part, parts, survey};
+use crate::audit::{Figures, Part, parts, survey};
 
-pub(super) const SCRIPTED: &str = "A script, not a model.";
-pub(super) const LEAD: &str = "lead";
+pub(crate) const SCRIPTED: &str = "A script, not a model.";
+pub(crate) const LEAD: &str = "lead";
 const ANALYST: &str = "analyst";
 const LEAD_NAME: &str = "Audit Lead";
 const USUAL_ANALYSTS: usize = 3;
@@ -53,7 +53,7 @@ struct Script<'a> {
     company: String,
 }
 
-pub(crate) fn act(tree: &Path) -> Result<()> {
+pub fn act(tree: &Path) -> Result<()> {
     let variable = |name| {
         std::env::var(name)
             .with_context(|| format!("{name} is not set. Only `paperclip-server demo` starts this"))

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 /// The demo's own data folder starts with this, in case it lies inside the tree.
-pub(super) const SCRATCH_PREFIX: &str = "paperclip-demo-data-";
+pub(crate) const SCRATCH_PREFIX: &str = "paperclip-demo-data-";
 
 const MARK: &[u8] = b"TODO";
 const LARGEST: usize = 5;
@@ -38,7 +38,7 @@ fn top_folder(file: &Path) -> Option<String> {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Part {
+pub(crate) enum Part {
     Folder(String),
     /// Whatever is in none of these folders.
     AllBut(Vec<String>),
@@ -55,12 +55,12 @@ impl fmt::Display for Part {
 }
 
 /// Each of these top folders, and the rest.
-pub(super) fn parts(folders: &[String]) -> Vec<Part> {
+pub(crate) fn parts(folders: &[String]) -> Vec<Part> {
     folders.iter().cloned().map(Part::Folder).chain([Part::AllBut(folders.to_vec())]).collect()
 }
 
 /// A tree's largest top folders, and how many files it has.
-pub(super) fn survey(tree: &Path) -> (Vec<String>, u64) {
+pub(crate) fn survey(tree: &Path) -> (Vec<String>, u64) {
     let mut sizes = BTreeMap::<Option<String>, u64>::new();
     files(tree).for_each(|file| *sizes.entry(file.ok().and_then(|file| top_folder(&file))).or_default() += 1);
     let mut folders: Vec<_> =
@@ -71,7 +71,7 @@ pub(super) fn survey(tree: &Path) -> (Vec<String>, u64) {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Figures {
+pub(crate) struct Figures {
     files: u64,
     /// Line feeds, as `wc -l` counts.
     lines: u64,
@@ -82,7 +82,7 @@ pub(super) struct Figures {
 }
 
 impl Figures {
-    pub(super) fn measure(tree: &Path, part: &Part) -> Self {
+    pub(crate) fn measure(tree: &Path, part: &Part) -> Self {
         let mut total = Self::default();
         for file in files(tree) {
             let folder = file.as_ref().ok().and_then(|file| top_folder(file));
@@ -120,11 +120,11 @@ impl Figures {
     }
 
     /// The files that were found, whether or not they could be read.
-    pub(super) fn seen(&self) -> u64 {
+    pub(crate) fn seen(&self) -> u64 {
         self.files + self.unreadable
     }
 
-    pub(super) fn add(&mut self, other: Self) {
+    pub(crate) fn add(&mut self, other: Self) {
         self.files += other.files;
         self.lines += other.lines;
         self.todo_marks += other.todo_marks;

@@ -15,7 +15,8 @@ const SHORTEST_SLEEP: Duration = Duration::from_millis(10);
 
 const RECHECK_HOLDS_EVERY: Duration = Duration::from_secs(60);
 
-pub(crate) async fn sweep_forever(store: &Store, own: WorkerId) -> Infallible {
+/// `own` is the worker in this process.
+pub async fn sweep_forever(store: &Store, own: WorkerId) -> Infallible {
     let mut timers = store.listen(Notice::Timer);
     let mut rechecked = Instant::now();
     loop {

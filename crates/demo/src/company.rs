@@ -10,7 +10,7 @@ use paperclip_core::control::*;
 use paperclip_store::{Result, Writer};
 use serde_json::json;
 
-use super::agents::{LEAD, SCRIPTED};
+use crate::agents::{LEAD, SCRIPTED};
 
 /// The folder's full path.
 fn checked(folder: &str) -> Decided<String> {
@@ -27,7 +27,7 @@ fn checked(folder: &str) -> Decided<String> {
 }
 
 /// A CEO, a policy and a goal. The CEO does the rest.
-pub(crate) fn found(writer: &mut Writer, folder: &str) -> Result<CompanyId> {
+pub fn found(writer: &mut Writer, folder: &str) -> Result<CompanyId> {
     let tree = checked(folder)?;
     let program = std::env::current_exe().map_err(|error| {
         Refusal::conflict("demo_unavailable", format_args!("The demo cannot find its own program: {error}."))

@@ -17,7 +17,7 @@ struct Board<'a> {
 }
 
 /// Stays until the company has achieved its goal.
-pub(super) fn preside(api: &Client, company: CompanyId, tree: &str, approve_all: bool) -> Result<()> {
+pub(crate) fn preside(api: &Client, company: CompanyId, tree: &str, approve_all: bool) -> Result<()> {
     say(&format!(
         "A throw-away company will audit {tree}.\nIts agents are scripts, not models. Each run is a real process that calls {}.",
         api.url()

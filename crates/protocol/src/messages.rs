@@ -1,0 +1,191 @@
+//! What the calls carry.
+
+use std::time::Duration;
+
+use paperclip_core::control::budgets::Prices;
+use paperclip_core::control::runs::{Ending, Outcome};
+use paperclip_core::control::view::RunView;
+pub use paperclip_core::control::workers::{Lease, RunRef};
+use paperclip_core::control::{
+    AdapterType, ApprovalId, ApprovalStatus, Cents, GoalId, LogChunk, Object, RunId, Sandbox, SecretRef,
+    Tally, Timestamp, Uuid, WorkerId,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Enrolment {
+    /// With none, it serves all of its token's.
+    pub pools: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Wait {
+    pub pools: Vec<String>,
+    pub patience: Duration,
+}
+
+impl Wait {
+    /// Most proxies let a connection idle for longer.
+    pub const LONGEST: Duration = Duration::from_secs(25);
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Vacancy {
+    pub lease: Lease,
+    pub free_slots: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Claimed {
+    pub runs: Vec<Claim>,
+    /// Whether more wake-ups may be ready.
+    pub more: bool,
+}
+
+/// A run that has started in the database, with all that its worker needs to start its program.
+#[derive(Serialize, Deserialize)]
+pub struct Claim {
+    pub run: RunView,
+    pub token: String,
+    pub agent_url_key: String,
+    pub adapter_type: AdapterType,
+    pub adapter_config: Object,
+    pub sandbox: Sandbox,
+    pub goal_id: Option<GoalId>,
+    pub approval: Option<(ApprovalId, ApprovalStatus)>,
+    /// The wake-up as JSON, for the program's environment.
+    pub digest: String,
+    /// If not, there is no need to ask for a checkout.
+    pub may_have_checkout: bool,
+    /// Or else how the run ends, unstarted.
+    pub supplies: Result<Supplies, Ending>,
+}
+
+/// What the run's adapter needs of the company, and no more.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Supplies {
+    /// Those that the adapter names, and the company has.
+    pub secrets: Vec<(SecretRef, String)>,
+    /// For an `http` agent that names none of its own.
+    pub signing_secret: Option<String>,
+    /// The conversation that a coding agent takes up.
+    pub session: Option<Session>,
+    pub prices: Prices,
+}
+
+/// A coding agent's conversation, and how much of what it has used is paid for.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub adapter_type: AdapterType,
+    pub id: Uuid,
+    pub charged: Tally,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Watch {
+    pub worker: WorkerId,
+    /// What the worker believes that it holds.
+    pub runs: Vec<HeldRun>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HeldRun {
+    pub id: RunId,
+    pub is_stopped: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Brief {
+    pub run: RunRef,
+    pub surroundings: Surroundings,
+    /// A program finds them by itself, over MCP.
+    pub with_tools: bool,
+}
+
+/// What only the worker knows about a run.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Surroundings {
+    /// Whether it has a folder, and tools to work in it.
+    pub has_files: bool,
+    /// Whether it can write only there.
+    pub is_confined: bool,
+    /// Of the worktree that it starts in.
+    pub branch: Option<String>,
+    pub for_review: bool,
+    /// The branches of finished work that is not all there.
+    pub unmerged: Vec<String>,
+    /// The files in which merged work clashes.
+    pub conflicts: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Prompt {
+    /// The same in every run of an agent, so that a provider can cache it.
+    pub role: String,
+    pub briefing: String,
+    /// The least that is left of the budgets that cap the agent.
+    pub budget_left: Option<Cents>,
+    pub tools: Vec<ToolOffer>,
+}
+
+impl Prompt {
+    /// For a program that takes one text.
+    pub fn whole(&self) -> String {
+        format!("{}\n\n{}\n", self.role, self.briefing)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolOffer {
+    pub name: String,
+    pub description: String,
+    pub schema: Object,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub run: RunRef,
+    /// It counts up within the run, so that a repeat is known.
+    pub number: u32,
+    pub name: String,
+    /// As JSON. They are a model's, and it is for the tool to say what is wrong with them.
+    pub arguments: String,
+}
+
+/// Either way it is for the model to read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolAnswer {
+    pub text: String,
+    pub failed: bool,
+}
+
+/// What a run has done since it was last heard of. The chunks are numbered, so reporting it twice changes nothing.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Progress {
+    pub chunks: Vec<LogChunk>,
+    /// Kept together with the usage among the chunks, so that its total is what has been charged.
+    pub session: Option<Session>,
+    /// The branch that the worker has made for the run's task.
+    pub branch: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub run: RunRef,
+    pub progress: Progress,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Receipt {
+    /// It may not once it has been stopped, as it is when what it has used spends a budget.
+    pub may_go_on: bool,
+    /// When an `http` agent's service last said that it is still working.
+    pub renewed_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct End {
+    pub run: RunRef,
+    pub outcome: Outcome,
+    pub progress: Progress,
+}

@@ -1,0 +1,36 @@
+//! The worker's way out to the network.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::ClientBuilder;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+
+/// A client that trusts the system's certificates.
+pub(crate) fn client(adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<reqwest::Client, String> {
+    let failed = |error: &dyn std::error::Error| format!("No HTTP client could be made: {error}.");
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    // Its successor, aws-lc, is a far larger C build, and a fresh machine should need little.
+    #[allow(deprecated)]
+    let tls = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let tls = tls.with_safe_default_protocol_versions().map_err(|error| failed(&error))?;
+    let builder = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls.with_root_certificates(roots).with_no_client_auth())
+        // So that a key goes only where it was meant to.
+        .redirect(reqwest::redirect::Policy::none());
+    adjust(builder).build().map_err(|error| failed(&error))
+}
+
+/// `Retry-After` in seconds. Given as a date, it counts as absent.
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    Duration::try_from_secs_f64(headers.get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok()?).ok()
+}
+
+/// An error with its innermost cause, which is the part that says what to mend.
+pub(crate) fn with_cause(error: reqwest::Error) -> String {
+    // An address may hold a password.
+    let error = error.without_url();
+    let cause = std::iter::successors(std::error::Error::source(&error), |cause| cause.source()).last();
+    cause.map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
+}

@@ -1,0 +1,190 @@
+//! Starting a program and seeing it to its end, with a launcher or without.
+
+use std::io::{self, IoSlice, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::net::unix::pipe;
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::task::spawn_blocking;
+
+use crate::bounds::{Bounds, Means};
+use crate::group::Group;
+use crate::order::{Exit, LAUNCHER_NAME, Order, Program};
+
+/// How long a launcher gets to kill what is left. Only a process that is stuck in the kernel takes longer.
+const KILLING: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy)]
+pub struct User {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+#[derive(Debug, Clone)]
+pub struct Sandbox {
+    pub launcher: PathBuf,
+    /// Whom programs run as, if not as this process's user.
+    pub user: Option<User>,
+    /// None where no launcher works.
+    pub means: Option<Means>,
+}
+
+impl Sandbox {
+    /// It stays this binary even after an upgrade has replaced the file.
+    pub const OWN_BINARY: &str = "/proc/self/exe";
+
+    /// Finds out what the kernel offers, by trying it.
+    pub async fn probe(launcher: &Path, user: Option<User>) -> Self {
+        let sandbox = Self { launcher: launcher.to_owned(), user, means: None };
+        let asked = async {
+            let (mut child, socket) = sandbox.launch(&Order::Probe, None).ok()?;
+            child.wait().await.ok()?;
+            serde_json::from_reader(socket).ok()
+        };
+        let means = if cfg!(target_os = "linux") { asked.await } else { None };
+        Self { launcher: launcher.to_owned(), user, means }
+    }
+
+    pub fn can_confine(&self) -> bool {
+        self.means.is_some_and(Means::can_confine)
+    }
+
+    /// Where the kernel cannot keep the `bounds`, all that the program starts still dies with it. With none, only
+    /// its process group does.
+    pub async fn start(&self, program: Program, bounds: Option<Bounds>) -> io::Result<Process> {
+        let sandbox = self.clone();
+        // It blocks until a program is loaded, which would hold up every other run and request on this thread.
+        spawn_blocking(move || sandbox.start_blocking(program, bounds)).await?
+    }
+
+    fn start_blocking(&self, program: Program, bounds: Option<Bounds>) -> io::Result<Process> {
+        let (theirs, ours) = program.has_stdin.then(io::pipe).transpose()?.unzip();
+        let stdin = ours.map(|pipe| pipe::Sender::from_owned_fd(pipe.into())).transpose()?;
+        let (mut child, keeper) = match bounds.zip(self.means) {
+            Some((bounds, means)) => {
+                let (child, socket) =
+                    self.launch(&Order::Run(program.into(), bounds, means), theirs.map(Into::into))?;
+                let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+                (child, Keeper::Launcher { socket, group })
+            }
+            None => {
+                let mut command = self.command(&program.file);
+                command.args(program.args).current_dir(program.cwd).envs(program.environment);
+                let group = Group::new()?;
+                (
+                    group.spawn(command.stdin(theirs.map_or(Stdio::null(), Stdio::from)))?,
+                    Keeper::Group(Some(group)),
+                )
+            }
+        };
+        Ok(Process { stdin, stdout: child.stdout.take(), stderr: child.stderr.take(), child, keeper })
+    }
+
+    fn command(&self, file: &Path) -> Command {
+        let mut command = Command::new(file);
+        if let Some(User { uid, gid }) = self.user {
+            command.uid(uid).gid(gid);
+        }
+        command.env_clear().stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    fn launch(&self, order: &Order, stdin: Option<OwnedFd>) -> io::Result<(Child, UnixStream)> {
+        let mut line = serde_json::to_vec(order)?;
+        line.push(b'\n');
+        let (mut ours, theirs) = UnixStream::pair()?;
+        let child = self.command(&self.launcher).arg0(LAUNCHER_NAME).stdin(OwnedFd::from(theirs)).spawn()?;
+
+        let mut room = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let (mut attached, files) =
+            (SendAncillaryBuffer::new(&mut room), Vec::from_iter(stdin.as_ref().map(AsFd::as_fd)));
+        if !files.is_empty() {
+            attached.push(SendAncillaryMessage::ScmRights(&files));
+        }
+        sendmsg(&ours, &[IoSlice::new(b" ")], &mut attached, SendFlags::empty())?;
+        ours.write_all(&line)?;
+        // The answer is read only once the launcher has exited.
+        ours.set_nonblocking(true)?;
+        Ok((child, ours))
+    }
+}
+
+/// What ends the program's descendants.
+enum Keeper {
+    Group(Option<Group>),
+    Launcher { socket: UnixStream, group: Option<Pid> },
+}
+
+/// Dropping it kills the program and all that it has started.
+pub struct Process {
+    pub stdin: Option<pipe::Sender>,
+    pub stdout: Option<ChildStdout>,
+    pub stderr: Option<ChildStderr>,
+    child: Child,
+    keeper: Keeper,
+}
+
+impl Process {
+    /// Returns once the program has ended, and the rest has been killed.
+    pub async fn wait(&mut self) -> Exit {
+        let status = match self.child.wait().await {
+            Ok(status) => status,
+            Err(error) => {
+                return Exit::SandboxFailed(format!("the process could not be waited for: {error}"));
+            }
+        };
+        match &mut self.keeper {
+            Keeper::Group(group) => {
+                group.take();
+                status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code)
+            }
+            Keeper::Launcher { socket, group } => {
+                let answer =
+                    serde_json::Deserializer::from_reader(io::BufReader::new(&*socket)).into_iter().next();
+                answer.and_then(Result::ok).unwrap_or_else(|| {
+                    kill_group(*group);
+                    Exit::SandboxFailed(format!("its launcher ended early ({status})"))
+                })
+            }
+        }
+    }
+
+    /// Asks the program and its descendants to end.
+    pub fn terminate(&mut self) {
+        match &mut self.keeper {
+            Keeper::Group(Some(group)) => group.terminate(),
+            Keeper::Group(None) => {}
+            // It fails only if they have ended.
+            Keeper::Launcher { socket, .. } => drop(socket.write(b" ")),
+        }
+    }
+
+    /// Returns once they are gone.
+    pub async fn kill(mut self) {
+        match self.keeper {
+            Keeper::Group(group) => drop(group),
+            Keeper::Launcher { socket, group } => {
+                drop(socket);
+                if tokio::time::timeout(KILLING, self.child.wait()).await.is_err() {
+                    kill_group(group);
+                }
+            }
+        }
+        self.child.kill().await.ok();
+    }
+}
+
+/// The program starts in its launcher's group, so this reaches most of what a launcher that failed has left.
+fn kill_group(group: Option<Pid>) {
+    if let Some(group) = group {
+        kill_process_group(group, Signal::KILL).ok();
+    }
+}

@@ -1,0 +1,75 @@
+//! What a worker is handed with a run: all that the run needs, and nothing else of its company's.
+
+use paperclip_core::control::agents::adapter::{Adapter, HttpConfig};
+use paperclip_core::control::agents::sandbox_of;
+use paperclip_core::control::runs::{Ending, Launch};
+use paperclip_core::control::{RunError, Sandbox, topic};
+use paperclip_protocol::{Claim, Session, Supplies};
+
+use crate::{Error, Result, Writer};
+
+impl Writer<'_> {
+    pub(crate) fn claim_of(&mut self, launch: &Launch, token: String, may_make_key: bool) -> Result<Claim> {
+        let agent = &launch.agent;
+        let (sandbox, supplies) = match Adapter::parse(agent.adapter_type, &agent.adapter_config) {
+            Err(refusal) => (Sandbox::Workspace, Err(Ending::Failed(refusal.message))),
+            // What is wrong with one run must not stop the line.
+            Ok(adapter) => match (sandbox_of(agent, &adapter), self.supplies(launch, &adapter, may_make_key))
+            {
+                (sandbox, Err(Error::Refused(no_key))) => {
+                    (sandbox, Err(Ending::Unusable(RunError::MissingCredential, no_key.message)))
+                }
+                (sandbox, Err(error @ Error::Corrupt(_))) => {
+                    (sandbox, Err(Ending::Failed(error.to_string())))
+                }
+                (sandbox, supplies) => (sandbox, Ok(supplies?)),
+            },
+        };
+        Ok(Claim {
+            run: launch.run.clone().into(),
+            token,
+            agent_url_key: agent.url_key.clone(),
+            adapter_type: agent.adapter_type,
+            adapter_config: agent.adapter_config.clone(),
+            sandbox,
+            goal_id: launch.goal_id(),
+            approval: launch.approval.as_ref().map(|approval| (approval.id, approval.status)),
+            digest: launch.digest().to_string(),
+            may_have_checkout: launch.may_have_checkout(),
+            supplies,
+        })
+    }
+
+    fn supplies(
+        &mut self,
+        Launch { run, agent, .. }: &Launch,
+        adapter: &Adapter,
+        may_make_key: bool,
+    ) -> Result<Supplies> {
+        let mut supplies = Supplies::default();
+        let wanted = [adapter.required_secrets(), adapter.optional_secrets()].concat();
+        let stored = if wanted.is_empty() { Vec::new() } else { self.db.secrets(run.company_id)? };
+        for wanted in wanted {
+            if let Some(secret) = wanted.find(&stored) {
+                supplies.secrets.push((wanted, self.vault.open(secret)?));
+            }
+        }
+        match adapter {
+            Adapter::Http(HttpConfig { signing_secret: None, .. }) => {
+                supplies.signing_secret = Some(self.vault.signing_secret(agent.id, may_make_key)?);
+            }
+            Adapter::Claude(_) | Adapter::Codex(_) => {
+                let last = topic(run.subject, run.goal_id).map(|topic| self.db.conversation(agent.id, topic));
+                let last = last.transpose()?.flatten().filter(|last| last.adapter_type == agent.adapter_type);
+                supplies.session = last.map(|last| Session {
+                    adapter_type: last.adapter_type,
+                    id: last.session_id,
+                    charged: last.charged,
+                });
+                supplies.prices = self.db.prices(run.company_id)?;
+            }
+            Adapter::Process(_) | Adapter::Llm(_) | Adapter::Http(_) => {}
+        }
+        Ok(supplies)
+    }
+}
