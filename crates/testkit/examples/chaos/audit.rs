@@ -18,6 +18,10 @@ fn check_runs_took_turns(board: &Api, task: &str) -> HashSet<String> {
     for pair in runs.windows(2) {
         assert!(text(&pair[0]["finishedAt"]) <= text(&pair[1]["startedAt"]), "two runs overlap: {pair:?}");
     }
+    for run in runs.iter().filter(|run| run["status"] == "succeeded") {
+        let log = board.get(&format!("/heartbeat-runs/{}/log", id(run)));
+        assert_eq!(text(&log["content"]).matches("Started on").count(), 1, "the transcript of {run}");
+    }
     let comments = board.list(&format!("/issues/{task}/comments?order=asc"));
     let writes = board
         .list(&format!("/issues/{task}/activity"))

@@ -33,10 +33,11 @@ fn staff(site: &Site, co: &Company) -> Value {
 
 pub fn run(engine: Engine, rounds: u32) {
     println!("{engine:?}: a cascade of {TASKS} tasks");
-    let (mut site, began) = (Site::start(engine, 6), Instant::now());
+    // With 20 slots for the 18 that do the work, every machine has some.
+    let (mut site, began) = (Site::start(engine, 4), Instant::now());
     let co = Company::found(&site.machines[0].url());
     co.set(json!({"maxRunsUnattended": 0}));
-    site.ledger.set_pace(Duration::from_millis(1200) * rounds);
+    site.ledger.set_pace(Duration::from_millis(1500) * rounds);
     let top = co.task(&staff(&site, &co));
 
     let asker = co.acting_as(&co.agent_with("Asker", None, json!({"pool": "nowhere"})));

@@ -7,7 +7,7 @@ use paperclip_testkit::*;
 use rustix::process::Signal;
 
 use crate::ledger::{Entry, Started};
-use crate::site::{LEASE, Site};
+use crate::site::{Kind, LEASE, Site};
 
 const RESUMES_WITHIN: Duration = LEASE.saturating_add(Duration::from_secs(5));
 
@@ -20,10 +20,9 @@ fn live(site: &Site) -> Vec<Started> {
     site.ledger.starts().into_iter().filter(|run| run.is_leaf && is_running(run)).collect()
 }
 
-/// Stalls the agents of the busiest server, or worker, so that a fault is sure to fall in the middle of some runs.
-fn pin_down(site: &Site, server: bool) -> (&'static str, Vec<Started>) {
-    let names =
-        || site.machines.iter().filter(|machine| machine.is_server == server).map(|machine| machine.name);
+/// Stalls the agents of a machine of this kind, so that a fault is sure to fall in the middle of some runs.
+fn pin_down(site: &Site, kind: Kind) -> (&'static str, Vec<Started>) {
+    let names = || site.machines.iter().filter(|machine| machine.kind == kind).map(|machine| machine.name);
     until("a run is stalled", || {
         names().for_each(|name| std::fs::write(site.ledger.stall(name), "").unwrap());
         let (entries, live) = (site.ledger.entries(), live(site));
@@ -62,20 +61,28 @@ fn end_by_themselves(hit: &[Started]) {
     until("the agents' processes are gone", || (!hit.iter().any(is_running)).then_some(()));
 }
 
-fn kill(site: &mut Site, server: bool) {
-    let ((name, hit), since) = (pin_down(site, server), Instant::now());
+fn named(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Server => "a server",
+        Kind::DatabaseWorker => "a worker with the database",
+        Kind::TokenWorker => "a worker with a token",
+    }
+}
+
+fn kill(site: &mut Site, kind: Kind) {
+    let ((name, hit), since, server) = (pin_down(site, kind), Instant::now(), kind == Kind::Server);
     site.machine(name).kill();
     end_by_themselves(&hit);
     lift_stall(site, name);
     // Workers' agents have no other server to turn to. A worker stays down, so that the others take its work.
     server.then(|| site.machine(name).start());
-    resumes(site, if server { "kill -9 of a server" } else { "kill -9 of a worker" }, since, &hit);
+    resumes(site, &format!("kill -9 of {}", named(kind)), since, &hit);
     (!server).then(|| site.machine(name).start());
 }
 
 /// Its agents go on, and try to write once others have been given their tasks.
-fn freeze(site: &mut Site) {
-    let (name, hit) = pin_down(site, false);
+fn freeze(site: &mut Site, kind: Kind) {
+    let (name, hit) = pin_down(site, kind);
     let (since, machine) =
         (Instant::now(), site.machines.iter().find(|machine| machine.name == name).unwrap());
     match site.database.engine() {
@@ -83,7 +90,7 @@ fn freeze(site: &mut Site) {
         // Nothing can take SQLite's lock from a process that froze with it.
         Engine::Sqlite => site.database.while_locked("", || machine.signal(Signal::STOP)),
     }
-    resumes(site, "a frozen worker", since, &hit);
+    resumes(site, &format!("{} frozen", named(kind)), since, &hit);
     lift_stall(site, name);
     let is_fenced =
         |entry: &Entry| matches!(entry, Entry::Fenced { run } if hit.iter().any(|one| one.run == *run));
@@ -92,11 +99,11 @@ fn freeze(site: &mut Site) {
     end_by_themselves(&hit);
 }
 
-fn cut_off(site: &mut Site) {
-    let ((name, hit), since) = (pin_down(site, false), Instant::now());
+fn cut_off(site: &mut Site, kind: Kind) {
+    let ((name, hit), since) = (pin_down(site, kind), Instant::now());
     site.machine(name).cut_off();
     end_by_themselves(&hit);
-    resumes(site, "a worker cut off", since, &hit);
+    resumes(site, &format!("{} cut off", named(kind)), since, &hit);
     lift_stall(site, name);
     site.machine(name).reconnect();
 }
@@ -144,12 +151,15 @@ pub fn each_in_turn(site: &mut Site, co: &Company) {
         fault(site);
         let_retries_end(site);
     };
-    strike(&|site| kill(site, true));
-    strike(&|site| kill(site, false));
-    strike(&freeze);
+    strike(&|site| kill(site, Kind::Server));
+    for kind in [Kind::DatabaseWorker, Kind::TokenWorker] {
+        strike(&|site| kill(site, kind));
+        strike(&|site| freeze(site, kind));
+    }
+    strike(&|site| cut_off(site, Kind::TokenWorker));
     match engine {
         Engine::Postgres => {
-            strike(&cut_off);
+            strike(&|site| cut_off(site, Kind::DatabaseWorker));
             strike(&crash_postgres);
         }
         Engine::Sqlite => strike(&|site| fill_disk(site, co)),

@@ -80,6 +80,26 @@ fn leases_hold_and_one_that_lapses_is_recovered_once(site: &mut Site, co: &Compa
     site.machine("w2").start();
 }
 
+/// The only slot of every other machine is taken too, and the server's own run is lost with it.
+fn a_token_workers_run_outlives_a_restart_of_its_server(site: &mut Site, co: &Company) {
+    let earlier = site.ledger.starts().len();
+    site.machines.iter().for_each(|machine| std::fs::write(site.ledger.stall(machine.name), "").unwrap());
+    let tasks = [(); 5].map(|()| co.task(&co.agent_with("Agent", None, fields(&site.ledger, &[], 0))));
+    let run = until("it has a run", || {
+        site.ledger.starts().into_iter().skip(earlier).find(|run| run.machine == "w2")
+    });
+    site.machine("b").kill();
+    site.machines.iter().for_each(|machine| std::fs::remove_file(site.ledger.stall(machine.name)).unwrap());
+    site.machine("b").start();
+    until("all are done", || tasks.iter().all(|task| co.status("issues", task) == "done").then_some(()));
+    until("all have ended", || co.board.list(&co.at("live-runs")).is_empty().then_some(()));
+    let run = json!({"id": run.run});
+    assert_eq!(
+        (co.status("heartbeat-runs", &run), co.output(&run)),
+        ("succeeded".into(), "Started on w2\n".into())
+    );
+}
+
 fn a_webhook_is_delivered_once(site: &mut Site, co: &Company) {
     const EVENTS: usize = 40;
     let (runtime, (called, calls)) = (tokio::runtime::Runtime::new().unwrap(), channel());
@@ -157,6 +177,7 @@ pub fn share_one_database() {
         times_are_the_databases,
         a_timer_ticks_once,
         leases_hold_and_one_that_lapses_is_recovered_once,
+        a_token_workers_run_outlives_a_restart_of_its_server,
         a_webhook_is_delivered_once,
         an_open_page_hears_of_a_change_at_the_other_server,
         a_server_that_freezes_in_line_for_a_lock_loses_it,

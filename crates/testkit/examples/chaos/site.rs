@@ -16,8 +16,21 @@ pub const LEASE: Duration = Duration::from_secs(3);
 pub const HUB: &str = "10.77.0.1";
 const DATABASE: &str = "10.77.0.2";
 
-/// Two servers and three workers. On PostgreSQL, each has its clock wrong by this much.
-const MACHINES: [(&str, &str); 5] = [("a", "+0"), ("b", "-1h"), ("w1", "+0"), ("w2", "+1h"), ("w3", "-1h")];
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Server,
+    DatabaseWorker,
+    TokenWorker,
+}
+
+/// On PostgreSQL, each has its clock wrong by this much.
+const MACHINES: [(&str, Kind, &str); 5] = [
+    ("a", Kind::Server, "+0"),
+    ("b", Kind::Server, "-1h"),
+    ("w1", Kind::TokenWorker, "+0"),
+    ("w2", Kind::TokenWorker, "+1h"),
+    ("w3", Kind::DatabaseWorker, "-1h"),
+];
 
 pub fn run(command: &str) {
     assert!(Command::new("sh").args(["-ec", command]).status().unwrap().success(), "{command}");
@@ -32,7 +45,7 @@ pub fn lay_network() {
         "ip link set lo up; ip link add hub address 02:00:00:00:00:01 type bridge; ip link set hub up
          ip address add {HUB}/24 dev hub; ip address add {DATABASE}/24 dev hub"
     ));
-    for (index, (name, _)) in MACHINES.iter().enumerate() {
+    for (index, (name, ..)) in MACHINES.iter().enumerate() {
         run(&format!(
             "ip netns add {name}; ip link add to-{name} master hub up type veth peer name eth0 netns {name}
              ip -n {name} address add {}/24 dev eth0; ip -n {name} link set eth0 up; ip -n {name} link set lo up",
@@ -43,8 +56,10 @@ pub fn lay_network() {
 
 pub struct Machine {
     pub name: &'static str,
-    pub is_server: bool,
+    pub kind: Kind,
     pub address: String,
+    /// The address that it cannot work without.
+    lifeline: String,
     command: Command,
     process: Option<Process>,
     log: PathBuf,
@@ -79,13 +94,16 @@ impl Machine {
         self.process.as_ref().unwrap().signal(signal);
     }
 
-    /// Its packets for the database vanish without a word. It still reaches the servers.
+    /// Its packets for the database, or with a token for its server, vanish without a word.
     pub fn cut_off(&self) {
-        run(&format!("ip -n {} neighbour replace {DATABASE} lladdr 02:00:00:00:00:99 dev eth0", self.name));
+        run(&format!(
+            "ip -n {} neighbour replace {} lladdr 02:00:00:00:00:99 dev eth0",
+            self.name, self.lifeline
+        ));
     }
 
     pub fn reconnect(&self) {
-        run(&format!("ip -n {} neighbour delete {DATABASE} dev eth0", self.name));
+        run(&format!("ip -n {} neighbour delete {} dev eth0", self.name, self.lifeline));
     }
 }
 
@@ -108,25 +126,27 @@ impl Site {
             run(&format!("mount -t tmpfs -o size=256m disk {}", database.folder().display()));
         }
         let (ledger, binaries) = (Ledger::create(), std::env::current_exe().unwrap().with_file_name(".."));
-        let machine = |(index, &(name, skew)): (usize, &(&'static str, &str))| {
-            let is_server = index < 2;
-            let mut command = Command::new("ip");
+        let machine = |(index, &(name, kind, skew)): (usize, &(&'static str, Kind, &str))| {
+            let (mut command, server) = (Command::new("ip"), address(index % 2));
             command.args(["netns", "exec", name]);
-            if is_server {
-                command
+            let url = format!("http://{server}:3100");
+            match kind {
+                Kind::Server => command
                     .arg(binaries.join("paperclip-server"))
-                    .args(["--listen", &format!("{}:3100", address(index))]);
+                    .args(["--listen", &format!("{server}:3100")]),
+                _ => command.arg(binaries.join("paperclip-worker")).args(["--api-url", &url]),
+            };
+            let lifeline = if kind == Kind::TokenWorker {
+                let token = json!({"name": name, "pools": ["default"]});
+                let token = Api::new(&url, Some(BOARD_TOKEN)).post("/worker-tokens", token).ok();
+                command.env("PAPERCLIP_WORKER_TOKEN", token["token"].as_str().unwrap());
+                command.arg("--data-dir").arg(ledger.folder.join(name));
+                server
             } else {
-                command
-                    .arg(binaries.join("paperclip-worker"))
-                    .args(["--api-url", &format!("http://{}:3100", address(index % 2))]);
-            }
-            command.args(database.flags()).args([
-                "--log-format",
-                "json",
-                "--concurrency",
-                &slots.to_string(),
-            ]);
+                command.args(database.flags());
+                DATABASE.to_owned()
+            };
+            command.args(["--log-format", "json", "--concurrency", &slots.to_string()]);
             command
                 .args(["--lease-seconds", &LEASE.as_secs().to_string()])
                 .env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN);
@@ -138,7 +158,7 @@ impl Site {
             }
             let log = ledger.folder.join(format!("{name}.log"));
             let mut machine =
-                Machine { name, is_server, address: address(index), command, process: None, log };
+                Machine { name, kind, address: address(index), lifeline, command, process: None, log };
             machine.start();
             machine
         };
