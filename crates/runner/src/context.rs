@@ -20,6 +20,9 @@ use crate::output::Output;
 
 const MAX_CAUSE_CHARS: usize = 1000;
 
+const LEFT_OUT: &str =
+    "Some output was refused on its way to the server, and is left out. The worker's log says why.\n";
+
 /// A step of a run, which may end the run instead.
 pub(crate) type Step<T> = Result<T, Ending>;
 
@@ -167,8 +170,16 @@ impl Context {
         let (mut outbox, mut receipt) = (self.outbox.lock().await, None);
         outbox.add(lock(&self.output).take_unsent(), lock(&self.session).take());
         while outbox.batches() > left {
-            receipt = Some(self.link.report(Report { run: self.run, progress: outbox.first() }).await?);
-            outbox.confirm_first();
+            match self.link.report(Report { run: self.run, progress: outbox.first() }).await {
+                Err(fault) if fault.kind == FaultKind::Refused => {
+                    tracing::warn!("Part of a transcript is left out. {fault}");
+                    outbox.salvage_first(Entry::Log { text: LEFT_OUT.to_owned() });
+                }
+                reported => {
+                    receipt = Some(reported?);
+                    outbox.confirm_first();
+                }
+            }
         }
         Ok(receipt)
     }
@@ -189,11 +200,18 @@ impl Context {
     /// Returns once the run's end is stored, however long that takes.
     pub(crate) async fn end(&self, ending: Ending) -> Result<(), Fault> {
         let outcome = self.outcome(ending);
-        // A report that is refused must not keep the run from ending.
-        let reported = persist(|| self.send(1)).await;
-        let progress = if reported.is_ok() { self.outbox.lock().await.first() } else { Default::default() };
-        let end = End { run: self.run, outcome, progress };
-        persist(|| self.link.end(end.clone())).await.and(reported.map(drop))
+        persist(|| self.send(1)).await?;
+        let end = End { run: self.run, outcome: outcome.clone(), progress: self.outbox.lock().await.first() };
+        match persist(|| self.link.end(end.clone())).await {
+            // What it printed must not keep it from ending.
+            Err(fault) if fault.kind == FaultKind::Refused => {
+                persist(|| self.send(0)).await?;
+                let bare =
+                    End { run: self.run, outcome: outcome.ending.into(), progress: Default::default() };
+                persist(|| self.link.end(bare.clone())).await
+            }
+            ended => ended,
+        }
     }
 
     fn outcome(&self, mut ending: Ending) -> Outcome {

@@ -17,6 +17,10 @@ const SILENCE: Duration = Duration::from_secs(4);
 /// Longer than a server waits for work, or for its database.
 const LONGEST_CALL: Duration = Duration::from_secs(60);
 
+/// From a proxy, these are about the call. Others, 404 too, can mean that the server is away.
+const FOR_GOOD: [StatusCode; 3] =
+    [StatusCode::BAD_REQUEST, StatusCode::FORBIDDEN, StatusCode::PAYLOAD_TOO_LARGE];
+
 pub struct HttpLink {
     http: reqwest::Client,
     api_url: String,
@@ -81,7 +85,7 @@ impl HttpLink {
             }
             Ok(Failure { error, .. }) => Fault::new(FaultKind::Refused, error),
             Err(_) => Fault::new(
-                FaultKind::Unavailable,
+                if FOR_GOOD.contains(&status) { FaultKind::Refused } else { FaultKind::Unavailable },
                 format_args!(
                     "{url} answered {status}, and not as Paperclip does. Check --api-url, and any proxy in between."
                 ),

@@ -16,6 +16,7 @@ mod network;
 mod options;
 mod outbox;
 mod output;
+mod patience;
 mod program;
 mod redaction;
 mod run;

@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime};
 
 use paperclip_core::control::Object;
 use rustix::fs::{Mode, OFlags};
+use serde_json::Value;
 
 const SYNC_EVERY: Duration = Duration::from_millis(500);
 const MAX_BYTES: u64 = 1024 * 1024;
@@ -27,6 +28,10 @@ pub(crate) struct Keeping {
     pub(crate) login_file: &'static str,
     /// The login's key in that file, if it holds others' too.
     pub(crate) login_key: Option<&'static str>,
+    /// JSON pointers to what a refresh changes. Nothing else is ever copied back.
+    pub(crate) refreshed: &'static [&'static str],
+    /// To what tells one account's login from another's, if anything does.
+    pub(crate) account: Option<&'static str>,
 }
 
 /// A folder of the user that agents run as. The worker may be root, and an agent may have left links and pipes there.
@@ -111,6 +116,22 @@ impl Loan<'_> {
         login
     }
 
+    /// The user's file with the copy's fresh tokens, if it has any for the same account.
+    fn refreshed(&self, original: &Object, copy: &Object) -> Option<Value> {
+        let (before, copy) = (Value::from(original.clone()), Value::from(copy.clone()));
+        let mut after = before.clone();
+        for pointer in self.keeping.refreshed {
+            if let Some((old, new)) =
+                after.pointer_mut(pointer).zip(copy.pointer(pointer).filter(|new| !new.is_null()))
+            {
+                *old = new.clone();
+            }
+        }
+        let is_same_account =
+            self.keeping.account.is_none_or(|account| before.pointer(account) == copy.pointer(account));
+        (is_same_account && after != before).then_some(after)
+    }
+
     pub(crate) fn sync(&self) -> io::Result<()> {
         let name = self.keeping.login_file;
         let Some((users, (text, changed))) =
@@ -120,14 +141,16 @@ impl Loan<'_> {
             self.agents.remove(name);
             return Ok(());
         };
-        let Some(mut original) = Self::parse(&text) else { return Ok(()) };
+        let Some(original) = Self::parse(&text) else { return Ok(()) };
         let (lent, copy) = (self.login_in(&original), self.agents.read(name).ok());
         let copy = copy.filter(|&(_, at)| at <= SystemTime::now());
         match copy.map(|(text, at)| (Self::parse(&text).map(|file| self.login_in(&file)), at)) {
             Some((Some(copy), _)) if copy == lent => Ok(()),
-            Some((Some(refreshed), at)) if at > changed && !refreshed.is_empty() => {
-                original.extend(refreshed);
-                let file = users.write(name, &serde_json::to_string(&original)?)?;
+            Some((Some(copy), at))
+                if at > changed
+                    && let Some(refreshed) = self.refreshed(&original, &copy) =>
+            {
+                let file = users.write(name, &refreshed.to_string())?;
                 file.set_modified(at).and_then(|()| file.sync_all())
             }
             Some((None, at)) if at.elapsed().is_ok_and(|age| age < SYNC_EVERY) => Ok(()),

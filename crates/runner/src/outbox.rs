@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use paperclip_core::control::LogChunk;
+use paperclip_core::control::{Entry, LogChunk, Stream};
 use paperclip_protocol::{Progress, Session};
 
 /// With its last chunk, a report stays under the 1 MiB that proxies usually take.
@@ -49,6 +49,16 @@ impl Outbox {
 
     pub(crate) fn first(&self) -> Progress {
         self.batches.front().cloned().unwrap_or_default()
+    }
+
+    /// The first batch will never be taken as it is. Its text gives way to the `notice`, so that its costs may pass.
+    /// If that has been done before, it is given up.
+    pub(crate) fn salvage_first(&mut self, notice: Entry) {
+        let Some(Progress { chunks, .. }) = self.batches.front_mut() else { return };
+        let is_text = |chunk: &LogChunk| !matches!(chunk.entry, Entry::Usage(_)) && chunk.entry != notice;
+        let Some(first) = chunks.iter().position(is_text) else { return self.confirm_first() };
+        (chunks[first].stream, chunks[first].entry) = (Stream::System, notice.clone());
+        chunks.retain(|chunk| !is_text(chunk));
     }
 
     pub(crate) fn confirm_first(&mut self) {

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use paperclip_core::control::runs::Ending;
+use paperclip_core::control::workers::HAND_IN;
 use paperclip_core::control::{RunId, Uuid, WorkerId};
 use paperclip_protocol::{
     Claim, End, Enrolment, Fault, FaultKind, HeldRun, Lease, Link, Progress, RunRef, Vacancy, Wait, Watch,
@@ -15,9 +17,10 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::context::Context;
+use crate::context::{Context, persist};
 use crate::machine::Machine;
 use crate::network::with_cause;
+use crate::patience::Patience;
 use crate::{adapters, run};
 
 /// The pause after a failure.
@@ -40,13 +43,17 @@ pub struct Worker {
     runs: Mutex<HashMap<RunId, Arc<Context>>>,
     /// It is held from a claim until its runs are in `runs`, so that none of them is taken for a stray.
     claiming: tokio::sync::Mutex<()>,
+    /// When the lease runs out, by this machine's clock.
+    expires: Mutex<Instant>,
+    /// The lease has lapsed and been renewed, so some of `runs` may have been reclaimed.
+    is_in_doubt: AtomicBool,
     claimed: Notify,
     run_ended: Notify,
     /// Why the server will have no more to do with this worker.
     dismissal: OnceLock<Fault>,
     dismissed: CancellationToken,
-    /// The last failure that was logged, until the server answers again.
-    trouble: Mutex<Option<Fault>>,
+    /// The kind of failure that was last logged, until the server answers again.
+    trouble: Mutex<Option<FaultKind>>,
 }
 
 impl Worker {
@@ -75,8 +82,11 @@ impl Worker {
         }
         let (runs, claiming, claimed, run_ended, dismissal, dismissed, trouble) = Default::default();
         let machine = Arc::new(machine);
+        let expires = Mutex::new(Instant::now() + duration);
         Arc::new(Self {
             link,
+            expires,
+            is_in_doubt: AtomicBool::new(false),
             lease,
             machine,
             runs,
@@ -134,7 +144,11 @@ impl Worker {
         self.runs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn trouble(&self) -> MutexGuard<'_, Option<Fault>> {
+    fn expires(&self) -> MutexGuard<'_, Instant> {
+        self.expires.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn trouble(&self) -> MutexGuard<'_, Option<FaultKind>> {
         self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -143,20 +157,29 @@ impl Worker {
         if fault.kind == FaultKind::Dismissed {
             self.dismissal.set(fault).ok();
             self.dismissed.cancel();
-        } else if self.trouble().replace(fault.clone()).as_ref() != Some(&fault) {
+        } else if self.trouble().replace(fault.kind) != Some(fault.kind) {
             tracing::warn!("{fault}");
         }
     }
 
     async fn claim_until(self: &Arc<Self>, leaving: &CancellationToken) {
-        let mut patience = Wait::LONGEST;
+        let mut patience = Patience::default();
         while !leaving.is_cancelled() {
             let free_slots = (self.lease.slots as usize).saturating_sub(self.runs().len());
-            if free_slots == 0 {
+            // The retry of a lost run must be told all that this one has been charged.
+            if free_slots == 0 || self.runs().values().any(|run| run.lost.is_cancelled()) {
                 leaving.run_until_cancelled(self.run_ended.notified()).await;
                 continue;
             }
-            match self.claim(free_slots).await {
+            if Instant::now() >= *self.expires() {
+                leaving.run_until_cancelled(sleep(LOOK_AGAIN / 10)).await;
+                continue;
+            }
+            let is_in_doubt = self.is_in_doubt.load(Ordering::SeqCst) && !self.runs().is_empty();
+            let stepped =
+                if is_in_doubt { self.watch().await.map(|()| true) } else { self.claim(free_slots).await };
+            self.is_in_doubt.fetch_and(stepped.is_err(), Ordering::SeqCst);
+            match stepped {
                 Ok(true) => {}
                 Ok(false) => drop(leaving.run_until_cancelled(self.await_work(&mut patience)).await),
                 Err(fault) => {
@@ -168,27 +191,21 @@ impl Worker {
     }
 
     /// Returns when a claim is worth trying.
-    async fn await_work(&self, patience: &mut Duration) {
+    async fn await_work(&self, patience: &mut Patience) {
         loop {
-            let began = Instant::now();
-            let fault = match self
-                .link
-                .await_work(Wait { pools: self.lease.pools.clone(), patience: *patience })
-                .await
-            {
-                Ok(true) => return,
-                Ok(false) => continue,
+            let (began, wait) =
+                (Instant::now(), Wait { pools: self.lease.pools.clone(), patience: patience.limit() });
+            let fault = match self.link.await_work(wait).await {
+                Ok(is_ready) => {
+                    patience.held_for(began.elapsed());
+                    if is_ready { return } else { continue }
+                }
                 Err(fault) => fault,
             };
             // If the server answers at once, it has not gone. Something in between has lost patience first.
             let (waited, probe) = (began.elapsed(), Enrolment::default());
             if fault.is_transient() && waited >= LOOK_AGAIN / 2 && self.link.enrol(probe).await.is_ok() {
-                *patience = (waited / 2).min(*patience);
-                tracing::warn!(
-                    "A connection that had been idle for {:.1} s was cut, perhaps by a proxy. Nothing is lost, and the worker now asks every {:.1} s.",
-                    waited.as_secs_f64(),
-                    patience.as_secs_f64()
-                );
+                patience.cut_after(waited);
             } else {
                 self.note(fault);
                 sleep(LOOK_AGAIN).await;
@@ -219,8 +236,15 @@ impl Worker {
         self.runs().insert(id, Arc::clone(&context));
         let worker = Arc::clone(self);
         tokio::spawn(async move {
-            // In a task of its own, so that even a panic frees the slot.
-            tokio::spawn(async move { run::execute(&context).await }.instrument(span)).await.ok();
+            let run = context.run;
+            // In a task of its own, so that even a panic ends the run, uses an attempt and frees the slot.
+            if tokio::spawn(async move { run::execute(&context).await }.instrument(span)).await.is_err() {
+                let outcome =
+                    Ending::Failed("Its worker met a fault of its own. See that worker's log.".to_owned())
+                        .into();
+                let end = End { run, outcome, progress: Progress::default() };
+                persist(|| worker.link.end(end.clone())).await.ok();
+            }
             worker.runs().remove(&id);
             worker.run_ended.notify_one();
         });
@@ -255,7 +279,7 @@ impl Worker {
                 Some(_) => {}
                 // Its claim was committed, and the answer was lost. If it has only just ended, this changes nothing.
                 None => {
-                    let (run, outcome) = (RunRef { worker: self.id(), id }, Ending::LeaseLapsed.into());
+                    let (run, outcome) = (RunRef { worker: self.id(), id }, Ending::NeverReceived.into());
                     self.link.end(End { run, outcome, progress: Progress::default() }).await?;
                 }
             }
@@ -268,24 +292,27 @@ impl Worker {
     /// Kills every run when the lease has run out and cannot be renewed, since others may then reclaim them.
     async fn keep_lease(&self) -> Infallible {
         let period = self.lease.duration / 3;
-        let mut expires = Instant::now() + self.lease.duration;
         loop {
             let began = Instant::now();
-            // A worker that was frozen past its lease still gets one try.
-            let deadline = expires.max(began + period.min(LOOK_AGAIN));
+            // A worker that was frozen past its lease still gets one try, which is short if runs are at stake.
+            let is_idle = self.runs().values().all(|run| run.lost.is_cancelled());
+            let last_try = if is_idle { API_TIMEOUT } else { period.min(LOOK_AGAIN) };
+            let deadline = (began + last_try).max(*self.expires());
             match timeout_at(deadline, self.link.renew(self.lease.clone())).await {
                 Ok(Ok(())) => {
                     if self.trouble().take().is_some() {
                         tracing::info!("The worker is in touch again.");
                     }
-                    expires = began + self.lease.duration;
+                    self.is_in_doubt.fetch_or(Instant::now() >= *self.expires(), Ordering::SeqCst);
+                    *self.expires() = began + self.lease.duration;
                     sleep_until(began + period).await;
                     continue;
                 }
                 Ok(Err(fault)) => self.note(fault),
                 Err(_) => {}
             }
-            if Instant::now() >= expires {
+            // A dismissed worker is killing its runs already, and its lease lasts until it has handed them in.
+            if Instant::now() >= *self.expires() && !self.dismissed.is_cancelled() {
                 self.runs().values().for_each(|run| run.lost.cancel());
             }
             sleep((period / 10).min(LOOK_AGAIN)).await;
@@ -302,6 +329,8 @@ impl Worker {
         // The runs of a dismissed worker have no token left to use their grace with.
         self.dismissed.run_until_cancelled(timeout(SHUTDOWN_GRACE, all_ended())).await;
         self.runs().values().for_each(|run| run.kill.cancel());
-        timeout(SHUTDOWN_RECORD, all_ended()).await.ok();
+        timeout(if self.dismissed.is_cancelled() { HAND_IN } else { SHUTDOWN_RECORD }, all_ended())
+            .await
+            .ok();
     }
 }

@@ -41,7 +41,7 @@ pub enum Access {
 pub struct Grant {
     pub path: PathBuf,
     pub access: Access,
-    /// It holds anywhere inside a private folder. Any other may have been led there by a link.
+    /// It holds inside a private folder, if its path says so without a link.
     pub is_deliberate: bool,
 }
 

@@ -208,6 +208,20 @@ async fn a_grant_opens_what_is_private_only_on_purpose() {
 }
 
 #[tokio::test]
+async fn a_link_that_it_leaves_widens_no_grant() {
+    for machine in Machine::all().await {
+        symlink(machine.at("home"), machine.at("home/data/ours/work/inner")).unwrap();
+        symlink(machine.at("home/data"), machine.at("home/out")).unwrap();
+        let mut bounds = machine.granted();
+        let named = ["home/data/ours/work/inner", "home/out"].map(|path| Grant::write(machine.at(path)));
+        bounds.grants.extend(named.map(|grant| Grant { is_deliberate: true, ..grant }));
+        machine
+            .check(&bounds, &[("cat mine", true), ("cat $H/diary", false), ("cat $H/data/token", false)])
+            .await;
+    }
+}
+
+#[tokio::test]
 async fn only_a_guarded_program_reaches_the_users_sockets() {
     let connect = "python3 -c \"import socket; socket.socket(socket.AF_UNIX).connect('$H/tools/daemon')\"";
     let own = "python3 -c \"import socket as s; a = s.socket(s.AF_UNIX); a.bind('own'); a.listen(); s.socket(s.AF_UNIX).connect('own')\"";

@@ -11,6 +11,8 @@ struct State {
     is_down: bool,
     idle_limit: Option<Duration>,
     lossy: Vec<&'static str>,
+    withheld: Vec<&'static str>,
+    refused: Option<&'static str>,
     /// By the last part of their path.
     requests: HashMap<String, usize>,
     connections: Vec<TcpStream>,
@@ -72,8 +74,17 @@ impl Proxy {
                 let number =
                     *state.requests.entry(call.to_owned()).and_modify(|count| *count += 1).or_insert(1);
                 *loses_answer.lock().unwrap() = number % 2 == 1 && state.lossy.contains(&call);
+                if state.withheld.contains(&call) {
+                    return false;
+                }
             }
-            true
+            let is_refused = self.state.lock().unwrap().refused.is_some_and(|words| text.contains(words));
+            if is_refused {
+                (&mut &*client)
+                    .write_all(b"HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
+                    .ok();
+            }
+            !is_refused
         };
         std::thread::scope(|scope| {
             scope.spawn(|| relay(client, server, count));
@@ -95,6 +106,16 @@ impl Proxy {
     /// The server still carries these calls out. The first answer to each is lost, then the third, and so on.
     pub fn lose_answers_to(&self, calls: &[&'static str]) {
         self.state.lock().unwrap().lossy = calls.to_vec();
+    }
+
+    /// These calls never reach the server.
+    pub fn withhold(&self, calls: &[&'static str]) {
+        self.state.lock().unwrap().withheld = calls.to_vec();
+    }
+
+    /// As a firewall does that dislikes these words.
+    pub fn refuse(&self, words: &'static str) {
+        self.state.lock().unwrap().refused = Some(words);
     }
 
     pub fn requests(&self, call: &str) -> usize {

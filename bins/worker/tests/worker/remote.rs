@@ -3,6 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
+use crate::coding::replaying;
 use crate::prelude::*;
 use crate::processes::{LINGER, assert_all_die, lingering};
 
@@ -119,13 +120,46 @@ fn lost_answers_lose_nothing_and_double_nothing(database: TestDatabase) {
 
 fn a_claim_whose_answer_is_lost_is_given_back(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
-    co.set(json!({"retryBackoffMs": 600_000}));
     let (proxy, mut command) = behind_a_proxy(&co);
     proxy.lose_answers_to(&["claim"]);
-    let run = wake(&co, &co.shell_agent("true", json!({})));
+    wake(&co, &co.shell_agent("true", json!({})));
     let _worker = start(command.args(["--lease-seconds", "600"]));
-    assert_eq!(ended(&co, &run)["errorCode"], "lease_lapsed");
-    assert_eq!(co.board.list(&co.at("live-runs")).len(), 1);
+    let [lost] = first_runs(&co);
+    assert_says(&lost["error"], "never reached its worker");
+    proxy.lose_answers_to(&[]);
+    let done = until("it has run", || co.runs().into_iter().find(|run| run["status"] == "succeeded"));
+    assert_eq!(done["attempt"], 1);
+}
+
+fn output_that_a_proxy_refuses_costs_only_itself(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let (proxy, mut command) = behind_a_proxy(&co);
+    proxy.refuse("DROP TABLE");
+    let model = Model::answering(&co, [Answer::Say("DROP TABLE users")]);
+    let run = wake(&co, &agent_on(&co, "Writer", "llm", json!({"baseUrl": model.url, "model": MODEL})));
+    let _worker = start(&mut command);
+    let run = ended(&co, &run);
+    assert_eq!((&run["status"], &run["usageJson"]["outputTokens"]), (&json!("succeeded"), &json!(50)));
+    assert!(co.output(&run).contains("Some output was refused"), "{}", co.output(&run));
+}
+
+fn a_run_that_is_lost_in_a_long_outage_is_charged_once(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let (proxy, mut command) = behind_a_proxy(&co);
+    co.task(&replaying(&co, "A", "claude/sigterm:hang claude/resumed:0 claude/resumed:hang", json!({})));
+    // No report arrives, though its claim does.
+    proxy.withhold(&["report", "end"]);
+    let _worker = start(command.args(["--lease-seconds", "3"]));
+    until("it has printed", || (proxy.requests("report") > 1).then_some(()));
+    proxy.set_down(true);
+    assert_eq!(first_runs::<1>(&co)[0]["errorCode"], "lease_lapsed");
+    proxy.set_down(false);
+    let renewals = proxy.requests("renew");
+    until("it has had time to claim", || (proxy.requests("renew") > renewals + 2).then_some(()));
+    proxy.withhold(&[]);
+    let costs = first_runs::<2>(&co)
+        .map(|run| co.board.reload("heartbeat-runs", &run)["usageJson"]["costCents"].clone());
+    assert_eq!(costs, [0.456, 0.652]);
 }
 
 fn a_proxy_that_cuts_idle_connections_is_named_and_borne(database: TestDatabase) {
@@ -145,5 +179,7 @@ on_both_engines!(
     a_run_outlives_its_servers_absence,
     lost_answers_lose_nothing_and_double_nothing,
     a_claim_whose_answer_is_lost_is_given_back,
+    output_that_a_proxy_refuses_costs_only_itself,
+    a_run_that_is_lost_in_a_long_outage_is_charged_once,
     a_proxy_that_cuts_idle_connections_is_named_and_borne,
 );

@@ -171,18 +171,71 @@ fn a_run_commits_to_its_branch_and_cannot_change_its_users_checkout() {
     );
 }
 
+/// Gives a task in the project `site` to a new agent in the `workspace` sandbox, and returns its first run.
+fn work_on_the_site(co: &TestServer, script: &str) -> Value {
+    let agent = co.shell_agent(script, json!({"sandbox": "workspace"}));
+    let task = co.create(&co.board, json!({"projectId": "site", "assigneeAgentId": id(&agent)})).ok();
+    let runs = format!("/issues/{}/runs", id(&task));
+    until("a run has ended", || co.board.list(&runs).pop().filter(|run| run["finishedAt"].is_string()))
+}
+
+#[test]
+fn a_link_in_the_place_of_the_projects_folder_opens_nothing() {
+    let co = server();
+    let (source, home) = (repository(&co), co.database.home());
+    write(&home.join("diary"), "private words");
+    co.board
+        .post(&co.at("projects"), json!({"name": "Site", "workspace": {"cwd": source.join("site")}}))
+        .ok();
+    let _worker = worker(&co, &[]);
+    work_on_the_site(
+        &co,
+        &format!(
+            "cat {0}/diary; [ -f index ] && cd .. && rm -r site && ln -s {0} site; echo ran",
+            home.display()
+        ),
+    );
+    let [_, second] = first_runs(&co);
+    assert_eq!(second["stdoutExcerpt"], "ran\n");
+}
+
+#[test]
+fn the_users_ignored_files_and_large_files_are_treated_as_theirs_are() {
+    if !has_programs(&["git-lfs"]) {
+        return;
+    }
+    let co = server();
+    let (source, home) = (repository(&co), co.database.home());
+    write(&home.join(".config/git/ignore"), ".env\n");
+    write(&source.join("old.bin"), "old and large\n");
+    let setup = "git lfs install && git lfs track '*.bin' && git add . && git -c user.name=T -c user.email=t@example.com commit -m Large";
+    let mut shell = Command::new("sh");
+    assert!(
+        shell.args(["-c", setup]).current_dir(&source).env("HOME", home).output().unwrap().status.success()
+    );
+    co.board.post(&co.at("projects"), json!({"name": "Site", "workspace": {"cwd": source}})).ok();
+    let _worker = worker(&co, &[]);
+    let run = work_on_the_site(&co, "cat old.bin; echo new >new.bin; echo key >.env");
+    assert_eq!(run["stdoutExcerpt"], "old and large\n", "{}", co.output(&run));
+    assert_eq!(git(&source, &["diff", "--name-only", "main", "paperclip/acm-1-task"]), "new.bin");
+    assert!(git(&source, &["show", "paperclip/acm-1-task:new.bin"]).contains("oid sha256:"));
+}
+
 #[test]
 fn a_coding_agent_is_lent_its_login_and_nothing_else_of_its_users() {
     let co = server();
     let (home, program) = (co.database.home(), co.database.home().join("bin/claude"));
-    write(&home.join(".claude/.credentials.json"), r#"{"claudeAiOauth": "old", "mcpOAuth": "mail"}"#);
+    write(
+        &home.join(".claude/.credentials.json"),
+        r#"{"claudeAiOauth": {"accessToken": "old"}, "mcpOAuth": "mail"}"#,
+    );
     write(&home.join(".claude/settings.json"), "hooks");
     write(
         &program,
         &format!(
             r#"#!/bin/sh
         cd "$CLAUDE_CONFIG_DIR"; cat .credentials.json settings.json {}/.claude/settings.json >&2 2>/dev/null
-        echo '{{"claudeAiOauth": "new"}}' >refreshed; mv refreshed .credentials.json"#,
+        echo '{{"claudeAiOauth": {{"accessToken": "new", "planted": true}}}}' >refreshed; mv refreshed .credentials.json"#,
             home.display()
         ),
     );
@@ -190,10 +243,10 @@ fn a_coding_agent_is_lent_its_login_and_nothing_else_of_its_users() {
     co.set(json!({"retryBackoffMs": 600_000}));
     let _worker = worker(&co, &[]);
     let run = ended(&co, &wake(&co, &agent_on(&co, "A", "claude_local", json!({"command": program}))));
-    assert_eq!(run["stderrExcerpt"], r#"{"claudeAiOauth":"old"}"#);
+    assert_eq!(run["stderrExcerpt"], r#"{"claudeAiOauth":{"accessToken":"old"}}"#);
     let kept: Value =
         std::fs::read_to_string(home.join(".claude/.credentials.json")).unwrap().parse().unwrap();
-    assert_eq!(kept, json!({"claudeAiOauth": "new", "mcpOAuth": "mail"}));
+    assert_eq!(kept, json!({"claudeAiOauth": {"accessToken": "new"}, "mcpOAuth": "mail"}));
 }
 
 /// Whether each program was told to ask for no permissions.

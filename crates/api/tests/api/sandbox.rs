@@ -51,8 +51,16 @@ fn no_agent_widens_its_own_reach(co: TestServer) {
             );
         }
         hire("process", &json!({})).refused(403, "forbidden");
+        hire("http", &json!({"url": co.url})).refused(403, "forbidden");
         hire("codex_local", &json!({})).ok();
     }
+    let far = co.acting_as(&co.agent_with(
+        "Far",
+        None,
+        json!({"pool": "far", "adapterConfig": {"sandbox": "off"}}),
+    ));
+    let hire_in = |pool| far.post(&co.at("agents"), json!({"name": "Hire", "pool": pool}));
+    assert_eq!((hire_in("far").status, hire_in("default").status), (200, 403));
 }
 
 fn end_refused(co: &TestServer, run: &TestRun) {
@@ -76,7 +84,10 @@ fn a_refused_tool_goes_past_the_manager_and_only_approval_allows_it(co: TestServ
         end_refused(&co, &run);
         let [request] = <[_; 1]>::try_from(co.pending()).unwrap();
         assert_eq!(request["grants"], json!({"agentId": id(&engineer), "allowedTools": ["Bash(pytest:*)"]}));
-        assert_says(&request["payload"]["reason"], "`Bash pytest -q`");
+        assert_says(
+            &request["payload"]["reason"],
+            "I may not run pytest.\n\nClaude Code refused Engineer this: `Bash pytest -q`.",
+        );
         co.acting_as(&manager).act("approvals", &request, "approve", json!({})).refused(403, "forbidden");
         co.board.act("approvals", &request, verdict, json!({})).ok();
         assert_eq!(allowed_tools(&co, &engineer), allowed);

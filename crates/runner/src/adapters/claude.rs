@@ -35,6 +35,13 @@ impl Dialect for ClaudeConfig {
         folder: ".claude",
         login_file: ".credentials.json",
         login_key: Some("claudeAiOauth"),
+        refreshed: &[
+            "/claudeAiOauth/accessToken",
+            "/claudeAiOauth/refreshToken",
+            "/claudeAiOauth/expiresAt",
+            "/claudeAiOauth/refreshTokenExpiresAt",
+        ],
+        account: None,
     };
 
     fn program(&self) -> &Program {

@@ -39,8 +39,14 @@ impl Dialect for CodexConfig {
     const PACKAGE: &str = "@openai/codex";
     const PROVIDER: &str = "openai";
     const VARIABLES: &[&str] = &["CODEX_API_KEY", "CODEX_HOME"];
-    const KEEPING: Keeping =
-        Keeping { variable: "CODEX_HOME", folder: ".codex", login_file: "auth.json", login_key: None };
+    const KEEPING: Keeping = Keeping {
+        variable: "CODEX_HOME",
+        folder: ".codex",
+        login_file: "auth.json",
+        login_key: None,
+        refreshed: &["/tokens/id_token", "/tokens/access_token", "/tokens/refresh_token", "/last_refresh"],
+        account: Some("/tokens/account_id"),
+    };
 
     fn program(&self) -> &Program {
         &self.program

@@ -1,5 +1,6 @@
 //! Running git with the agent's rights and within a sandbox, since a repository can name commands for it to run.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -24,6 +25,13 @@ const SETTINGS: [&str; 5] = [
     "gc.auto=0",
     "maintenance.auto=false",
 ];
+
+/// Those of the user's settings that say what is committed, and in what form.
+const LENT: &str = r"^(filter\.lfs\..*|core\.(excludesfile|attributesfile|autocrlf))$";
+
+/// Where git looks if the settings name no other file.
+const USUAL_FILES: [(&str, &str); 2] =
+    [("core.excludesfile", ".config/git/ignore"), ("core.attributesfile", ".config/git/attributes")];
 
 async fn text_of(pipe: Option<impl AsyncRead + Unpin>) -> String {
     let mut bytes = Vec::new();
@@ -66,6 +74,35 @@ impl<'a> Git<'a> {
         sign_commits(context, &mut environment);
         environment.extend([("GIT_TERMINAL_PROMPT".into(), "0".into()), ("LC_ALL".into(), "C".into())]);
         Ok(Self { context, file, environment, confinement, cwd: "/".into() })
+    }
+
+    /// Gives them to a git that has another home. Returns the files that they name.
+    pub(super) async fn lend_settings(&self, environment: &mut Environment) -> Vec<Grant> {
+        let listing = self
+            .try_run(&["config", "--global", "--includes", "-z", "--type=path", "--get-regexp", LENT])
+            .await;
+        let listing = listing.unwrap_or_default();
+        let mut settings: BTreeMap<_, PathBuf> = listing
+            .split('\0')
+            .filter_map(|entry| entry.split_once('\n'))
+            .map(|(key, value)| (key, value.into()))
+            .collect();
+        let home = self.environment.get(OsStr::new("HOME")).map(Path::new);
+        let mut files = Vec::new();
+        for (key, usual) in USUAL_FILES {
+            let file =
+                settings.remove(key).or(home.map(|home| home.join(usual))).filter(|file| file.is_file());
+            settings.extend(file.clone().map(|file| (key, file)));
+            files.extend(file.map(Grant::read));
+        }
+        if !environment.contains_key(OsStr::new("GIT_CONFIG_COUNT")) {
+            environment.insert("GIT_CONFIG_COUNT".into(), settings.len().to_string().into());
+            for (number, (key, value)) in settings.into_iter().enumerate() {
+                environment.insert(format!("GIT_CONFIG_KEY_{number}").into(), key.into());
+                environment.insert(format!("GIT_CONFIG_VALUE_{number}").into(), value.into());
+            }
+        }
+        files
     }
 
     pub(super) fn granted(&self, grants: impl IntoIterator<Item = Grant>) -> Self {

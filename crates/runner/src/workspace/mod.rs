@@ -46,9 +46,11 @@ impl<'a> Workspace<'a> {
                 let home = company_folder(context).join("projects").join(checkout.project_id.to_string());
                 make_folders(context, std::slice::from_ref(&home)).await?;
                 let keeper = Git::new(context, with_users_home, guarded)?;
+                if confinement.home.is_some() {
+                    confinement.grant(keeper.lend_settings(environment).await);
+                }
                 let as_agent = Git::new(context, environment.clone(), confinement.clone())?;
                 let worktree = Worktree::open(context, &keeper, as_agent, &home, checkout).await?;
-                confinement.grant(worktree.grants());
                 (worktree.cwd.clone(), Some(worktree))
             }
             (None, Some(cwd)) => {
@@ -65,7 +67,7 @@ impl<'a> Workspace<'a> {
                 (cwd, None)
             }
         };
-        confinement.grant([Grant::write(&cwd)]);
+        confinement.grant(worktree.as_ref().map_or_else(|| vec![Grant::write(&cwd)], Worktree::grants));
         let workspace = Self { cwd, confinement, worktree };
         let branch = workspace.surroundings().branch;
         environment.insert("PAPERCLIP_WORKSPACE_CWD".into(), workspace.cwd.clone().into());

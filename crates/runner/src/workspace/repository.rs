@@ -14,8 +14,9 @@ use super::git::Git;
 use crate::context::Step;
 
 /// What a commit on a task's branch writes to, besides its worktree's own files. The settings, the hooks and the
-/// user's own branches are not among these. The last is only in a repository that keeps its branches in a table.
-const WRITTEN: [&str; 4] = ["objects", "refs/heads/paperclip", "logs/refs/heads/paperclip", "reftable"];
+/// user's own branches are not among these. The last two are only in some repositories.
+const WRITTEN: [&str; 5] =
+    ["objects", "refs/heads/paperclip", "logs/refs/heads/paperclip", "reftable", "lfs"];
 
 /// Its `git` has the user's logins, to fetch with. So it never looks at files that an agent has written.
 pub(super) struct Repository<'a> {
@@ -74,10 +75,14 @@ impl<'a> Repository<'a> {
         written.map(Grant::write).chain([Grant::read(&self.path)]).collect()
     }
 
-    /// Git removes these when they are empty, and a run could not make them again.
-    pub(super) fn branch_folders(&self) -> Vec<PathBuf> {
+    /// Git removes these when they are empty, or has yet to make them, which a run could not.
+    pub(super) fn needed_folders(&self) -> Vec<PathBuf> {
         let has_files_for_branches = self.path.join("refs/heads").is_dir();
-        WRITTEN[1..3].iter().filter(|_| has_files_for_branches).map(|part| self.path.join(part)).collect()
+        let of_branches = WRITTEN[1..3].iter().filter(|_| has_files_for_branches);
+        of_branches
+            .chain(WRITTEN.last().filter(|_| !self.is_users))
+            .map(|part| self.path.join(part))
+            .collect()
     }
 
     /// What a new branch starts from.

@@ -72,7 +72,7 @@ impl<'a> Worktree<'a> {
         };
         let repository = context.within(Duration::MAX, listing).await?;
         // If this fails, so does the first commit, and that says why.
-        context.machine.make_folders(&repository.branch_folders()).await.ok();
+        context.machine.make_folders(&repository.needed_folders()).await.ok();
         let files = Files::at(&as_agent, &repository, &top, &checkout.branch);
         let files = files.ok_or_else(|| {
             Ending::Obstructed(format!(
@@ -90,7 +90,12 @@ impl<'a> Worktree<'a> {
             repository.path.display()
         ));
 
-        let cwd = Some(top.join(&repository.prefix)).filter(|cwd| cwd.is_dir()).unwrap_or(top);
+        // An agent may have put a link in its place.
+        let is_inside = |cwd: &Path| {
+            cwd.canonicalize().is_ok_and(|cwd| top.canonicalize().is_ok_and(|top| cwd.starts_with(top)))
+        };
+        let cwd =
+            Some(top.join(&repository.prefix)).filter(|cwd| cwd.is_dir() && is_inside(cwd)).unwrap_or(top);
         let (branch, for_review) = (Some(checkout.branch.clone()), checkout.for_review);
         let surroundings = Surroundings { branch, for_review, ..Surroundings::default() };
         let mut worktree = Self { cwd, surroundings, checkout, context, repository, files, folder };

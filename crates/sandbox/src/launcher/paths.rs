@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{FileType, Mode, OFlags, fstat};
 
-use crate::bounds::{Access, Bounds};
+use crate::bounds::{Access, Bounds, Grant};
 
 pub(super) struct Opened {
     pub(super) file: OwnedFd,
@@ -51,10 +51,20 @@ pub(super) fn open_grants(bounds: &Bounds, private: &[PathBuf]) -> Vec<Opened> {
         private.iter().any(|folder| path.starts_with(folder))
             && !own.as_ref().is_some_and(|own| path.starts_with(own))
     };
-    let opened = bounds.grants.iter().filter_map(|grant| {
-        Opened::at(&grant.path, grant.access)
-            .ok()
-            .filter(|opened| grant.is_deliberate || !is_others(&opened.path))
+    let is_named_private =
+        |grant: &Grant| private.iter().chain(&bounds.private).any(|folder| grant.path.starts_with(folder));
+    // The outer one covers it, and lets the program put a link in its place.
+    let is_inside_another = |inner: &Grant| {
+        let holds_it = |outer: &Grant| inner.path.starts_with(&outer.path) && inner.path != outer.path;
+        let is_as_private = |outer: &Grant| is_named_private(outer) == is_named_private(inner);
+        bounds
+            .grants
+            .iter()
+            .any(|outer| outer.access == Access::Write && holds_it(outer) && is_as_private(outer))
+    };
+    let opened = bounds.grants.iter().filter(|grant| !is_inside_another(grant)).filter_map(|grant| {
+        let opened = Opened::at(&grant.path, grant.access).ok()?;
+        (!is_others(&opened.path) || (grant.is_deliberate && is_named_private(grant))).then_some(opened)
     });
     opened.collect()
 }

@@ -59,6 +59,6 @@ impl Writer<'_> {
         let (token, now) = (self.db.worker_token(id)?, self.now());
         workers::revoked(&self.actor, token, now)?.update(self.db)?;
         self.db.notices.add(Notice::Stop);
-        self.db.cut_off_workers(id, now.plus(workers::HAND_IN))
+        self.db.cut_off_workers(id, now)
     }
 }

@@ -1,5 +1,6 @@
 //! Workers, their tokens, and the runs that they hold.
 
+use paperclip_core::control::workers::HAND_IN;
 use paperclip_protocol::HeldRun;
 
 use super::prelude::*;
@@ -18,12 +19,13 @@ impl Db {
         self.all(all.limit(page.limit).offset(page.offset))
     }
 
-    /// Kills the tokens of its live runs, and lets none of its leases last beyond `until`.
-    pub(crate) fn cut_off_workers(&mut self, token: KeyId, until: Timestamp) -> Result<()> {
+    /// Kills the tokens of its live runs, and leaves its live workers the time to hand those in.
+    pub(crate) fn cut_off_workers(&mut self, token: KeyId, now: Timestamp) -> Result<()> {
         let live = runs::table.filter(runs::finished_at.is_null().and(runs::worker_token_id.eq(token.raw())));
         self.execute(delete(tokens::table.filter(tokens::id.eq_any(live.select(runs::id)))))?;
-        let longer = workers::token_id.eq(token.raw()).and(workers::lease_expires_at.gt(until.raw()));
-        self.execute(update(workers::table.filter(longer)).set(workers::lease_expires_at.eq(until.raw())))
+        let (theirs, until) = (workers::token_id.eq(token.raw()), now.plus(HAND_IN));
+        let alive = theirs.and(workers::lease_expires_at.gt(now.raw()));
+        self.execute(update(workers::table.filter(alive)).set(workers::lease_expires_at.eq(until.raw())))
     }
 
     /// Each with the token that it was claimed with.

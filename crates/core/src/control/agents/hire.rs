@@ -160,7 +160,7 @@ pub fn create(turn: &mut Turn, facts: &HireFacts, fields: AgentFields) -> Decide
     }
     if facts.requester.as_ref().is_some_and(|requester| reaches_further(&agent, requester)) {
         return Err(Refusal::forbidden(
-            "A hire that nobody approves may reach no further than you. Give it your own `sandbox`, and no `readPaths`, `writePaths`, `cwd` or `env` that you lack.",
+            "A hire that nobody approves may reach no further than you. Give it your own `pool` and `sandbox`, and no `readPaths`, `writePaths`, `cwd` or `env` that you lack.",
         ));
     }
     turn.insert(agent.clone());

@@ -29,18 +29,24 @@ pub fn move_into_sandbox(turn: &mut Turn, before: &Agent) -> Decided<()> {
 /// Whether a hire could reach files that its requester cannot, and so be the requester's way out.
 pub(super) fn reaches_further(hire: &Agent, requester: &Agent) -> bool {
     let (Some(theirs), Some(own)) = (adapter_of(hire), adapter_of(requester)) else { return false };
-    let (Some(program), bound) = (theirs.program(), sandbox_of(requester, &own)) else { return false };
+    // What it was given on its own machine, it was not given on another.
+    let is_same_pool = hire.pool == requester.pool;
+    let bound = sandbox_of(requester, &own).min(if is_same_pool { Sandbox::Off } else { Sandbox::Guarded });
+    // Even a hire with no program is handed a token, with which it can hire in turn.
+    let Some(program) = theirs.program().filter(|_| theirs.sandbox() <= bound) else {
+        return theirs.sandbox() > bound;
+    };
     let own = own.program();
-    let writes = |path| own.is_some_and(|own| own.write_paths.contains(path));
-    let reads = |path| writes(path) || own.is_some_and(|own| own.read_paths.contains(path));
+    let writes = |path| is_same_pool && own.is_some_and(|own| own.write_paths.contains(path));
+    let reads = |path| writes(path) || (is_same_pool && own.is_some_and(|own| own.read_paths.contains(path)));
     let has_more_paths = !program.write_paths.iter().all(writes) || !program.read_paths.iter().all(reads);
     // A run writes in its `cwd`, and its `env` reaches the git that fetches for it.
     let is_set_apart = program.cwd.is_some() && program.cwd.as_ref() != own.and_then(|own| own.cwd.as_ref())
         || program.env.iter().any(|(name, value)| own.and_then(|own| own.env.get(name)) != Some(value));
     match bound {
         Sandbox::Off => false,
-        Sandbox::Guarded => theirs.sandbox() > bound || has_more_paths,
-        Sandbox::Workspace => theirs.sandbox() > bound || has_more_paths || is_set_apart,
+        Sandbox::Guarded => has_more_paths,
+        Sandbox::Workspace => has_more_paths || is_set_apart,
     }
 }
 

@@ -71,6 +71,12 @@ pub fn ask_to_allow(turn: &mut Turn, facts: &DenialFacts, denials: &[Denial]) ->
         let is_escalated = last.as_ref().is_some_and(Approval::is_awaited);
         // A task that is waiting for something else is not held up by this.
         if is_its_own && (is_escalated || !standing.is_waiting(turn.now)) {
+            // The agent's own question may be about something else.
+            let own = last.as_ref().filter(|last| last.is_awaited() && last.grants.is_none());
+            let asked = own
+                .and_then(|own| own.payload.get("reason")?.as_str())
+                .filter(|asked| !asked.contains(&reason));
+            let reason = asked.map_or(reason.clone(), |asked| format!("{asked}\n\n{reason}"));
             let escalation = Escalation::for_denials(reason, grant);
             return escalate(turn, standing, &facts.chain, last.as_ref(), escalation).map(drop);
         }

@@ -33,6 +33,8 @@ pub enum Ending {
     Unusable(RunError, String),
     /// The worker was shutting down, or was told to stop the run.
     Interrupted,
+    /// The answer to its claim was lost, so nothing was started.
+    NeverReceived,
     LeaseLapsed,
     /// Its provider asked it to wait this long.
     RateLimited(Duration),
@@ -300,6 +302,10 @@ fn record(run: &mut Run, outcome: Outcome, now: Timestamp) {
         Ending::Interrupted => (
             RunStatus::Interrupted,
             Some((RunError::Shutdown, "Its worker shut down. The work is queued again.".to_owned())),
+        ),
+        Ending::NeverReceived => (
+            RunStatus::Interrupted,
+            Some((RunError::Shutdown, "It never reached its worker. The work is queued again.".to_owned())),
         ),
         Ending::RateLimited(_) => (
             RunStatus::Interrupted,

@@ -68,8 +68,7 @@ impl Adapter {
         self.chosen_sandbox().unwrap_or(match self {
             Self::Codex(config) if config.needs_its_own_sandbox() => Sandbox::Off,
             Self::Claude(_) | Self::Codex(_) | Self::Llm(_) => Sandbox::Workspace,
-            Self::Process(_) => Sandbox::Guarded,
-            Self::Http(_) => Sandbox::Off,
+            Self::Process(_) | Self::Http(_) => Sandbox::Guarded,
         })
     }
 
