@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
@@ -22,6 +23,9 @@ use crate::order::{Exit, LAUNCHER_NAME, Order, Program};
 /// How long a launcher gets to kill what is left. Only a process that is stuck in the kernel takes longer.
 const KILLING: Duration = Duration::from_secs(10);
 
+/// By then the program has usually started, and so does not wait for a core.
+const RESTOCK_AFTER: Duration = Duration::from_millis(3);
+
 #[derive(Debug, Clone, Copy)]
 pub struct User {
     pub uid: u32,
@@ -35,7 +39,11 @@ pub struct Sandbox {
     pub user: Option<User>,
     /// None where no launcher works.
     pub means: Option<Means>,
+    /// A launcher that waits for its order. Loading this binary is most of what the sandbox adds to a start.
+    spare: Arc<Mutex<Option<Launcher>>>,
 }
+
+type Launcher = (Child, UnixStream);
 
 impl Sandbox {
     /// It stays this binary even after an upgrade has replaced the file.
@@ -43,14 +51,14 @@ impl Sandbox {
 
     /// Finds out what the kernel offers, by trying it.
     pub async fn probe(launcher: &Path, user: Option<User>) -> Self {
-        let sandbox = Self { launcher: launcher.to_owned(), user, means: None };
+        let sandbox = Self { launcher: launcher.to_owned(), user, means: None, spare: Arc::default() };
         let asked = async {
             let (mut child, socket) = sandbox.launch(&Order::Probe, None).ok()?;
             child.wait().await.ok()?;
             serde_json::from_reader(socket).ok()
         };
         let means = if cfg!(target_os = "linux") { asked.await } else { None };
-        Self { launcher: launcher.to_owned(), user, means }
+        Self { launcher: launcher.to_owned(), user, means, spare: Arc::default() }
     }
 
     pub fn can_confine(&self) -> bool {
@@ -61,8 +69,29 @@ impl Sandbox {
     /// its process group does.
     pub async fn start(&self, program: Program, bounds: Option<Bounds>) -> io::Result<Process> {
         let sandbox = self.clone();
+        if bounds.is_some() && self.means.is_some() {
+            tokio::spawn(self.clone().restock());
+        }
         // It blocks until a program is loaded, which would hold up every other run and request on this thread.
         spawn_blocking(move || sandbox.start_blocking(program, bounds)).await?
+    }
+
+    fn spare(&self) -> MutexGuard<'_, Option<Launcher>> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn restock(self) {
+        tokio::time::sleep(RESTOCK_AFTER).await;
+        spawn_blocking(move || {
+            // Under the lock, so that a burst of starts wastes none.
+            let mut spare = self.spare();
+            *spare = spare.take().or_else(|| self.new_launcher().ok());
+        });
+    }
+
+    fn new_launcher(&self) -> io::Result<Launcher> {
+        let (ours, theirs) = UnixStream::pair()?;
+        Ok((self.command(&self.launcher).arg0(LAUNCHER_NAME).stdin(OwnedFd::from(theirs)).spawn()?, ours))
     }
 
     fn start_blocking(&self, program: Program, bounds: Option<Bounds>) -> io::Result<Process> {
@@ -97,11 +126,12 @@ impl Sandbox {
         command
     }
 
-    fn launch(&self, order: &Order, stdin: Option<OwnedFd>) -> io::Result<(Child, UnixStream)> {
+    fn launch(&self, order: &Order, stdin: Option<OwnedFd>) -> io::Result<Launcher> {
         let mut line = serde_json::to_vec(order)?;
         line.push(b'\n');
-        let (mut ours, theirs) = UnixStream::pair()?;
-        let child = self.command(&self.launcher).arg0(LAUNCHER_NAME).stdin(OwnedFd::from(theirs)).spawn()?;
+        let mut spare = self.spare().take();
+        spare.take_if(|(child, _)| !matches!(child.try_wait(), Ok(None)));
+        let (child, mut ours) = spare.map_or_else(|| self.new_launcher(), Ok)?;
 
         let mut room = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let (mut attached, files) =

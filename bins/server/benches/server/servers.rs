@@ -68,7 +68,10 @@ impl Server for Ours {
         command.env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN).env_remove("LD_LIBRARY_PATH");
         time(|| {
             let process = self.process.insert(Process::start_hearing(&mut command, |line| {
-                (!line.contains(" INFO ") && !line.starts_with("Sign in")).then(|| eprintln!("{line}"));
+                (!line.contains(" INFO ")
+                    && !line.starts_with("Sign in")
+                    && !line.starts_with("The database"))
+                .then(|| eprintln!("{line}"));
             }));
             self.url = process.greeting.rsplit(' ').next().unwrap().to_owned();
             self.board().get("/health")

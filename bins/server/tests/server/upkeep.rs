@@ -86,8 +86,11 @@ fn an_instance_moves_to_postgres_whole() {
     co.board.act("agents", &agent, "pause", json!({})).ok();
     until("the run has ended", || (!co.runs()[0]["finishedAt"].is_null()).then_some(()));
     let state = |co: &Company| {
-        ["org", "issues", "activity", "heartbeat-runs", "secrets"].map(|list| co.board.get(&co.at(list)))
+        let lists =
+            ["org", "issues", "activity", "heartbeat-runs", "secrets"].map(|list| co.board.get(&co.at(list)));
+        (lists, co.board.get("/worker-tokens"))
     };
+    co.board.post("/worker-tokens", json!({"name": "Shed", "pools": ["gpu"], "companyIds": [co.id]})).ok();
     let before = state(&co);
     assert!(upkeep(&["copy-to-postgres"], flags.clone()).unwrap_err().contains("still running"));
     old.stop(Signal::TERM);

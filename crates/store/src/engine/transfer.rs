@@ -126,7 +126,7 @@ pub fn copy_to_postgres(database: &Path, url: &str, mut copied: impl FnMut(&str,
         }
         target.transaction(|target| {
             target.batch_execute(postgres::LOCK_INSTANCE)?;
-            let used = "SELECT (SELECT count(*) FROM companies) + (SELECT count(*) FROM board_tokens)";
+            let used = "SELECT (SELECT count(*) FROM companies) + (SELECT count(*) FROM board_tokens) + (SELECT count(*) FROM worker_tokens)";
             if sql::<BigInt>(used).get_result::<i64>(target)? > 0 {
                 return Err(Error::Setup("The PostgreSQL database is already in use. Name an empty one.".to_owned()));
             }

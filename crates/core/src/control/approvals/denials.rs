@@ -53,8 +53,10 @@ fn reason(agent: &Agent, denials: &[Denial], rules: &[String]) -> String {
     let mut attempts: Vec<_> = denials.iter().map(|denial| quoted(&denial.attempt)).collect();
     attempts.dedup();
     let way_out = match rules {
-        [] => "No entry of `allowedTools` lifts this. Look for a `deny` rule or a hook in the project's or the machine's Claude Code settings, or say how else to go on.".to_owned(),
-        _ => format!("Approving allows it {} from now on.", rules.iter().map(quoted).collect::<Vec<_>>().join(", ")),
+        [] => {
+            "No entry of `allowedTools` lifts this. Look for a `deny` rule or a hook in the project's or the machine's Claude Code settings, or say how else to go on."
+        }
+        _ => "Only the board can allow it.",
     };
     format!("Claude Code refused {} this: {}. {way_out}", agent.name, attempts.join(", "))
 }

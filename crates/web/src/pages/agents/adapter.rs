@@ -126,6 +126,10 @@ impl AdapterForm {
         SANDBOXES.iter().map(|(sandbox, about)| Choice::new(sandbox, about)).collect()
     }
 
+    pub(in crate::pages) fn unchosen_sandbox(&self) -> &'static str {
+        if self.kind.has_files() && self.sandbox.is_none() { "None yet" } else { "The default" }
+    }
+
     pub(in crate::pages) fn about_sandbox(&self) -> Option<&'static str> {
         SANDBOXES.iter().find(|(sandbox, _)| Some(*sandbox) == self.sandbox).map(|&(_, about)| about)
     }
