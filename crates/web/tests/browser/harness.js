@@ -39,7 +39,7 @@ export function client(url, token) {
 async function startServer(folder, listen) {
   // Nothing is on its PATH or in its environment, so it can find no model's program and no key.
   const env = { PATH: folder, HOME: folder, PAPERCLIP_BOARD_TOKEN: TOKEN };
-  const child = spawn(process.env.SERVER, ["--data-dir", folder, "--listen", listen], { env, stdio: ["ignore", "ignore", "pipe"] });
+  const child = spawn(process.env.SERVER, ["--data-dir", join(folder, "data"), "--listen", listen], { env, stdio: ["ignore", "ignore", "pipe"] });
   const exited = once(child, "exit");
   const [greeting] = await once(createInterface(child.stderr), "line");
   assert.match(greeting, /^Paperclip is listening on /);
