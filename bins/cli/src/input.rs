@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, anyhow, ensure};
-use paperclip_core::control::{Amount, Cents};
+use paperclip_core::control::{Amount, Cents, Place, Side};
 use serde_json::Value;
 
 /// No route takes more.
@@ -58,6 +58,14 @@ pub(crate) fn setting(pair: &str) -> Result<(String, Value)> {
     let (key, value) =
         pair.split_once('=').ok_or_else(|| anyhow!("Write KEY=VALUE, such as timeoutSec=60."))?;
     Ok((key.to_owned(), value.parse().unwrap_or_else(|_| value.into())))
+}
+
+/// `PATH:LINE`.
+pub(crate) fn place(argument: &str) -> Result<Place> {
+    let parts =
+        argument.rsplit_once(':').and_then(|(path, line)| Some((path.to_owned(), line.parse().ok()?)));
+    let (path, line) = parts.ok_or_else(|| anyhow!("Write PATH:LINE, such as src/main.rs:12."))?;
+    Ok(Place { path, line, side: Side::New, text: None })
 }
 
 /// Leaves out the fields whose flags were not given, since a null would clear them.

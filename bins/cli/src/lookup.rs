@@ -173,6 +173,24 @@ impl Session {
         wanted.map(|wanted| Ok(self.find::<Project>("projects", wanted)?.id)).transpose()
     }
 
+    /// `none` names none, unless one is called that.
+    pub(crate) fn find_or_none<T: Named + serde::de::DeserializeOwned>(
+        &self,
+        list: &str,
+        wanted: &str,
+    ) -> Result<Option<T>> {
+        self.find(list, wanted)
+            .map(Some)
+            .or_else(|error| if wanted.eq_ignore_ascii_case("none") { Ok(None) } else { Err(error) })
+    }
+
+    pub(crate) fn project_or_only(&self, wanted: Option<&str>) -> Result<Option<Project>> {
+        match wanted {
+            Some(wanted) => self.find_or_none("projects", wanted),
+            None => Ok(projects::only(self.all::<Project>(&self.at("projects")?)?.iter()).cloned()),
+        }
+    }
+
     /// By identifier, number or id. Inside a run, its own task is the default.
     pub(crate) fn task(&self, wanted: Option<&str>) -> Result<Reply<IssueView>> {
         let wanted = wanted.map(str::to_owned).or_else(|| of_this_run("PAPERCLIP_TASK_ID"));

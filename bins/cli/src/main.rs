@@ -21,11 +21,12 @@ use crate::session::{Options, Session};
 
 const EXAMPLES: &str = "\
 Examples:
-  paperclip company create Acme --budget 20
+  paperclip company create Acme --folder . --check \"npm test\" --goal \"Add a --quiet flag\"
   paperclip agent create CEO --role ceo --adapter claude_local
-  paperclip goal create \"Write a guide to our product\"
   paperclip status
   paperclip approval approve
+  paperclip issue diff 1
+  paperclip issue land 1
 
 Exit codes: 1 refused or failed, 2 bad usage, 3 not found, 4 not allowed, 5 no server";
 

@@ -60,12 +60,13 @@ pub(crate) fn cap(cents: Amount) -> String {
 pub(crate) fn state(status: impl Display) -> String {
     let (word, plain) = (status.to_string(), Style::new());
     let colour = match word.as_str() {
-        "active" | "achieved" | "approved" | "done" | "verified" | "succeeded" | "completed" | "ok" => {
-            plain.green()
-        }
-        "running" | "in_progress" => plain.cyan(),
+        "active" | "achieved" | "approved" | "done" | "verified" | "succeeded" | "completed" | "ok"
+        | "landed" => plain.green(),
+        "running" | "in_progress" | "checking" | "landing" => plain.cyan(),
         "paused" | "pending" | "pending_approval" | "revision_requested" | "in_review" | "blocked"
-        | "waiting" | "warning" | "scheduled_retry" | "interrupted" => plain.yellow(),
+        | "waiting" | "warning" | "scheduled_retry" | "interrupted" | "ready" | "pull_request" => {
+            plain.yellow()
+        }
         "error" | "failed" | "timed_out" | "rejected" | "stalled" | "hard_stop" => plain.red(),
         "cancelled" | "terminated" | "archived" | "backlog" | "parked" | "closed" => plain.dim(),
         _ => plain,
@@ -104,6 +105,8 @@ pub(crate) fn add_comments(sheet: &mut Sheet, comments: &[Comment], roster: &Ros
     for comment in comments {
         let author =
             roster.name_or(comment.author_agent_id, comment.author_user_id.as_deref().unwrap_or("Paperclip"));
-        sheet.passage(&format!("{author} commented, {}", ago(comment.created_at)), Some(&comment.body));
+        let place = comment.place.as_ref().map(|place| format!(" on {place}")).unwrap_or_default();
+        sheet
+            .passage(&format!("{author} commented{place}, {}", ago(comment.created_at)), Some(&comment.body));
     }
 }

@@ -63,7 +63,7 @@ enum Command {
     CopyToPostgres(upkeep::CopyArgs),
     /// One run of one of the demo's agents
     #[command(hide = true)]
-    DemoAgent { tree: std::path::PathBuf },
+    DemoAgent { tree: std::path::PathBuf, copy: Option<std::path::PathBuf> },
 }
 
 #[tokio::main]
@@ -135,7 +135,7 @@ fn main() -> ExitCode {
         Some(Command::Backup(args)) => upkeep::back_up(args),
         Some(Command::Restore(args)) => upkeep::restore(args),
         Some(Command::CopyToPostgres(args)) => upkeep::copy_to_postgres(args),
-        Some(Command::DemoAgent { tree }) => paperclip_demo::act(tree),
+        Some(Command::DemoAgent { tree, copy }) => paperclip_demo::act(tree, copy.as_deref()),
     };
     log.conclude("paperclip-server", outcome)
 }

@@ -40,6 +40,8 @@ words! {
         OnDemand = "on_demand",
         /// Its timer ticked.
         HeartbeatTimer = "heartbeat_timer",
+        /// Its finished files failed their check, or clash with other work.
+        IssueSentBack = "issue_sent_back",
     }
 }
 

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::audit::{Figures, Part, parts, survey};
+use crate::audit::{Figures, Part, REPORTS, make_copy, parts, survey};
 
 pub(crate) const SCRIPTED: &str = "A script, not a model.";
 pub(crate) const LEAD: &str = "lead";
@@ -53,7 +53,17 @@ struct Script<'a> {
     company: String,
 }
 
-pub fn act(tree: &Path) -> Result<()> {
+/// Into the task's folder, where every run on a task starts.
+fn write_report(name: &str, title: &str, figures: &Figures) -> Result<()> {
+    std::fs::create_dir_all(REPORTS)?;
+    Ok(std::fs::write(format!("{REPORTS}/{name}.md"), format!("# {title}\n\n```\n{figures}```\n"))?)
+}
+
+/// `copy` is the project's folder, which the first run makes. A company of format 1 has none.
+pub fn act(tree: &Path, copy: Option<&Path>) -> Result<()> {
+    if let Some(copy) = copy.filter(|copy| !copy.exists()) {
+        make_copy(tree, copy).with_context(|| format!("{} cannot be made", copy.display()))?;
+    }
     let variable = |name| {
         std::env::var(name)
             .with_context(|| format!("{name} is not set. Only `paperclip-server demo` starts this"))
@@ -143,7 +153,10 @@ impl Script<'_> {
     /// The CEO, about its task.
     fn report(&self, task: &Issue) -> Result<()> {
         if !self.briefing.children.is_empty() {
-            return self.sum_up(task, |total| format!("Audit of {}\n{total}", self.tree.display()));
+            let title = format!("Audit of {}", self.tree.display());
+            return self.sum_up(task, |total| {
+                write_report("README", &title, &total).map(|()| format!("{title}\n{total}"))
+            });
         }
         let Some(lead) = self.team(LEAD, &[LEAD_NAME.to_owned()])?.pop() else { return Ok(()) };
         self.delegate(task, lead, "Audit the tree", task.description.clone().unwrap_or_default())
@@ -153,7 +166,7 @@ impl Script<'_> {
         let plan: Plan = data_in(task.description.as_deref())?;
         let (parts, delegated) = (parts(&plan.folders), self.briefing.children.len());
         if delegated >= parts.len() {
-            return self.sum_up(task, |total| with_data(&total, &total));
+            return self.sum_up(task, |total| Ok(with_data(&total, &total)));
         }
         let names: Vec<_> = analyst_names(plan.analysts).collect();
         let team = self.team(ANALYST, &names)?;
@@ -177,6 +190,7 @@ impl Script<'_> {
             return self.update(task, json!({"status": "blocked", "comment": "Do hidden files count?"}));
         }
         let figures = Figures::measure(self.tree, &part);
+        write_report(&task.identifier.to_lowercase(), &part.to_string(), &figures)?;
         self.finish(task, &with_data(&figures, &figures))
     }
 
@@ -246,7 +260,7 @@ impl Script<'_> {
     }
 
     /// Finishes a task with the sum of its children's results, once they are all in.
-    fn sum_up(&self, task: &Issue, write: impl FnOnce(Figures) -> String) -> Result<()> {
+    fn sum_up(&self, task: &Issue, write: impl FnOnce(Figures) -> Result<String>) -> Result<()> {
         if self.briefing.children.iter().any(|child| child.status.is_open()) {
             return Ok(());
         }
@@ -254,7 +268,7 @@ impl Script<'_> {
         for child in &self.briefing.children {
             total.add(data_in(child.result.as_deref())?);
         }
-        self.finish(task, &write(total))
+        self.finish(task, &write(total)?)
     }
 
     fn finish(&self, task: &Issue, result: &str) -> Result<()> {

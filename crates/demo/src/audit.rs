@@ -7,8 +7,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// The demo's own data folder starts with this, in case it lies inside the tree.
-pub(crate) const SCRATCH_PREFIX: &str = "paperclip-demo-data-";
+/// The demo's own folders start with this, in case they lie inside the tree.
+pub(crate) const SCRATCH_PREFIX: &str = "paperclip-demo-scratch-";
+
+/// Where the report goes, in the copy of the tree.
+pub(crate) const REPORTS: &str = "paperclip-audit";
+
+const MAX_COPIED: usize = 2000;
+const MAX_COPIED_BYTES: u64 = 256 * 1024;
 
 const MARK: &[u8] = b"TODO";
 const LARGEST: usize = 5;
@@ -28,6 +34,25 @@ fn files(tree: &Path) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> {
     wanted.map(move |entry| {
         entry.map(|entry| entry.path().strip_prefix(tree).unwrap_or(entry.path()).to_owned())
     })
+}
+
+/// Of its first small files, so that naming a home folder does not fill a disk. It appears whole or not at all.
+pub(crate) fn make_copy(tree: &Path, copy: &Path) -> io::Result<()> {
+    let draft = tempfile::TempDir::with_prefix_in(SCRATCH_PREFIX, copy.parent().unwrap_or(copy))?;
+    let is_small =
+        |file: &PathBuf| tree.join(file).metadata().is_ok_and(|file| file.len() <= MAX_COPIED_BYTES);
+    for file in files(tree).flatten().filter(is_small).take(MAX_COPIED) {
+        let to = draft.path().join(&file);
+        std::fs::create_dir_all(to.parent().unwrap_or(&to))?;
+        // The report counts what cannot be read.
+        std::fs::copy(tree.join(file), to).ok();
+    }
+    // The tree's own rules might hide the report.
+    std::fs::create_dir_all(draft.path().join(REPORTS))?;
+    let mut ignored = std::fs::read(draft.path().join(".gitignore")).unwrap_or_default();
+    ignored.extend(format!("\n!/{REPORTS}/\n!/{REPORTS}/*\n").bytes());
+    std::fs::write(draft.path().join(".gitignore"), ignored)?;
+    std::fs::rename(draft.keep(), copy)
 }
 
 fn top_folder(file: &Path) -> Option<String> {

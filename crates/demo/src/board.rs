@@ -4,27 +4,35 @@ use std::io::{BufRead, BufReader, Write};
 
 use anyhow::{Context, Result, bail};
 use paperclip_client::Client;
-use paperclip_core::control::view::{AgentView, IssueRow};
+use paperclip_core::control::view::{AgentView, ChangesView, IssueRow};
 use paperclip_core::control::*;
 use serde_json::{Value, json};
 use termtree::Tree;
+
+use crate::audit::REPORTS;
 
 struct Board<'a> {
     api: &'a Client,
     company: String,
     approve_all: bool,
+    is_landing: bool,
     last_tree: String,
 }
 
-/// Stays until the company has achieved its goal.
+/// Stays until the company has achieved its goal, and its report has landed.
 pub(crate) fn preside(api: &Client, company: CompanyId, tree: &str, approve_all: bool) -> Result<()> {
     say(&format!(
         "A throw-away company will audit {tree}.\nIts agents are scripts, not models. Each run is a real process that calls {}.",
         api.url()
     ))?;
 
-    let mut board =
-        Board { api, company: format!("/companies/{company}"), approve_all, last_tree: String::new() };
+    let mut board = Board {
+        api,
+        company: format!("/companies/{company}"),
+        approve_all,
+        is_landing: false,
+        last_tree: String::new(),
+    };
 
     // The stream is taken up again if it times out while a question waits for its answer.
     let mut last_event = "0".to_owned();
@@ -49,7 +57,7 @@ pub(crate) fn preside(api: &Client, company: CompanyId, tree: &str, approve_all:
 }
 
 impl Board<'_> {
-    /// Returns whether the goal has been achieved.
+    /// Returns whether the demo is over.
     fn follow(&mut self, activity: &Activity) -> Result<bool> {
         let detail = |name: &str| activity.details.get(name).and_then(Value::as_str).unwrap_or_default();
         match activity.action.as_str() {
@@ -65,30 +73,71 @@ impl Board<'_> {
                 ))?;
             }
             "agent.hired" => say(&format!("{} is hired.", detail("name")))?,
-            "issue.created" | "issue.updated" => self.draw()?,
             "agent.error" => bail!("{} failed. {}", detail("name"), printable(detail("errorReason"))),
             "goal.stalled" => bail!("The CEO could not move the goal on."),
-            "goal.achieved" => {
-                let tasks = self.tasks()?;
-                let report = tasks
-                    .iter()
-                    .find(|task| task.parent_id.is_none())
-                    .and_then(|task| task.result.as_deref());
+            "goal.achieved" => return self.offer_to_land().map(|lands| !lands),
+            "issue.landed" => {
+                let projects: Vec<Project> = self.api.get(&format!("{}/projects", self.company))?;
+                let copy =
+                    projects.into_iter().find_map(|project| project.workspace?.cwd).unwrap_or_default();
                 say(&format!(
-                    "\nThe goal is achieved. The CEO's report:\n\n{}",
-                    report.context("The CEO left no report")?.trim_end()
+                    "It has landed in {copy}/{REPORTS}. That copy of the tree is yours to delete."
                 ))?;
                 return Ok(true);
             }
+            "issue.updated" if self.is_landing => {
+                let changes: ChangesView =
+                    self.api.get(&format!("/issues/{}/changes", activity.entity_id))?;
+                changes.obstacle.map_or(Ok(()), |cause| Err(anyhow::anyhow!(printable(&cause))))?;
+            }
+            "issue.created" | "issue.updated" => self.draw()?,
             _ => {}
         }
         Ok(false)
+    }
+
+    /// Returns whether the board wants it.
+    fn offer_to_land(&mut self) -> Result<bool> {
+        let task = self
+            .tasks()?
+            .into_iter()
+            .find(|task| task.parent_id.is_none())
+            .context("The CEO left no report")?;
+        say(&format!(
+            "\nThe goal is achieved. The CEO's report:\n\n{}",
+            task.result.unwrap_or_default().trim_end()
+        ))?;
+        let changes: ChangesView = self.api.get(&format!("/issues/{}/changes", task.id))?;
+        let files = changes
+            .diff
+            .files
+            .iter()
+            .map(|file| format!("\n  {} +{} -{}", file.path, file.additions, file.deletions));
+        let check = changes.check.as_ref().map_or("did not run", Check::verdict);
+        say(&format!(
+            "\n{} is ready to land in a copy of the tree. Its check {check}.{}",
+            task.identifier,
+            String::from_iter(files)
+        ))?;
+        self.is_landing = is_yes(&self.ask("Land it? [Y/n]")?);
+        if self.is_landing {
+            self.api.post::<Value>(&format!("/issues/{}/land", task.id), json!({}))?;
+        }
+        Ok(self.is_landing)
+    }
+
+    fn ask(&self, question: &str) -> Result<String> {
+        if self.approve_all { say("Approved (--yes).").map(|()| "y".to_owned()) } else { ask(question) }
     }
 
     fn review(&mut self, id: ApprovalId) -> Result<()> {
         let request: Approval = self.api.get(&format!("/approvals/{id}"))?;
         let field = |name: &str| request.payload.get(name).and_then(Value::as_str).unwrap_or_default();
         let who = self.name(request.requesting_agent_id)?;
+        // Only a worker's trouble, such as a missing git, is escalated by no agent.
+        if request.kind == ApprovalType::Escalation && request.trigger == Trigger::System {
+            bail!("{}", printable(field("reason")));
+        }
         if request.reviewer_kind == ReviewerKind::Agent {
             let (task, manager) = (field("identifier"), self.name(request.reviewer_agent_id)?);
             return say(&match request.kind {
@@ -124,10 +173,9 @@ impl Board<'_> {
             _ => format!("\n{who} asks for a decision on {}", request.headline()),
         })?;
 
-        let answer =
-            if self.approve_all { say("Approved (--yes).").map(|()| "y".to_owned()) } else { ask() }?;
+        let answer = self.ask("Approve? [Y/n, or type a note to send it back]")?;
         let (verdict, note) = match answer.to_lowercase().as_str() {
-            "" | "y" | "yes" => ("approve", None),
+            answer if is_yes(answer) => ("approve", None),
             "n" | "no" | "q" => bail!("You turned the request down, which ends the demo."),
             _ => ("request-revision", Some(answer)),
         };
@@ -174,8 +222,12 @@ impl Board<'_> {
     }
 }
 
-fn ask() -> Result<String> {
-    write!(std::io::stdout(), "Approve? [Y/n, or type a note to send it back] ")?;
+fn is_yes(answer: &str) -> bool {
+    matches!(answer.to_lowercase().as_str(), "" | "y" | "yes")
+}
+
+fn ask(question: &str) -> Result<String> {
+    write!(std::io::stdout(), "{question} ")?;
     std::io::stdout().flush()?;
     let mut answer = String::new();
     if std::io::stdin().read_line(&mut answer)? == 0 {

@@ -6,11 +6,13 @@ use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::policies::PolicyFields;
+use paperclip_core::control::projects::ProjectFields;
 use paperclip_core::control::*;
 use paperclip_store::{Result, Writer};
 use serde_json::json;
 
 use crate::agents::{LEAD, SCRIPTED};
+use crate::audit::{REPORTS, SCRATCH_PREFIX};
 
 /// The folder's full path.
 fn checked(folder: &str) -> Decided<String> {
@@ -26,7 +28,7 @@ fn checked(folder: &str) -> Decided<String> {
     usable.map(str::to_owned).ok_or_else(|| refuse("is not a folder, or its path is not UTF-8".to_owned()))
 }
 
-/// A CEO, a policy and a goal. The CEO does the rest.
+/// A CEO, a policy, a goal and a project. The CEO does the rest.
 pub fn found(writer: &mut Writer, folder: &str) -> Result<CompanyId> {
     let tree = checked(folder)?;
     let program = std::env::current_exe().map_err(|error| {
@@ -36,7 +38,9 @@ pub fn found(writer: &mut Writer, folder: &str) -> Result<CompanyId> {
         writer.create_company(CompanyFields { name: Some("Audit".into()), ..Default::default() })?;
     let company = company.company.id;
 
-    let adapter = [("command", json!(program.to_string_lossy())), ("args", json!(["demo-agent", tree]))];
+    let copy = std::env::temp_dir().join(format!("{SCRATCH_PREFIX}{company}")).to_string_lossy().into_owned();
+    let adapter =
+        [("command", json!(program.to_string_lossy())), ("args", json!(["demo-agent", tree, copy]))];
     let ceo = AgentFields {
         name: Some("CEO".into()),
         role: Some("ceo".into()),
@@ -58,6 +62,13 @@ pub fn found(writer: &mut Writer, folder: &str) -> Result<CompanyId> {
         level: Some(GoalLevel::Company),
         ..GoalFields::default()
     };
-    writer.create_goal(company, goal)?;
+    let check_command = Some(format!("grep '^Files: ' {REPORTS}/*.md"));
+    let project = ProjectFields {
+        name: Some("A copy of the tree".into()),
+        goal_id: Some(Some(writer.create_goal(company, goal)?.id)),
+        workspace: Some(Some(Workspace { cwd: Some(copy), check_command, ..Workspace::default() })),
+        ..ProjectFields::default()
+    };
+    writer.create_project(company, project)?;
     Ok(company)
 }

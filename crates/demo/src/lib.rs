@@ -1,6 +1,6 @@
 //! A throw-away company that audits a source tree, with scripts in the place of models.
 //!
-//! Its agents start the running binary as `demo-agent TREE`, which must call [`act`]. This crate serves the
+//! Its agents start the running binary as `demo-agent TREE COPY`, which must call [`act`]. This crate serves the
 //! workspace's binaries, and is not a stable API.
 
 mod agents;

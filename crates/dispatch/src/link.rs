@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use paperclip_core::control::projects::Checkout;
 use paperclip_core::control::{RefusalKind, workers};
 use paperclip_protocol::{
-    Brief, Claimed, End, Enrolment, Fault, FaultKind, HeldRun, Lease, Link, Prompt, Receipt, Reply, Report,
-    RunRef, ToolAnswer, ToolCall, Vacancy, Wait, Watch,
+    Brief, Chunk, ChunkRef, Claimed, End, Enrolment, Fault, FaultKind, Files, HeldRun, JobEnd, Lease, Link,
+    Payload, Prompt, Receipt, Reply, Report, RunRef, Saving, ToolAnswer, ToolCall, Vacancy, Wait, Watch,
 };
-use paperclip_store::{Caller, Error, Notice, Started, Store};
+use paperclip_store::{Caller, Error, Notice, Started, Store, Writer};
 use tokio::time::timeout;
 
 use crate::Dispatch;
@@ -76,11 +75,10 @@ impl Link for LocalLink {
         self.reply(async move {
             let pools = lease.pools.clone();
             let started = self.store().claim(self.caller.clone(), lease, free_slots).await;
-            self.dispatch
-                .lobby
-                .claimed(&pools, !started.as_ref().is_ok_and(|started| started.runs.len() < free_slots));
-            let Started { runs, more } = started?;
-            Ok(Claimed { runs: runs.into_iter().map(|(_, claim)| claim).collect(), more })
+            let had_room = |started: &Started| started.runs.len() < free_slots && started.jobs.is_empty();
+            self.dispatch.lobby.claimed(&pools, !started.as_ref().is_ok_and(had_room));
+            let Started { runs, jobs, more } = started?;
+            Ok(Claimed { runs: runs.into_iter().map(|(_, claim)| claim).collect(), jobs, more })
         })
     }
 
@@ -100,8 +98,29 @@ impl Link for LocalLink {
         })
     }
 
-    fn checkout(&self, run: RunRef) -> Reply<'_, Option<Checkout>> {
-        self.reply(self.store().read(self.caller.clone(), move |reader| reader.checkout_for(run)))
+    fn files(&self, holder: RunRef) -> Reply<'_, Option<Files>> {
+        self.reply(self.store().read(self.caller.clone(), move |reader| reader.files_for(holder)))
+    }
+
+    fn put_chunk(&self, Chunk { at, bytes }: Chunk) -> Reply<'_, ()> {
+        let put = move |writer: &mut Writer| writer.put_chunk(at.holder, at.blob, at.number, bytes.0);
+        self.reply(self.store().write(self.caller.clone(), put))
+    }
+
+    fn get_chunk(&self, ChunkRef { holder, blob, number }: ChunkRef) -> Reply<'_, Option<Payload>> {
+        self.reply(
+            self.store().read(self.caller.clone(), move |reader| {
+                Ok(reader.chunk(holder, blob, number)?.map(Payload))
+            }),
+        )
+    }
+
+    fn save(&self, Saving { holder, save }: Saving) -> Reply<'_, bool> {
+        self.reply(self.store().write(self.caller.clone(), move |writer| writer.save_work(holder, save)))
+    }
+
+    fn end_job(&self, JobEnd { holder, result }: JobEnd) -> Reply<'_, ()> {
+        self.reply(self.store().write(self.caller.clone(), move |writer| writer.end_job(holder, result)))
     }
 
     fn brief(&self, Brief { run, surroundings, with_tools }: Brief) -> Reply<'_, Prompt> {

@@ -195,6 +195,12 @@ pub(crate) struct WorkspaceDetails {
     pub(crate) repo_url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) repo_ref: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) setup_command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) check_command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) check_timeout_sec: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

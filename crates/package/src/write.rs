@@ -238,8 +238,8 @@ impl Writing<'_> {
             let slug = self.projects.of(project.id).unwrap_or_default();
             let front = json!({"name": project.name, "owner": self.agents.of(project.lead_agent_id)});
             self.add(format!("projects/{slug}/PROJECT.md"), front, project.description.as_deref());
-            let workspace = project.workspace.clone().map(|Workspace { cwd, repo_url, repo_ref }| {
-                (slug.clone(), WorkspaceDetails { is_primary: true, cwd, repo_url, repo_ref })
+            let workspace = project.workspace.clone().map(|workspace| {
+                (slug.clone(), WorkspaceDetails { is_primary: true, ..alike(&workspace).unwrap_or_default() })
             });
             let goals = project.goal_ids.iter().filter_map(|&goal| self.goals.of(goal)).collect();
             all.insert(

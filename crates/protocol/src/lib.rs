@@ -5,11 +5,13 @@
 //! workspace's binaries, and is not a stable API.
 
 mod fault;
+mod files;
 mod link;
 mod messages;
 mod tokens;
 
 pub use fault::{Fault, FaultKind};
+pub use files::*;
 pub use link::{Link, Reply, VERSION, Wire, answer, check_version};
 pub use messages::*;
 pub use tokens::{TOKEN_DIGITS, TOKEN_PREFIX, signed_headers};

@@ -2,12 +2,12 @@
 
 use std::pin::Pin;
 
-use paperclip_core::control::projects::Checkout;
 use paperclip_core::control::{Object, check_storable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::fault::{Fault, FaultKind};
+use crate::files::{Chunk, ChunkRef, Files, JobEnd, Payload, Saving};
 use crate::messages::{
     Brief, Claimed, End, Enrolment, HeldRun, Lease, Prompt, Receipt, Report, RunRef, ToolAnswer, ToolCall,
     Vacancy, Wait, Watch,
@@ -53,12 +53,18 @@ calls! {
     fn renew(Lease) -> ();
     /// Returns true when a wake-up is ready for this worker, or false when its patience is over.
     fn await_work(Wait) -> bool;
-    /// Starts runs. If the answer is lost, `watch` shows them.
+    /// Starts runs or jobs. If the answer is lost, `watch` shows them.
     fn claim(Vacancy) -> Claimed;
     /// Returns the runs that the worker holds: as soon as one may have been stopped, or else after a second.
     fn watch(Watch) -> Vec<HeldRun>;
-    /// None if the run is not about a task of a project that has a workspace.
-    fn checkout(RunRef) -> Option<Checkout>;
+    /// None if the run or job is not about a task of a project that has a workspace.
+    fn files(RunRef) -> Option<Files>;
+    fn put_chunk(Chunk) -> ();
+    /// None past the blob's end.
+    fn get_chunk(ChunkRef) -> Option<Payload>;
+    /// Records a task's branch, and returns whether its folder is still needed.
+    fn save(Saving) -> bool;
+    fn end_job(JobEnd) -> ();
     fn brief(Brief) -> Prompt;
     fn call_tool(ToolCall) -> ToolAnswer;
     /// Stores and charges what a run has done.

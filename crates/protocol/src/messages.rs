@@ -12,6 +12,8 @@ use paperclip_core::control::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::files::JobClaim;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Enrolment {
     /// With none, it serves all of its token's.
@@ -38,6 +40,7 @@ pub struct Vacancy {
 #[derive(Serialize, Deserialize)]
 pub struct Claimed {
     pub runs: Vec<Claim>,
+    pub jobs: Vec<JobClaim>,
     /// Whether more wake-ups may be ready.
     pub more: bool,
 }
@@ -109,13 +112,11 @@ pub struct Surroundings {
     pub has_files: bool,
     /// Whether it can write only there.
     pub is_confined: bool,
-    /// Of the worktree that it starts in.
+    /// The one that its folder holds, or that it can read with tools.
     pub branch: Option<String>,
     pub for_review: bool,
-    /// The branches of finished work that is not all there.
-    pub unmerged: Vec<String>,
-    /// The files in which merged work clashes.
-    pub conflicts: Vec<String>,
+    /// The end of what the project's `setupCommand` printed, if it failed.
+    pub setup_failure: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -165,8 +166,6 @@ pub struct Progress {
     pub chunks: Vec<LogChunk>,
     /// Kept together with the usage among the chunks, so that its total is what has been charged.
     pub session: Option<Session>,
-    /// The branch that the worker has made for the run's task.
-    pub branch: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{RunError, Sandbox};
 use paperclip_sandbox::{Access, Bounds, Grant, Reach};
 
-use crate::context::{Context, Step};
+use crate::duty::{Duty, Step};
 use crate::environment::Environment;
 use crate::toolchains::{CACHES, CERTIFICATES, Toolchains, installation_of};
 
@@ -25,31 +25,31 @@ pub(crate) struct Confinement {
 }
 
 /// The folder of the run's company among the workspaces.
-pub(crate) fn company_folder(context: &Context) -> PathBuf {
-    context.machine.workspaces.join(context.claim.run.company_id.to_string())
+pub(crate) fn company_folder(duty: &Duty) -> PathBuf {
+    duty.machine.workspaces.join(duty.owner.company.to_string())
 }
 
-pub(crate) async fn make_folders(context: &Context, folders: &[PathBuf]) -> Step<()> {
-    context.machine.make_folders(folders).await.map_err(|cause| {
-        let root = context.machine.workspaces.display();
+pub(crate) async fn make_folders(duty: &Duty, folders: &[PathBuf]) -> Step<()> {
+    duty.machine.make_folders(folders).await.map_err(|cause| {
+        let root = duty.machine.workspaces.display();
         let message =
             format!("No folder can be made in {root}: {cause}. Choose another place with --workspaces.");
         Ending::Unusable(RunError::WorkspaceFailed, message)
     })
 }
 
-fn users_home(context: &Context) -> Option<PathBuf> {
-    context.machine.user.as_ref().map(|user| user.dir.clone()).or_else(std::env::home_dir)
+fn users_home(duty: &Duty) -> Option<PathBuf> {
+    duty.machine.user.as_ref().map(|user| user.dir.clone()).or_else(std::env::home_dir)
 }
 
 /// `readPaths` and `writePaths`.
-fn named_grants(context: &Context, config: &Program) -> Step<Vec<Grant>> {
+fn named_grants(duty: &Duty, config: &Program) -> Step<Vec<Grant>> {
     let settings =
         [("readPaths", &config.read_paths, Access::Read), ("writePaths", &config.write_paths, Access::Write)];
     let mut grants = Vec::new();
     for (setting, paths, access) in settings {
         for named in paths {
-            let in_home = Path::new(named).strip_prefix("~").ok().zip(users_home(context));
+            let in_home = Path::new(named).strip_prefix("~").ok().zip(users_home(duty));
             let path = in_home.map_or_else(|| named.into(), |(rest, home)| home.join(rest));
             if !path.exists() {
                 let cause = format!(
@@ -65,17 +65,17 @@ fn named_grants(context: &Context, config: &Program) -> Step<Vec<Grant>> {
 
 impl Confinement {
     /// The run may write wherever its user can, and nothing private is within its reach.
-    pub(crate) async fn guarded(context: &Context, config: &Program) -> Step<Self> {
-        let machine = &context.machine;
-        if context.claim.sandbox == Sandbox::Off {
+    pub(crate) async fn guarded(duty: &Duty, config: &Program) -> Step<Self> {
+        let machine = &duty.machine;
+        if duty.owner.sandbox == Sandbox::Off {
             let cause = "An agent's sandbox is off, and its worker was started with --require-sandbox. Set its `adapterConfig.sandbox`, or give it another pool.";
             return match machine.options.require_sandbox {
                 true => Err(Ending::Unusable(RunError::WorkspaceFailed, cause.to_owned())),
                 false => Ok(Self { bounds: None, is_kept: false, home: None }),
             };
         }
-        let (own, mut grants) = (company_folder(context), named_grants(context, config)?);
-        make_folders(context, std::slice::from_ref(&own)).await?;
+        let (own, mut grants) = (company_folder(duty), named_grants(duty, config)?);
+        make_folders(duty, std::slice::from_ref(&own)).await?;
         grants.push(Grant::write(&own));
         let bounds = Bounds {
             reach: Reach::AllButPrivate,
@@ -92,21 +92,19 @@ impl Confinement {
     /// `environment` at those. Otherwise it changes nothing.
     pub(crate) async fn narrowed(
         &self,
-        context: &Context,
+        duty: &Duty,
         config: &Program,
         program: &Path,
         environment: &mut Environment,
     ) -> Step<Self> {
-        let wanted = self.is_kept && context.claim.sandbox == Sandbox::Workspace;
+        let wanted = self.is_kept && duty.owner.sandbox == Sandbox::Workspace;
         let Some(mut bounds) = self.bounds.clone().filter(|_| wanted) else { return Ok(self.clone()) };
         // A shared home would let one agent leave settings that another's program runs.
-        let (home, caches) = (
-            bounds.own.join("homes").join(context.claim.run.agent_id.to_string()),
-            bounds.own.join("caches"),
-        );
-        make_folders(context, &[home.clone(), caches.clone()]).await?;
+        let (home, caches) =
+            (bounds.own.join("homes").join(duty.owner.agent.to_string()), bounds.own.join("caches"));
+        make_folders(duty, &[home.clone(), caches.clone()]).await?;
 
-        let users_home = users_home(context);
+        let users_home = users_home(duty);
         let Toolchains { readable, mut variables } = Toolchains::find(users_home.as_deref());
         bounds.grants.retain(|grant| grant.is_deliberate);
         bounds.grants.extend(readable.into_iter().chain([installation_of(program)]).map(Grant::read));

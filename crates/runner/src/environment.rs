@@ -5,7 +5,8 @@ use std::ffi::{OsStr, OsString};
 
 use paperclip_core::control::agents::adapter::Program;
 
-use crate::context::{Context, Secrets, Step};
+use crate::context::{Context, Secrets};
+use crate::duty::{Duty, Step};
 
 /// The worker's own environment holds its token or its database's URL, and perhaps a board token, so only these pass.
 const INHERITED: &[&str] = &[
@@ -28,10 +29,10 @@ const NETWORK: &[&str] = &["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy",
 
 pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
-/// The inherited variables, overlaid with the agent's own, overlaid with the run's. `logins` are the further
-/// variables that a coding agent inherits.
-pub(crate) fn of_run(
-    context: &Context,
+/// The inherited variables, overlaid with the agent's own. `logins` are the further variables that a coding agent
+/// inherits.
+pub(crate) fn of_agent(
+    duty: &Duty,
     config: &Program,
     secrets: Secrets,
     logins: &[&str],
@@ -46,7 +47,7 @@ pub(crate) fn of_run(
     };
     let mut environment: Environment =
         std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(allowed)).collect();
-    if let Some(user) = &context.machine.user {
+    if let Some(user) = &duty.machine.user {
         environment.remove(OsStr::new("TMPDIR"));
         environment.insert("HOME".into(), user.dir.clone().into());
         environment.extend(["USER", "LOGNAME"].map(|name| (name.into(), user.name.clone().into())));
@@ -57,8 +58,18 @@ pub(crate) fn of_run(
         environment.insert(name.into(), secrets.value(setting)?.into());
     }
     let keys = logins.iter().filter(|name| name.ends_with("_KEY") || name.ends_with("_TOKEN"));
-    context.conceal(keys.filter_map(|name| environment.get(OsStr::new(name))?.to_str()));
+    duty.conceal(keys.filter_map(|name| environment.get(OsStr::new(name))?.to_str()));
+    Ok(environment)
+}
 
+/// The same, overlaid with the run's.
+pub(crate) fn of_run(
+    context: &Context,
+    config: &Program,
+    secrets: Secrets,
+    logins: &[&str],
+) -> Step<Environment> {
+    let mut environment = of_agent(context, config, secrets, logins)?;
     let (claim, api_url) = (&context.claim, &context.machine.api_url);
     let (run, wake) = (&claim.run, &claim.run.context_snapshot);
     let own = [

@@ -6,9 +6,11 @@
 mod adapters;
 mod confinement;
 mod context;
+mod duty;
 mod environment;
 mod host;
 mod http_link;
+mod job;
 mod logging;
 mod login;
 mod machine;

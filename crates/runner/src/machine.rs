@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use nix::unistd::{Uid, User};
-use paperclip_core::control::ProjectId;
+use paperclip_core::control::IssueId;
 use paperclip_sandbox::Sandbox;
 use tokio::sync::OwnedMutexGuard;
 
@@ -41,7 +41,7 @@ pub struct Machine {
     /// The folder that holds every agent's and every task's.
     pub(crate) workspaces: PathBuf,
     pub(crate) private: Vec<PathBuf>,
-    turns: Mutex<HashMap<ProjectId, Arc<tokio::sync::Mutex<()>>>>,
+    turns: Mutex<HashMap<IssueId, Arc<tokio::sync::Mutex<()>>>>,
     http: OnceLock<Result<reqwest::Client, String>>,
 }
 
@@ -147,10 +147,13 @@ impl Machine {
         format!("{}/mcp", self.api_url)
     }
 
-    /// Lets one run at a time change a project's list of worktrees, which git does not guard.
-    pub(crate) async fn take_turn(&self, project: ProjectId) -> OwnedMutexGuard<()> {
-        let turn =
-            Arc::clone(self.turns.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default());
+    /// Keeps a run out of a task's folder until one that has lost its lease has left it.
+    pub(crate) async fn take_turn(&self, task: IssueId) -> OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+            turns.retain(|_, turn| Arc::strong_count(turn) > 1);
+            Arc::clone(turns.entry(task).or_default())
+        };
         turn.lock_owned().await
     }
 

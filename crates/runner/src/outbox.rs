@@ -31,10 +31,6 @@ impl Outbox {
         }
     }
 
-    pub(crate) fn add_branch(&mut self, branch: String) {
-        self.last().branch = Some(branch);
-    }
-
     fn last(&mut self) -> &mut Progress {
         if self.batches.is_empty() {
             self.batches.push_back(Progress::default());

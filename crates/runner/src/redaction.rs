@@ -11,6 +11,9 @@ const MARK: &str = "[redacted]";
 /// Hiding a shorter value would spoil the log, and show what it was.
 const SHORTEST: usize = 4;
 
+/// A shorter value, such as `admin`, turns up in files that do not reveal it.
+const SHORTEST_IN_A_FILE: usize = 8;
+
 /// Shorter lines of a secret, such as the braces of a JSON key file, say nothing by themselves.
 const TELLING_LINE: usize = 16;
 
@@ -24,6 +27,8 @@ pub(crate) struct Redactor {
     /// Each secret as it may be printed: whole, inside JSON, or a line at a time.
     forms: Vec<String>,
     matcher: Option<AhoCorasick>,
+    /// The same, but for its lines, which a file may share with it by chance.
+    wholes: Vec<String>,
 }
 
 impl Redactor {
@@ -31,7 +36,11 @@ impl Redactor {
         for secret in secrets.into_iter().map(str::trim).filter(|secret| secret.len() >= SHORTEST) {
             let json = serde_json::Value::from(secret).to_string();
             let lines = secret.lines().map(str::trim).filter(|line| line.len() >= TELLING_LINE);
-            self.forms.extend([secret, &json[1..json.len() - 1]].into_iter().chain(lines).map(str::to_owned));
+            let wholes = [secret, &json[1..json.len() - 1]];
+            self.forms.extend(wholes.into_iter().chain(lines).map(str::to_owned));
+            self.wholes.extend(
+                wholes.into_iter().filter(|form| form.len() >= SHORTEST_IN_A_FILE).map(str::to_owned),
+            );
         }
         self.forms.sort();
         self.forms.dedup();
@@ -49,6 +58,11 @@ impl Redactor {
         cleaned.push_str(&text[from..]);
         // PostgreSQL cannot store NUL.
         TOKEN.replace_all(&cleaned, MARK).replace('\0', "\u{FFFD}")
+    }
+
+    pub(crate) fn found_in(&self, file: &str) -> Vec<String> {
+        let secrets = self.wholes.iter().map(String::as_str).filter(|secret| file.contains(secret));
+        secrets.chain(TOKEN.find_iter(file).map(|token| token.as_str())).map(str::to_owned).collect()
     }
 
     /// How much of a stream's text can be cleaned now. The rest could be the start of a token or a secret.

@@ -7,7 +7,8 @@ use paperclip_core::control::agents::adapter::Adapter;
 use paperclip_core::control::runs::Ending;
 
 use crate::adapters;
-use crate::context::{Context, Step};
+use crate::context::Context;
+use crate::duty::Step;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(200);
 

@@ -7,21 +7,24 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use paperclip_core::control::runs::Ending;
+use paperclip_core::control::work::JobOutcome;
 use paperclip_core::control::workers::HAND_IN;
-use paperclip_core::control::{RunId, Uuid, WorkerId};
+use paperclip_core::control::{RunId, Timestamp, Uuid, WorkerId};
 use paperclip_protocol::{
-    Claim, End, Enrolment, Fault, FaultKind, HeldRun, Lease, Link, Progress, RunRef, Vacancy, Wait, Watch,
+    Claim, End, Enrolment, Fault, FaultKind, HeldRun, JobClaim, JobEnd, Lease, Link, Progress, RunRef,
+    Vacancy, Wait, Watch,
 };
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::context::{Context, persist};
+use crate::context::Context;
+use crate::duty::{Duty, Owner, persist};
 use crate::machine::Machine;
 use crate::network::with_cause;
 use crate::patience::Patience;
-use crate::{adapters, run};
+use crate::{adapters, job, run};
 
 /// The pause after a failure.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -35,12 +38,15 @@ const API_TIMEOUT: Duration = Duration::from_secs(5);
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 const SHUTDOWN_RECORD: Duration = Duration::from_secs(5);
 
+const OWN_FAULT: &str = "Its worker met a fault of its own. See that worker's log.";
+
 /// With no pools it runs no agent, and only holds a lease.
 pub struct Worker {
     link: Arc<dyn Link>,
     lease: Lease,
     machine: Arc<Machine>,
-    runs: Mutex<HashMap<RunId, Arc<Context>>>,
+    /// With its jobs, each of which takes a slot.
+    runs: Mutex<HashMap<RunId, Arc<Duty>>>,
     /// It is held from a claim until its runs are in `runs`, so that none of them is taken for a stray.
     claiming: tokio::sync::Mutex<()>,
     /// When the lease runs out, by this machine's clock.
@@ -140,7 +146,7 @@ impl Worker {
         self.dismissal.get().cloned().map_or(Ok(()), Err)
     }
 
-    fn runs(&self) -> MutexGuard<'_, HashMap<RunId, Arc<Context>>> {
+    fn runs(&self) -> MutexGuard<'_, HashMap<RunId, Arc<Duty>>> {
         self.runs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -218,35 +224,60 @@ impl Worker {
     async fn claim(self: &Arc<Self>, free_slots: usize) -> Result<bool, Fault> {
         let _claiming = self.claiming.lock().await;
         let claimed = self.link.claim(Vacancy { lease: self.lease.clone(), free_slots }).await;
-        if !claimed.as_ref().is_ok_and(|claimed| claimed.runs.is_empty()) {
+        if !claimed.as_ref().is_ok_and(|claimed| claimed.runs.is_empty() && claimed.jobs.is_empty()) {
             self.claimed.notify_one();
         }
         let claimed = claimed?;
-        for claim in claimed.runs {
-            self.start(claim);
-        }
+        claimed.runs.into_iter().for_each(|claim| self.start_run(claim));
+        claimed.jobs.into_iter().for_each(|claim| self.start_job(claim));
         Ok(claimed.more)
     }
 
-    fn start(self: &Arc<Self>, claim: Claim) {
+    fn take_on(&self, id: RunId, owner: Owner, started_at: Timestamp) -> Arc<Duty> {
+        let (machine, link) = (Arc::clone(&self.machine), Arc::clone(&self.link));
+        let duty = Arc::new(Duty::new(RunRef { worker: self.id(), id }, owner, started_at, machine, link));
+        self.runs().insert(id, Arc::clone(&duty));
+        duty
+    }
+
+    fn let_go(&self, id: RunId) {
+        self.runs().remove(&id);
+        self.run_ended.notify_one();
+    }
+
+    fn start_run(self: &Arc<Self>, claim: Claim) {
         let (id, agent, company) = (claim.run.id, claim.run.agent_id, claim.run.company_id);
         let span = tracing::warn_span!(parent: None, "run", run = %id, %agent, %company);
-        let context =
-            Arc::new(Context::new(claim, self.id(), Arc::clone(&self.machine), Arc::clone(&self.link)));
-        self.runs().insert(id, Arc::clone(&context));
-        let worker = Arc::clone(self);
+        let duty =
+            self.take_on(id, Owner::from(&claim), claim.run.started_at.unwrap_or(claim.run.created_at));
+        let (worker, run, context) = (Arc::clone(self), duty.run, Context::new(claim, duty));
         tokio::spawn(async move {
-            let run = context.run;
             // In a task of its own, so that even a panic ends the run, uses an attempt and frees the slot.
             if tokio::spawn(async move { run::execute(&context).await }.instrument(span)).await.is_err() {
-                let outcome =
-                    Ending::Failed("Its worker met a fault of its own. See that worker's log.".to_owned())
-                        .into();
+                let outcome = Ending::Failed(OWN_FAULT.to_owned()).into();
                 let end = End { run, outcome, progress: Progress::default() };
                 persist(|| worker.link.end(end.clone())).await.ok();
             }
-            worker.runs().remove(&id);
-            worker.run_ended.notify_one();
+            worker.let_go(id);
+        });
+    }
+
+    fn start_job(self: &Arc<Self>, claim: JobClaim) {
+        let span = tracing::warn_span!(parent: None, "job", job = %claim.id, kind = %claim.kind, company = %claim.company_id);
+        let duty = self.take_on(claim.id, Owner::from(&claim), Timestamp::from_micros(0));
+        let (worker, holder) = (Arc::clone(self), duty.run);
+        tokio::spawn(async move {
+            let done = tokio::spawn(async move { job::execute(&duty, &claim).await }.instrument(span)).await;
+            let end = JobEnd {
+                holder,
+                result: done.unwrap_or_else(|_| JobOutcome::Obstructed(OWN_FAULT.to_owned()).into()),
+            };
+            if let Err(fault) = persist(|| worker.link.end_job(end.clone())).await {
+                tracing::error!("The end of a job could not be stored. {fault}");
+                let end = JobEnd { holder, result: JobOutcome::Obstructed(fault.message).into() };
+                persist(|| worker.link.end_job(end.clone())).await.ok();
+            }
+            worker.let_go(holder.id);
         });
     }
 

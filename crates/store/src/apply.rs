@@ -51,6 +51,11 @@ impl Db {
                 self.set_timer(agent, ticked_at, next_tick_at)?
             }
             Effect::Repool { agent, pool } => self.repool(agent, &pool)?,
+            Effect::KeepBlobs(blobs) => {
+                for blob in blobs {
+                    self.keep_blob(company, blob)?.then_some(()).ok_or_else(|| Refusal::not_found("blob"))?;
+                }
+            }
             Effect::RevokeAgentTokens(agent) => self.delete_tokens_of(agent)?,
             Effect::RevokeRunToken(run) => self.delete_token(KeyId(run.0))?,
             Effect::Release(release) => self.release(company, release)?,
@@ -61,7 +66,9 @@ impl Db {
     /// What follows from a row's new state, besides the row.
     fn note(&mut self, record: &Record) -> Result<()> {
         let notice = match record {
-            Record::Wakeup(Wakeup { hold: None, .. }) => Notice::Work,
+            Record::Wakeup(Wakeup { hold: None, .. }) | Record::Job(Job { worker_id: None, .. }) => {
+                Notice::Work
+            }
             Record::Run(Run { stop_reason: Some(_), finished_at: None, .. }) => Notice::Stop,
             Record::Wakeup(Wakeup { due_at: Some(_), .. })
             | Record::Agent(Agent { next_tick_at: Some(_), .. })
@@ -83,6 +90,13 @@ impl Db {
                 self.notices.add(Notice::Activity);
                 self.delete_company(id)
             }
+            Removal::Blob(id) => self.delete_blob(id),
+            Removal::Job(id) => {
+                // Its worker has to stop, and the next in its project's queue may start.
+                self.notices.add(Notice::Stop);
+                self.notices.add(Notice::Work);
+                self.delete_job(id)
+            }
             Removal::Goal(id) => self.delete_goal(id),
             Removal::Issue(id) => self.delete_issue(id),
             Removal::Policy(id) => self.delete_policy(id),
@@ -102,6 +116,9 @@ fn row(record: &Record) -> &dyn Saved {
         Record::Agent(row) => row,
         Record::Approval(row) => row,
         Record::ApprovalRevision(row) => row,
+        Record::Changes(row) => row,
+        Record::Job(row) => row,
+        Record::Work(row) => row,
         Record::Comment(row) => row,
         Record::Company(row) => row,
         Record::CostEvent(row) => row,

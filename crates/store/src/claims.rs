@@ -3,8 +3,8 @@
 use paperclip_core::control::agents::adapter::{Adapter, HttpConfig};
 use paperclip_core::control::agents::sandbox_of;
 use paperclip_core::control::runs::{Ending, Launch};
-use paperclip_core::control::{RunError, Sandbox, topic};
-use paperclip_protocol::{Claim, Session, Supplies};
+use paperclip_core::control::{CompanyId, Job, RunError, Sandbox, SecretRef, projects, topic};
+use paperclip_protocol::{Author, Claim, JobClaim, Session, Supplies};
 
 use crate::{Error, Result, Writer};
 
@@ -40,20 +40,53 @@ impl Writer<'_> {
         })
     }
 
+    /// A job has the bounds and the secrets of the agent whose code it runs.
+    pub(crate) fn claim_of_job(&mut self, job: &Job) -> Result<JobClaim> {
+        let mut author = None;
+        if let Some(agent) = job.author_id.map(|id| self.db.agent(id)).transpose()?.flatten()
+            && let Ok(adapter) = Adapter::parse(agent.adapter_type, &agent.adapter_config)
+        {
+            let secrets = match self.secrets_of(job.company_id, &adapter) {
+                Err(Error::Refused(refusal)) => Err(refusal.message),
+                secrets => Ok(secrets?),
+            };
+            author = Some(Author {
+                id: agent.id,
+                // Even for an agent that predates the sandbox, whose own permissions may never have let it run a test.
+                sandbox: adapter.sandbox(),
+                url_key: agent.url_key,
+                adapter_type: agent.adapter_type,
+                adapter_config: agent.adapter_config,
+                secrets,
+            });
+        }
+        Ok(JobClaim { id: job.id, kind: job.kind, company_id: job.company_id, author })
+    }
+
+    fn secrets_of(&mut self, company: CompanyId, adapter: &Adapter) -> Result<Vec<(SecretRef, String)>> {
+        let wanted = [adapter.required_secrets(), adapter.optional_secrets()].concat();
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (stored, projects) = self.db.at_once(|db| Ok((db.secrets(company)?, db.projects(company)?)))?;
+        let mut opened = Vec::new();
+        for wanted in wanted {
+            if let Some(secret) = wanted.find(&stored) {
+                projects::check_is_no_push_secret(&projects, secret)?;
+                opened.push((wanted, self.vault.open(secret)?));
+            }
+        }
+        Ok(opened)
+    }
+
     fn supplies(
         &mut self,
         Launch { run, agent, .. }: &Launch,
         adapter: &Adapter,
         may_make_key: bool,
     ) -> Result<Supplies> {
-        let mut supplies = Supplies::default();
-        let wanted = [adapter.required_secrets(), adapter.optional_secrets()].concat();
-        let stored = if wanted.is_empty() { Vec::new() } else { self.db.secrets(run.company_id)? };
-        for wanted in wanted {
-            if let Some(secret) = wanted.find(&stored) {
-                supplies.secrets.push((wanted, self.vault.open(secret)?));
-            }
-        }
+        let mut supplies =
+            Supplies { secrets: self.secrets_of(run.company_id, adapter)?, ..Supplies::default() };
         match adapter {
             Adapter::Http(HttpConfig { signing_secret: None, .. }) => {
                 supplies.signing_secret = Some(self.vault.signing_secret(agent.id, may_make_key)?);

@@ -25,6 +25,22 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::SettleActiveIssues => {
             return Ok(settle(db.active_issue_ids(company)?, IssueEvent::Touched));
         }
+        FollowUp::SettleWork(issue) => db.settle_work(turn, issue)?,
+        FollowUp::SettleWorkFrom(first) => {
+            let line = db.issue_line(first)?;
+            let line = issues::lineage(Some(first), &line).into_iter();
+            let finished = line.filter(|issue| work::may_have_job(issue.status));
+            return Ok(finished.map(|issue| FollowUp::SettleWork(issue.id)).collect());
+        }
+        FollowUp::SettleWorkIn(project) => {
+            let mut staged = Vec::new();
+            for &stage in Stage::ALL.iter().filter(|&&stage| stage != Stage::Landed) {
+                staged.extend(db.issues_at(company, stage)?);
+            }
+            staged.retain(|issue| issue.project_id == Some(project));
+            return Ok(settle(staged.iter().map(|issue| issue.id).collect(), IssueEvent::Touched));
+        }
+        FollowUp::Conclude(issue) => db.conclude(turn, issue)?,
         FollowUp::SettleActiveGoals => {
             return Ok(settle_goals(db.goals_that_are(company, GoalStatus::Active)?, GoalEvent::Touched));
         }

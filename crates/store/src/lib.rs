@@ -7,7 +7,7 @@
 //! This crate serves the workspace's binaries. It is not a stable API.
 
 mod apply;
-mod checkout;
+mod blobs;
 mod claims;
 mod commands;
 mod deliveries;
@@ -15,6 +15,7 @@ mod engine;
 mod error;
 mod facts;
 mod follow_up;
+mod jobs;
 mod notices;
 mod options;
 mod progress;
@@ -30,6 +31,7 @@ mod tokens;
 mod vault;
 mod views;
 mod vitals;
+mod work;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

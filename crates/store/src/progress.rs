@@ -1,7 +1,6 @@
-//! What a worker reads for a run that it holds, and what it reports while that run lives.
+//! What a worker reports while a run of its own lives.
 
 use paperclip_core::control::budgets::NewCost;
-use paperclip_core::control::projects::{self, Checkout};
 use paperclip_core::control::workers::{self, RunRef};
 use paperclip_core::control::{Actor, Conversation, Entry, LogChunk, Refusal, Run, topic};
 use paperclip_protocol::{Progress, Receipt, Session};
@@ -21,30 +20,12 @@ impl Reader<'_> {
     pub(crate) fn held_run(&mut self, run: RunRef) -> Result<Run> {
         self.db.run_held_by(&self.actor, run)
     }
-
-    /// None if the run is not about a task of a project that has a workspace.
-    pub fn checkout_for(&mut self, run: RunRef) -> Result<Option<Checkout>> {
-        workers::serving(&self.actor, &[])?;
-        let run = self.held_run(run)?;
-        // Its answer can hold a repository's password.
-        if run.finished_at.is_some() {
-            return Err(Refusal::unauthenticated().into());
-        }
-        let approval = run.approval_id().map(|id| self.db.approval(id)).transpose()?.flatten();
-        let task = projects::task_to_check_out(&run, approval.as_ref());
-        task.map_or(Ok(None), |(id, review)| self.db.checkout(id, review))
-    }
 }
 
 impl Writer<'_> {
     pub fn report(&mut self, named: RunRef, progress: Progress) -> Result<Receipt> {
         let run = self.held_run(named)?;
         self.remember(&run, &progress)?;
-        if let Some((id, branch)) = run.subject.issue().zip(progress.branch) {
-            let (mut turn, issue) = self.turn_on(|reader| reader.reachable(|db| db.issue(id)))?;
-            projects::record_branch(&mut turn, issue, branch)?;
-            self.db.apply(&mut turn)?;
-        }
         self.append_log(&run, progress.chunks)?;
         let run = self.held_run(named)?;
         Ok(Receipt {

@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering;
 
 use paperclip_core::control::runs::{EndFacts, GateFacts, Launch, Outcome, SubjectFacts};
+use paperclip_core::control::work::JobOutcome;
 use paperclip_core::control::*;
-use paperclip_protocol::{Claim, End, HeldRun, Lease};
+use paperclip_protocol::{Claim, End, HeldRun, JobClaim, Lease};
 
 use crate::engine::{Db, Fate, Lane};
 use crate::{Caller, Error, Reader, Result, Store, Writer, tokens};
@@ -16,12 +17,20 @@ const MAX_EXAMINED: usize = 64;
 #[derive(Default)]
 pub struct Started {
     pub runs: Vec<(Launch, Claim)>,
+    pub jobs: Vec<JobClaim>,
     /// Whether more wake-ups may be ready.
     pub more: bool,
 }
 
+fn distinct<T: Ord>(mut some: Vec<T>, more: impl Iterator<Item = T>) -> Vec<T> {
+    some.extend(more);
+    some.sort();
+    some.dedup();
+    some
+}
+
 impl Store {
-    /// Starts at most `slots` runs, in order of priority and then age.
+    /// Starts a job, or else at most `slots` runs, in order of priority and then age.
     pub async fn claim(&self, worker: Caller, lease: Lease, slots: usize) -> Result<Started> {
         // A worker on another machine must not make a key, which would match nobody's.
         let may_make_key = self.board_token_hash.is_some() || self.vault.is_beside_the_database();
@@ -38,21 +47,34 @@ impl Store {
         renewed
     }
 
-    /// The pools in which a wake-up is ready.
+    /// The pools in which a wake-up or a job is ready.
     pub async fn ready_pools(&self) -> Result<Vec<String>> {
-        self.read(Caller::SYSTEM, |reader| reader.db.ready_pools()).await
+        let ready = self.read(Caller::SYSTEM, |reader| {
+            let now = reader.now();
+            reader.db.at_once(|db| Ok((db.ready_pools()?, db.ready_jobs(now)?)))
+        });
+        let (pools, jobs) = ready.await?;
+        Ok(distinct(pools, jobs.into_iter().map(|job| job.pool)))
     }
 
     pub async fn ready_companies(&self, pool: String) -> Result<Vec<CompanyId>> {
-        self.read(Caller::SYSTEM, |reader| reader.db.ready_companies(pool)).await
+        self.read(Caller::SYSTEM, move |reader| {
+            let now = reader.now();
+            let jobs = reader.db.ready_jobs(now)?.into_iter().filter(|job| job.pool == pool);
+            Ok(distinct(reader.db.ready_companies(pool.clone())?, jobs.map(|job| job.company_id)))
+        })
+        .await
     }
 
     /// Records a run's end with the last of its output. Of a run that was reclaimed, only that is kept.
     pub async fn end(&self, worker: Caller, End { run, outcome, progress }: End) -> Result<()> {
         let ended = self.write(worker, move |writer| {
             workers::caller(&writer.actor)?;
-            // Its company has been deleted, which is no fault of the worker's.
-            let (worker, Some(run)) = (run.worker, writer.db.run(run.id)?) else { return Ok(None) };
+            let (named, worker) = (run, run.worker);
+            // Its company has been deleted, or it is a job whose claim the worker never saw.
+            let Some(run) = writer.db.run(run.id)? else {
+                return writer.end_job(named, JobOutcome::GivenBack.into()).map(|()| None);
+            };
             workers::check_holds(&writer.actor, worker, &run)?;
             writer.remember(&run, &progress)?;
             // The end comes first, so that a budget which its last cost spends does not stop a run that is done.
@@ -65,11 +87,13 @@ impl Store {
 }
 
 impl Reader<'_> {
-    /// The calling worker's live runs.
+    /// The calling worker's live runs and jobs.
     pub fn held_runs(&mut self, worker: WorkerId) -> Result<Vec<HeldRun>> {
         let token = workers::serving(&self.actor, &[])?.token_id();
-        let own =
-            self.db.runs_held_by(worker)?.into_iter().filter(|&(_, claimed_with)| claimed_with == token);
+        let (runs, jobs) = self.db.at_once(|db| Ok((db.runs_held_by(worker)?, db.jobs_held_by(worker)?)))?;
+        let jobs =
+            jobs.into_iter().map(|job| (HeldRun { id: job.id, is_stopped: false }, job.worker_token_id));
+        let own = runs.into_iter().chain(jobs).filter(|&(_, claimed_with)| claimed_with == token);
         Ok(own.map(|(run, _)| run).collect())
     }
 }
@@ -97,8 +121,17 @@ impl Writer<'_> {
     fn claim(&mut self, lease: Lease, slots: usize, may_make_key: bool) -> Result<Started> {
         let served = workers::serving(&self.actor, &lease.pools)?.companies().map(<[_]>::to_vec);
         let served = served.as_deref();
-        let Some(first) = self.db.next_wakeup(&lease.pools, served)? else { return Ok(Started::default()) };
-        let mut claimed = Started { runs: Vec::new(), more: true };
+        let now = self.now();
+        let (first, jobs) =
+            self.db.at_once(|db| Ok((db.next_wakeup(&lease.pools, served)?, db.ready_jobs(now)?)))?;
+        // Finishing work comes before beginning more.
+        let is_ours = |job: &&Job| lease.pools.contains(&job.pool) && self.actor.reaches(job.company_id);
+        if let Some(job) = jobs.iter().find(is_ours).filter(|_| slots > 0) {
+            let jobs = Vec::from_iter(self.claim_job(job, lease.worker)?);
+            return self.renew(lease).map(|()| Started { runs: Vec::new(), jobs, more: true });
+        }
+        let Some(first) = first else { return Ok(Started::default()) };
+        let mut claimed = Started { more: true, ..Started::default() };
         let locked = self.db.lock_company_in_line(&lease.pools, served, first.company_id);
         let Some(mut company) = self.db.unless_corrupt(first.id, locked)?.flatten() else {
             return Ok(claimed);

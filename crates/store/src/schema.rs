@@ -120,9 +120,11 @@ record! {
         project_id -> Nullable<Id>,
         checkout_run_id -> Nullable<Id>,
         created_by_run_id -> Nullable<Id>,
+        stage -> Nullable<Text>,
         updated_at -> Moment,
     } others {
         priority -> Text,
+        handed_in_by -> Nullable<Id>,
         branch -> Nullable<Text>,
         result -> Nullable<Text>,
         estimate_cents -> Nullable<BigInt>,
@@ -219,6 +221,7 @@ record! {
         author_agent_id -> Nullable<Id>,
     } others {
         company_id -> Id,
+        place -> Nullable<Json>,
         author_type -> Text,
         author_user_id -> Nullable<Text>,
         created_by_run_id -> Nullable<Id>,
@@ -531,12 +534,80 @@ diesel::table! {
     }
 }
 
+record! {
+    Work in works (issue_id, project_id) {
+        issue_id -> Id,
+        project_id -> Id,
+        state -> Nullable<Json>,
+        updated_at -> Moment,
+    } others {
+        company_id -> Id,
+        author_id -> Nullable<Id>,
+        has_changes -> Bool,
+        is_unsaved -> Bool,
+        passed -> Nullable<Text>,
+        failures -> BigInt,
+        landed -> Nullable<Text>,
+        pull_request -> Nullable<Json>,
+        obstacle -> Nullable<Text>,
+    }
+}
+
+record! {
+    Changes in changes (issue_id) {
+        issue_id -> Id,
+    } others {
+        company_id -> Id,
+        diff -> Json,
+        patch_id -> Nullable<Id>,
+        left_out -> Json,
+        last_check -> Nullable<Json>,
+    }
+}
+
+record! {
+    Job in jobs (id) {
+        id -> Id,
+        company_id -> Id,
+        project_id -> Id,
+        issue_id -> Id,
+        author_id -> Nullable<Id>,
+        pool -> Text,
+        worker_id -> Nullable<Id>,
+        due_at -> Moment,
+    } others {
+        kind -> Text,
+        origin_id -> Id,
+        worker_token_id -> Nullable<Id>,
+        failures -> BigInt,
+    }
+}
+
+record! {
+    Blob in blobs (id) {
+        id -> Id,
+        company_id -> Id,
+        is_kept -> Bool,
+        created_at -> Moment,
+    }
+}
+
+diesel::table! {
+    use crate::engine::sql_types::*;
+
+    blob_chunks (blob_id, number) {
+        blob_id -> Id,
+        number -> BigInt,
+        bytes -> Binary,
+    }
+}
+
 projection!(AgentState from agents {
     id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code,
     pause_reason, adapter_type, sandbox
 });
 projection!(IssueState from issues {
-    id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs
+    id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs, stage
 });
 projection!(RunState from runs { id, agent_id, subject });
 projection!(WakeupState from wakeups { subject, agent_id, origin_id, hold, due_at });
@@ -551,3 +622,4 @@ diesel::allow_tables_to_appear_in_same_query!(agents, tokens);
 diesel::allow_tables_to_appear_in_same_query!(approvals, issue_approvals, issue_blockers, issues);
 diesel::allow_tables_to_appear_in_same_query!(run_logs, runs);
 diesel::allow_tables_to_appear_in_same_query!(runs, tokens);
+diesel::allow_tables_to_appear_in_same_query!(issues, works);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use paperclip_core::control::diagnosis::Snapshot;
+use paperclip_core::control::diagnosis::{Snapshot, Unlanded};
 use paperclip_core::control::*;
 
 use crate::Result;
@@ -28,6 +28,8 @@ impl Db {
             links: Vec::new(),
             wakeups: Vec::new(),
             live_runs: self.live_run_states(company.id)?,
+            jobs: Vec::new(),
+            unlanded: Vec::new(),
             workers: self.live_workers(now)?,
             incidents: self.incidents(company.id)?,
             secrets: self.secrets(company.id)?,
@@ -60,8 +62,22 @@ impl Db {
                 .map(|(model, _)| model)
                 .collect(),
             ceo: self.ceo(id)?,
+            jobs: self.jobs(id)?,
+            unlanded: self.unlanded(id)?,
             ..self.bare_snapshot(company, now)?
         })
+    }
+
+    fn unlanded(&mut self, company: CompanyId) -> Result<Vec<Unlanded>> {
+        let mut tasks = Vec::new();
+        for stage in Unlanded::STAGES {
+            tasks.extend(
+                self.works_at(company, stage)?
+                    .into_iter()
+                    .filter_map(|(issue, work)| Unlanded::new(issue, work)),
+            );
+        }
+        Ok(tasks)
     }
 
     /// A task and what it waits for, a level at a time, with the agents that any of it depends on.
@@ -86,6 +102,11 @@ impl Db {
             snapshot.blockers.extend(blocks);
         }
         snapshot.issues.sort_unstable_by_key(|issue| issue.id);
+
+        if snapshot.issues.iter().any(|issue| issue.stage.is_some()) {
+            (snapshot.jobs, snapshot.unlanded) =
+                (self.jobs(snapshot.company.id)?, self.unlanded(snapshot.company.id)?);
+        }
 
         let ids: Vec<_> = snapshot.issues.iter().map(|issue| issue.id).collect();
         let linked = self.undecided_for(&ids)?;

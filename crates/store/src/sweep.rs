@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::wakeups::News;
+use paperclip_core::control::work::JobOutcome;
 use paperclip_core::control::*;
 use paperclip_protocol::HeldRun;
 
@@ -87,6 +88,17 @@ impl Store {
             let ended = self
                 .write(Caller::SYSTEM, move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed));
             ended.await?.iter().for_each(log_end);
+        }
+        for job in self.read(Caller::SYSTEM, move |reader| reader.db.jobs_held_by(worker)).await? {
+            self.write(Caller::SYSTEM, move |writer| {
+                let now = writer.turn(job.company_id)?.now;
+                if lapsed(writer.db, now)? {
+                    writer.finish_job(&job, JobOutcome::LeaseLapsed.into())
+                } else {
+                    Ok(())
+                }
+            })
+            .await?;
         }
         self.write(Caller::SYSTEM, move |writer| {
             writer.db.notices.add(crate::Notice::Stop);

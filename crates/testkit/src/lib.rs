@@ -4,6 +4,7 @@
 mod api;
 mod company;
 mod database;
+mod files;
 mod model;
 mod postgres;
 mod process;
@@ -13,6 +14,7 @@ mod server;
 pub use api::{Api, Reply, assert_says, id};
 pub use company::Company;
 pub use database::{Engine, TestDatabase};
+pub use files::{Holder, TestJob};
 pub use model::{Answer, MODEL, Model, Turn, chat_completion, serve};
 pub use postgres::Cluster;
 pub use process::{Process, dead_url, is_alive, until};

@@ -2,13 +2,13 @@
 //! can say exactly which run starts next, and never waits.
 
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
 use paperclip_core::control::runs::{Ending, Launch, Outcome};
-use paperclip_core::control::{LogChunk, Timestamp, Uuid, WorkerId, lead_cause};
+use paperclip_core::control::{JobKind, LogChunk, Timestamp, Uuid, WorkerId, lead_cause};
 use paperclip_dispatch::Dispatch;
 use paperclip_protocol::{Claim, End, Lease, Progress, Receipt, RunRef};
 use paperclip_store::{Caller, Store, Vault};
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Api, BOARD_TOKEN, Company, SECRET_KEY, TestDatabase, id};
+use crate::{Api, BOARD_TOKEN, Company, Holder, SECRET_KEY, TestDatabase, TestJob, id};
 
 /// 2030-01-10T00:00:00Z.
 const START: i64 = 1_894_233_600_000_000;
@@ -31,6 +31,8 @@ pub struct TestServer {
     pub runtime: Runtime,
     pub database: TestDatabase,
     clock: Arc<AtomicI64>,
+    /// Those that claims have brought, and the test has yet to take.
+    jobs: Mutex<Vec<(JobKind, Caller, RunRef)>>,
 }
 
 impl Deref for TestServer {
@@ -91,7 +93,16 @@ impl TestServer {
         let clock = Arc::new(AtomicI64::new(START));
         let (store, url) = serve(&runtime, &database, own_clock.then_some(&clock), pages);
         let lease = new_lease(&["default"], Duration::from_secs(30));
-        Self { company: Company::found(&url), url, store, lease, runtime, database, clock }
+        Self {
+            company: Company::found(&url),
+            url,
+            store,
+            lease,
+            runtime,
+            database,
+            clock,
+            jobs: Mutex::default(),
+        }
     }
 
     /// The board at a second server, which shares only the database and the clock with this one.
@@ -145,6 +156,11 @@ impl TestServer {
         loop {
             let mut claimed =
                 self.runtime.block_on(self.store.claim(worker.clone(), lease.clone(), 1)).unwrap();
+            let held = claimed
+                .jobs
+                .iter()
+                .map(|job| (job.kind, worker.clone(), RunRef { worker: lease.worker, id: job.id }));
+            self.jobs.lock().unwrap().extend(held);
             if let Some((launch, claim)) = claimed.runs.pop() {
                 return Some(TestRun {
                     api: Api::new(&self.url, Some(&claim.token)),
@@ -155,10 +171,24 @@ impl TestServer {
                     server: self,
                 });
             }
-            if !claimed.more {
+            if !claimed.more && claimed.jobs.is_empty() {
                 return None;
             }
         }
+    }
+
+    pub fn claimed_jobs(&self) -> Vec<TestJob<'_>> {
+        let jobs = std::mem::take(&mut *self.jobs.lock().unwrap()).into_iter();
+        jobs.map(|(kind, worker, at)| TestJob { kind, holder: Holder { server: self, worker, at } }).collect()
+    }
+
+    /// Starts the next job, which must be the only thing that can start.
+    #[track_caller]
+    pub fn expect_job(&self, kind: &str) -> TestJob<'_> {
+        self.expect_no_run();
+        let mut jobs = self.claimed_jobs();
+        assert_eq!(jobs.iter().map(|job| job.kind.as_str()).collect::<Vec<_>>(), [kind]);
+        jobs.remove(0)
     }
 
     /// Starts the next run, which must be this agent's and for this reason.
@@ -208,6 +238,10 @@ impl TestRun<'_> {
 
     pub fn briefing(&self) -> Value {
         self.api.get("/agents/me/briefing")
+    }
+
+    pub fn files(&self) -> Holder<'_> {
+        Holder { server: self.server, worker: self.worker.clone(), at: self.reference() }
     }
 
     pub fn succeed(&self) {

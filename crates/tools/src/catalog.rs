@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::lookup::NamedCompany;
-use crate::tools::{board, reading, requests, tasks};
+use crate::tools::{board, projects, reading, requests, tasks};
 
 const INVALID_ARGUMENTS: &str = "invalid_arguments";
 
@@ -57,18 +57,21 @@ static FOR_THE_BOARD: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::writing("set_goal", board::set_goal),
         Tool::writing("create_agent", board::create_agent),
         Tool::writing("manage_agent", board::manage_agent),
-        Tool::writing("create_project", board::create_project),
+        Tool::writing("create_project", projects::create_project),
+        Tool::writing("update_project", projects::update_project),
+        Tool::writing("land_task", projects::land_task),
         Tool::writing("set_budget", board::set_budget),
     ];
     let within_a_company = own.into_iter().chain(for_everyone()).map(Tool::in_any_company);
     within_a_company.chain([Tool::writing("create_company", board::create_company)]).collect()
 });
 
-fn for_everyone() -> [Tool; 9] {
+fn for_everyone() -> [Tool; 10] {
     [
         Tool::reading("get_org", reading::get_org),
         Tool::reading("list_tasks", reading::list_tasks),
         Tool::reading("get_task", reading::get_task),
+        Tool::reading("get_changes", reading::get_changes),
         Tool::reading("get_approvals", reading::get_approvals),
         Tool::writing("delegate_task", tasks::delegate_task),
         Tool::writing("update_task", tasks::update_task),

@@ -10,6 +10,7 @@ mod prompt;
 mod shown;
 mod text;
 mod tools;
+mod work;
 
 pub use catalog::{Audience, Tool, call_for_worker};
 pub use prompt::prompt;

@@ -63,6 +63,17 @@ impl NamedCompany {
         })
     }
 
+    /// By default the company's only open one. `none` names none.
+    pub(crate) fn project(&self, reader: &mut Reader, named: Option<&str>) -> Result<Option<ProjectId>> {
+        let company = self.id(reader)?;
+        let Some(named) = named else { return reader.only_project(company) };
+        let all = reader.projects(company, Page::first(Page::MAX))?.into_iter();
+        let all: Vec<_> = all.map(|view| (view.project.id, view.project.name)).collect();
+        the_one("project", Some(named), &all)
+            .map(Some)
+            .or_else(|error| if is_none(named) { Ok(None) } else { Err(error) })
+    }
+
     /// By default the run's goal, or the only active one.
     pub(crate) fn goal(&self, reader: &mut Reader, named: Option<&str>) -> Result<GoalId> {
         if let Some(own) = reader.actor().run().and_then(|run| run.goal_id).filter(|_| named.is_none()) {
@@ -72,6 +83,10 @@ impl NamedCompany {
         let active = reader.active_goals(company)?.into_iter().map(|goal| (goal.id, goal.title));
         the_one("goal", named, &active.collect::<Vec<_>>())
     }
+}
+
+pub(crate) fn is_none(named: &str) -> bool {
+    named.eq_ignore_ascii_case("none")
 }
 
 pub(crate) fn own_task(reader: &Reader) -> Option<IssueId> {

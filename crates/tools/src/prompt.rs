@@ -9,10 +9,14 @@ use paperclip_store::{Page, Reader, Result};
 use crate::catalog::Audience;
 use crate::shown::{Names, Request, Room, Task, colleague, render};
 use crate::text::{Few, Shown};
+use crate::work::{self, Work};
 
 const MAX_REPORTS: usize = 40;
 const MAX_REQUESTS: usize = 3;
 const MAX_LISTED: usize = 20;
+
+/// Of the diff that a reviewer is given, in characters.
+const MAX_DIFF: usize = 24_000;
 
 /// What a wake-up asks for. Each has its words in `prompts/asks`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +25,7 @@ enum Ask {
     Revise,
     Delegate,
     Do,
+    Mend,
     Review,
     Answer,
     SumUp,
@@ -59,6 +64,7 @@ impl Ask {
             IssueChildrenCompleted => Self::SumUp,
             IssueCommented | IssueCommentMentioned => Self::Answer,
             IssueStalled => Self::Reassign,
+            IssueSentBack => Self::Mend,
             _ if briefing.issue.is_some() => Self::Do,
             _ => Self::LookAround,
         })
@@ -88,7 +94,7 @@ struct Wake<'a> {
     projects: Few<String>,
     budget_left: Option<Cents>,
     has_files: bool,
-    conflicts: Few<String>,
+    work: Option<Work>,
     surroundings: &'a Surroundings,
 }
 
@@ -120,7 +126,7 @@ pub(crate) fn briefing(
     surroundings: &Surroundings,
 ) -> Result<String> {
     let mut asks = distinct(briefing.causes.iter().filter_map(|cause| Ask::of(cause, &briefing)));
-    if asks.contains(&Ask::SumUp) {
+    if asks.contains(&Ask::SumUp) || asks.contains(&Ask::Mend) {
         // The work has been done, and must not be delegated again.
         asks.retain(|&ask| ask != Ask::Do);
     }
@@ -140,8 +146,18 @@ pub(crate) fn briefing(
         if asks.contains(&Ask::LookAround) { reader.inbox(Page::first(Page::MAX))? } else { Vec::new() };
     let projects =
         if issue.is_none() { reader.projects(agent.company_id, Page::first(Page::MAX))? } else { Vec::new() };
-    let projects =
-        projects.into_iter().filter(|view| view.project.is_open()).map(|view| view.project.name.quoted());
+    let Few { items, more } =
+        Few::of(projects.into_iter().map(|view| view.project).filter(Project::is_open).collect(), MAX_LISTED);
+    let projects = Few {
+        items: items.into_iter().map(|open| work::project(reader, open)).collect::<Result<_>>()?,
+        more,
+    };
+    let has_files = reader.me()?.agent.adapter_type != AdapterType::Llm;
+    let work = match issue.as_ref().map(|view| &view.row.issue).filter(|task| task.branch.is_some()) {
+        Some(task) if reviewed == Some(task.id) => Work::with_patch(reader, task.id, MAX_DIFF)?,
+        Some(task) => Work::outline(reader, task.id, has_files)?.filter(Work::is_news),
+        None => None,
+    };
     // The latest first, since those are what is shown. Then what was decided before, or the plan.
     approvals.reverse();
     let mut earlier = match &issue {
@@ -155,7 +171,6 @@ pub(crate) fn briefing(
     approvals.extend(earlier);
     let Few { items: requests, more } = Few::of(approvals, MAX_REQUESTS);
 
-    let has_files = reader.me()?.agent.adapter_type != AdapterType::Llm;
     let (names, room) = (&mut Names::new(reader), Room::BRIEFING);
     let task = issue.map(|issue| Task::new(names, issue, room));
     let requests =
@@ -171,10 +186,10 @@ pub(crate) fn briefing(
         goal_tasks: names.results(children, room)?,
         requests: Few { items: requests, more },
         inbox: names.lines(inbox.into_iter().map(|item| item.issue).collect(), MAX_LISTED)?,
-        projects: Few::of(projects.collect(), MAX_LISTED),
+        projects,
         budget_left: briefing.budget_left_cents,
         has_files,
-        conflicts: Few::of(surroundings.conflicts.clone(), MAX_LISTED).map(|file| file.quoted()),
+        work,
         surroundings,
     })
 }

@@ -8,6 +8,7 @@ use paperclip_core::control::*;
 use paperclip_store::{CommentFilter, Error, IssueFilter, Page, Reader, Result};
 
 use crate::text::{Few, Shown};
+use crate::work;
 
 /// How much of each kind of text is shown, in characters.
 #[derive(Clone, Copy)]
@@ -70,7 +71,16 @@ impl<'a, 'b> Names<'a, 'b> {
         let more = comments.len().saturating_sub(MAX_COMMENTS);
         let remark = |comment: &Comment| {
             let otherwise = if comment.author_type == ActorType::User { "the board" } else { "the system" };
-            Ok(comment.body.data(&self.of(comment.author_agent_id, otherwise)?, room.each))
+            let from = self.of(comment.author_agent_id, otherwise)?;
+            let about = comment.place.as_ref().map(|place| {
+                let text = place.text.iter().map(|text| format!(", which said {}", text.quoted()));
+                format!("About {}{}:\n", place.to_string().quoted(), String::from_iter(text))
+            });
+            // A check's output ends with what went wrong.
+            let is_latest_notice =
+                comment.author_type == ActorType::System && comments.last() == Some(comment);
+            Ok(about.unwrap_or_default()
+                + &comment.body.data(&from, if is_latest_notice { room.main } else { room.each }))
         };
         Ok(Few { items: comments.iter().skip(more).map(remark).collect::<Result<_>>()?, more })
     }
@@ -109,7 +119,7 @@ pub(crate) struct Task {
     issue: Issue,
     creator: String,
     assignee: String,
-    project: Option<Project>,
+    project: Option<String>,
     ancestors: Few<String>,
     blockers: Few<String>,
     children: Few<String>,
@@ -134,7 +144,7 @@ impl Task {
             line: names.line(&issue.brief())?,
             creator: names.of(issue.created_by_agent_id, "the board")?,
             assignee: names.of(issue.assignee_agent_id, "the board")?,
-            project: view.project,
+            project: view.project.map(|project| work::project(names.reader, project)).transpose()?,
             ancestors: names.lines(view.ancestors, 5)?,
             blockers: names.lines(view.blocked_by, 10)?,
             children: names.results(children, room)?,

@@ -9,6 +9,8 @@ pub(crate) trait Shown {
     fn quoted(&self) -> String;
     /// As a block of at most `max` characters, which says who wrote it.
     fn data(&self, from: &str, max: usize) -> String;
+    /// The same of its last `max` bytes, for what a command printed.
+    fn data_end(&self, from: &str, max: usize) -> String;
 }
 
 /// Spoils whatever could be read as the start or the end of a block.
@@ -34,6 +36,10 @@ impl Shown for str {
             String::new()
         };
         format!("<data from={from}>\n{}\n</data>{cut}", defused(&excerpt(text, max)))
+    }
+
+    fn data_end(&self, from: &str, max: usize) -> String {
+        self[self.ceil_char_boundary(self.len().saturating_sub(max))..].data(from, max)
     }
 }
 

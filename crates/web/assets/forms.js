@@ -71,7 +71,8 @@ async function send(form, submitter) {
     [form, ...form.elements].forEach((part) => part.removeAttribute("data-dirty"));
   }
   if (!refused) {
-    form.closest("details")?.removeAttribute("open");
+    if (form.id === "line-comment") history.replaceState(null, "", response.url);
+    else form.closest("details")?.removeAttribute("open");
     if (form.dataset.done) toast(form.dataset.done);
   }
   if (!inSheet) show(fresh, form);
@@ -93,10 +94,11 @@ let searches = 0;
 /**
  * For a form that only changes the address.
  * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} submitter
  */
-async function search(form) {
+async function search(form, submitter) {
   const [address, own] = [new URL(form.action), ++searches];
-  address.search = encode(form).toString();
+  address.search = encode(form, submitter).toString();
   // What the button would apply is no longer what the form says.
   document.querySelector("#apply button")?.setAttribute("disabled", "");
   const response = await fetch(address);
@@ -105,7 +107,13 @@ async function search(form) {
   if (!response.ok) return complain(fresh);
   if (sheet.contains(form)) return showSheet(fresh);
   history.replaceState(null, "", address);
+  // Half-typed text would keep the form of a line's comment where it was.
+  const open = document.getElementById("line-comment");
+  const typed = open?.querySelector("textarea")?.value ?? "";
+  open?.remove();
   show(fresh);
+  const area = document.querySelector("#line-comment textarea");
+  if (area instanceof HTMLTextAreaElement) Object.assign(area, { value: typed }).focus();
 }
 
 /** @param {SubmitEvent} event */
@@ -115,7 +123,7 @@ async function onSubmit(event) {
   event.preventDefault();
   if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   try {
-    if (form.method === "get") return await search(form);
+    if (form.method === "get") return await search(form, event.submitter);
     form.ariaBusy = "true";
     if (form.enctype !== "multipart/form-data") return await exclusively(() => send(form, event.submitter));
     const failure = await upload(form, event.submitter);

@@ -7,10 +7,10 @@ use paperclip_core::control::view::CostSummary;
 use paperclip_core::control::*;
 use serde_json::json;
 
-use super::package;
+use super::{package, project};
 use crate::input::{self, given};
 use crate::session::Session;
-use crate::terminal::{Sheet, table};
+use crate::terminal::{self, Sheet, table};
 use crate::wording::*;
 
 #[derive(clap::Subcommand)]
@@ -21,16 +21,8 @@ pub(crate) enum Command {
     /// Show a company
     #[command(alias = "view")]
     Show(Which),
-    /// Found a company
-    Create {
-        name: String,
-        /// What it does; - reads standard input
-        #[arg(short, long, value_name = "TEXT", value_parser = input::text)]
-        description: Option<String>,
-        /// The most that it may spend in a month
-        #[arg(long, value_name = "DOLLARS", value_parser = input::dollars)]
-        budget: Option<Amount>,
-    },
+    /// Found a company, with its files and its first goal if you name them
+    Create(Founding),
     /// Found a company from an agentcompanies/v1 folder. Its agents start paused
     Import(package::ImportArgs),
     /// Write a company as such a folder, without its secrets
@@ -60,6 +52,54 @@ pub(crate) struct Which {
     name: Option<String>,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct Founding {
+    name: String,
+    /// What it does; - reads standard input
+    #[arg(short, long, value_name = "TEXT", value_parser = input::text)]
+    description: Option<String>,
+    /// The most that it may spend in a month
+    #[arg(long, value_name = "DOLLARS", value_parser = input::dollars)]
+    budget: Option<Amount>,
+    /// What it is to achieve
+    #[arg(long, value_name = "TEXT")]
+    goal: Option<String>,
+    #[command(flatten)]
+    files: project::Files,
+}
+
+impl Founding {
+    fn run(self, session: &Session) -> Result<()> {
+        let workspace =
+            Some(self.files.edit()?.applied_to(None)).filter(|files| *files != Workspace::default());
+        let fields =
+            json!({"name": self.name, "description": self.description, "budgetMonthlyCents": self.budget});
+        let company = session.post::<Company>("/companies", given(fields))?;
+        let path = format!("/companies/{}", company.id);
+        let furnish = || -> Result<()> {
+            let goal = self.goal.as_ref().map(|title| json!({"title": title, "level": GoalLevel::Company}));
+            let goal = goal.map(|goal| session.post::<Goal>(&format!("{path}/goals"), goal)).transpose()?;
+            if let Some(workspace) = &workspace {
+                let project =
+                    json!({"name": self.name, "workspace": workspace, "goalId": goal.map(|goal| goal.id)});
+                session.post::<Project>(&format!("{path}/projects"), given(project))?;
+            }
+            Ok(())
+        };
+        // So that the same command can be given again, corrected.
+        furnish().inspect_err(|_| drop(session.delete(&path)))?;
+        session.done(&company, |company| {
+            format!("Founded {} (budget: {}).", company.name, cap(company.budget_monthly_cents))
+        })?;
+        if self.goal.is_some() {
+            terminal::remark(
+                "It starts once it has a CEO: `paperclip agent create CEO --role ceo --adapter claude_local`.",
+            );
+        }
+        Ok(())
+    }
+}
+
 impl Which {
     fn find(&self, session: &Session) -> Result<Company> {
         session.company_called(self.name.as_deref())
@@ -82,12 +122,7 @@ impl Command {
                 Ok(table(["ID", "NAME", "PREFIX", "STATUS", "BUDGET"], rows, none))
             }),
             Self::Show(which) => show(session, which.find(session)?.id),
-            Self::Create { name, description, budget } => {
-                let fields = json!({"name": name, "description": description, "budgetMonthlyCents": budget});
-                session.done(&session.post::<Company>("/companies", given(fields))?, |company| {
-                    format!("Founded {} (budget: {}).", company.name, cap(company.budget_monthly_cents))
-                })
-            }
+            Self::Create(founding) => founding.run(session),
             Self::Import(args) => package::import(session, args),
             Self::Export { which, out } => package::export(session, which.find(session)?.id, &out),
             Self::Pause(which) => {

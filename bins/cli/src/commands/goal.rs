@@ -4,7 +4,7 @@ use anyhow::Result;
 use paperclip_core::control::*;
 use serde_json::json;
 
-use super::issue;
+use super::{issue, project};
 use crate::input::{self, given};
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
@@ -27,6 +27,9 @@ pub(crate) enum Command {
         /// The goal that this one is part of
         #[arg(long, value_name = "GOAL")]
         parent: Option<String>,
+        /// The project that its tasks join, or none [default: the only one]
+        #[arg(long)]
+        project: Option<String>,
         #[command(flatten)]
         fields: Fields,
     },
@@ -83,11 +86,17 @@ impl Command {
                         .text())
                 })
             }
-            Self::Create { title, parent, fields: Fields { description, status } } => {
+            Self::Create { title, parent, project, fields: Fields { description, status } } => {
                 let parent = session.goal_id(parent.as_deref())?;
                 let fields =
                     json!({"title": title, "description": description, "status": status, "parentId": parent});
-                session.done(&session.post(&session.at("goals")?, given(fields))?, standing)
+                let project = session.project_or_only(project.as_deref())?;
+                let goal = session.post::<Goal>(&session.at("goals")?, given(fields))?;
+                // An agent's sub-goal takes its tasks' project from their parents.
+                if let Some(project) = project.filter(|_| matches!(session.me(), Ok(None))) {
+                    project::serve(session, &project, goal.id)?;
+                }
+                session.done(&goal, standing)
             }
             Self::Edit { goal, title, fields: Fields { description, status } } => {
                 let goal = find(&goal)?;

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use paperclip_core::control::projects::{ProjectFields, WorkspaceEdit};
 use paperclip_core::control::*;
 use serde_json::json;
 
+use crate::failure::Failure;
 use crate::input::{self, given};
-use crate::session::Session;
-use crate::terminal::table;
+use crate::session::{Reply, Session};
+use crate::terminal::{Sheet, table};
 use crate::wording::*;
 
 #[derive(clap::Subcommand)]
@@ -16,30 +18,134 @@ pub(crate) enum Command {
     /// List the projects
     #[command(visible_alias = "ls")]
     List,
-    /// Create a project. With a folder or a repository, each of its tasks gets a worktree and a branch
+    /// Show a project, with how its work is checked and landed
+    #[command(alias = "view")]
+    Show(Which),
+    /// Create a project. With a folder or a repository, each of its tasks gets its files, on a branch of its own
     Create {
         name: String,
-        /// More about it; - reads standard input
-        #[arg(short, long, value_name = "TEXT", value_parser = input::text)]
-        description: Option<String>,
-        /// A git repository's folder on the worker
-        #[arg(long, value_name = "DIR", group = "files")]
-        folder: Option<PathBuf>,
-        /// A repository to clone
-        #[arg(long, value_name = "URL", group = "files")]
-        repo: Option<String>,
-        /// What each task's branch starts from [default: HEAD]
-        #[arg(long = "ref", value_name = "REF", requires = "files")]
-        start: Option<String>,
-        /// The goal that it serves
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Change a project. An empty value removes a setting
+    Edit {
+        #[command(flatten)]
+        which: Which,
+        /// A new name
         #[arg(long)]
-        goal: Option<String>,
+        name: Option<String>,
+        /// backlog, planned, in_progress, completed or cancelled
+        #[arg(short, long)]
+        status: Option<ProjectStatus>,
+        #[command(flatten)]
+        fields: Fields,
     },
     /// Delete a project. Its tasks and their branches stay
     Delete {
         /// Its name or id
         project: String,
     },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Which {
+    /// Its name or id [default: the only one]
+    project: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Fields {
+    /// More about it; - reads standard input
+    #[arg(short, long, value_name = "TEXT", value_parser = input::text)]
+    description: Option<String>,
+    /// A goal whose tasks join it
+    #[arg(long)]
+    goal: Option<String>,
+    #[command(flatten)]
+    files: Files,
+    /// The branch that work starts from, and lands on [default: HEAD]
+    #[arg(long = "ref", value_name = "REF")]
+    start: Option<String>,
+    /// For the setup and the check [default: 1800]
+    #[arg(long, value_name = "SECONDS")]
+    check_timeout: Option<u32>,
+    /// ask, auto or pull_request [default: ask]
+    #[arg(long)]
+    landing: Option<Landing>,
+    /// The company's secret that signs in to the repository
+    #[arg(long, value_name = "SECRET")]
+    push_secret: Option<String>,
+    /// The API for pull requests, if it is not at GitHub or beside a Gitea's repository
+    #[arg(long, value_name = "URL")]
+    forge_url: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Files {
+    /// A folder on the worker, under git or not
+    #[arg(long, value_name = "DIR", conflicts_with = "repo")]
+    folder: Option<PathBuf>,
+    /// A repository to clone
+    #[arg(long, value_name = "URL")]
+    repo: Option<String>,
+    /// A shell command that installs dependencies
+    #[arg(long, value_name = "COMMAND")]
+    setup: Option<String>,
+    /// A shell command that finished work must pass
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+}
+
+impl Files {
+    pub(super) fn edit(self) -> Result<WorkspaceEdit> {
+        // The worker has a working folder of its own, and may be on another machine.
+        let folder = self
+            .folder
+            .map(|folder| folder.canonicalize().or_else(|_| std::path::absolute(folder)))
+            .transpose()?;
+        Ok(WorkspaceEdit {
+            cwd: folder.map(|folder| Some(folder.to_string_lossy().into_owned())),
+            repo_url: self.repo.map(Some),
+            setup_command: self.setup.map(Some),
+            check_command: self.check.map(Some),
+            ..WorkspaceEdit::default()
+        })
+    }
+}
+
+impl Fields {
+    /// `before` is the project as it came, since what is printed has been made harmless.
+    fn body(self, session: &Session, before: Option<Project>) -> Result<serde_json::Value> {
+        let edit = WorkspaceEdit {
+            repo_ref: self.start.map(Some),
+            check_timeout_sec: self.check_timeout.map(Some),
+            landing: self.landing.map(Some),
+            push_secret: self.push_secret.map(Some),
+            forge_url: self.forge_url.map(Some),
+            ..self.files.edit()?
+        };
+        let goals = session.goal_id(self.goal.as_deref())?.map(|goal| match &before {
+            Some(project) => ProjectFields::also_serving(project, goal).goal_ids,
+            None => Some(vec![goal]),
+        });
+        let workspace = (edit != WorkspaceEdit::default())
+            .then(|| edit.applied_to(before.and_then(|project| project.workspace)));
+        Ok(json!({"description": self.description, "goalIds": goals, "workspace": workspace}))
+    }
+}
+
+impl Which {
+    fn find(&self, session: &Session) -> Result<Reply<Project>> {
+        let Some(project) = session.project_or_only(self.project.as_deref())? else {
+            bail!(Failure::Usage("Name a project. See `paperclip project list`.".into()));
+        };
+        session.get(&format!("/projects/{}", project.id))
+    }
+}
+
+pub(super) fn serve(session: &Session, project: &Project, goal: GoalId) -> Result<()> {
+    let goals = json!({"goalIds": ProjectFields::also_serving(project, goal).goal_ids});
+    session.patch::<Project>(&format!("/projects/{}", project.id), goals).map(drop)
 }
 
 impl Command {
@@ -56,19 +162,19 @@ impl Command {
                 let none = "There is no project. Create one with `paperclip project create NAME`.";
                 Ok(table(["NAME", "STATUS", "FILES"], rows, none))
             }),
-            Self::Create { name, description, folder, repo, start, goal } => {
-                // The worker has a working folder of its own.
-                let cwd = folder
-                    .map(std::path::absolute)
-                    .transpose()?
-                    .map(|folder| folder.to_string_lossy().into_owned());
-                let workspace = Some(Workspace { cwd, repo_url: repo, repo_ref: start })
-                    .filter(|files| *files != Workspace::default());
-                let goal = session.goal_id(goal.as_deref())?;
-                let fields =
-                    json!({"name": name, "description": description, "workspace": workspace, "goalId": goal});
-                let project = session.post::<Project>(&session.at("projects")?, given(fields))?;
+            Self::Show(which) => session.show(&which.find(session)?, |project| Ok(sheet(project))),
+            Self::Create { name, fields } => {
+                let mut body = fields.body(session, None)?;
+                body["name"] = name.into();
+                let project = session.post::<Project>(&session.at("projects")?, given(body))?;
                 session.done(&project, |project| format!("Created the project {}.", project.name))
+            }
+            Self::Edit { which, name, status, fields } => {
+                let before: Project = serde_json::from_value(which.find(session)?.json)?;
+                let path = format!("/projects/{}", before.id);
+                let mut body = fields.body(session, Some(before))?;
+                (body["name"], body["status"]) = (json!(name), json!(status));
+                session.show(&session.patch(&path, given(body))?, |project| Ok(sheet(project)))
             }
             Self::Delete { project } => {
                 let project = session.find::<Project>("projects", &project)?;
@@ -80,4 +186,21 @@ impl Command {
             }
         }
     }
+}
+
+fn sheet(project: &Project) -> String {
+    let mut sheet = Sheet::new(&project.name);
+    sheet.field("Status", state(project.status));
+    if let Some(workspace) = &project.workspace {
+        sheet
+            .optional("Folder", workspace.cwd.as_ref())
+            .optional("Repository", workspace.repo_url.as_ref())
+            .optional("Branch", workspace.repo_ref.as_ref())
+            .optional("Setup", workspace.setup_command.as_ref())
+            .optional("Check", workspace.check_command.as_ref())
+            .field("Landing", workspace.landing())
+            .optional("Push secret", workspace.push_secret.as_ref())
+            .optional("Forge", workspace.forge_url.as_ref());
+    }
+    sheet.passage("Description", project.description.as_ref()).text()
 }

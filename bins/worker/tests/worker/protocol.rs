@@ -92,7 +92,7 @@ fn a_run_that_is_not_its_own_is_refused(database: TestDatabase) {
             [
                 link.report(Report { run, progress: line(&co, 1) }).await.err(),
                 link.end(End { run, outcome: Ending::Exited(0).into(), progress: line(&co, 1) }).await.err(),
-                link.checkout(run).await.err(),
+                link.files(run).await.err(),
                 link.brief(Brief { run, surroundings: Surroundings::default(), with_tools: false })
                     .await
                     .err(),

@@ -4,6 +4,7 @@ mod agents;
 mod approvals;
 mod board;
 mod budgets;
+mod changes;
 mod companies;
 mod diagnosis;
 mod events;
@@ -29,6 +30,7 @@ pub(crate) fn parts() -> impl Iterator<Item = OpenApiRouter<App>> {
         approvals::routes,
         board::routes,
         budgets::routes,
+        changes::routes,
         companies::routes,
         diagnosis::routes,
         events::routes,

@@ -7,13 +7,16 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::agents::url_key;
-use super::input::{MAX_NAME, excerpt};
+use super::input::{MAX_NAME, excerpt, line};
 use super::issues::{IssueEvent, IssueFields};
 use super::wakeups::WakeRequest;
 use super::*;
 
 /// A name of more words than this cannot be mentioned.
 const MAX_MENTION_WORDS: usize = 8;
+
+const MAX_PATH: usize = 4096;
+const MAX_QUOTED: usize = 500;
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -23,6 +26,14 @@ pub struct NewComment {
     pub reopen: Option<bool>,
     /// The same as `reopen`.
     pub resume: Option<bool>,
+    /// The line of the task's diff that it is about. From the board, this sends a finished task back to its assignee.
+    pub place: Option<Place>,
+}
+
+impl From<String> for NewComment {
+    fn from(body: String) -> Self {
+        Self { body, ..Self::default() }
+    }
 }
 
 impl NewComment {
@@ -31,9 +42,14 @@ impl NewComment {
     }
 
     /// The edit that comes before this comment, if it reopens the task.
-    pub fn reopening(&self, issue: &Issue) -> Option<IssueFields> {
-        (self.reopens() && !issue.status.is_open())
-            .then(|| IssueFields { reopen: Some(true), ..IssueFields::default() })
+    pub fn reopening(&self, actor: &Actor, issue: &Issue) -> Option<IssueFields> {
+        let is_finished = issue.status.is_resolved() || issue.status == IssueStatus::InReview;
+        let sends_back = self.place.is_some() && is_finished && actor.may(Action::OverrideReview);
+        (sends_back || (self.reopens() && !issue.status.is_open())).then(|| IssueFields {
+            reopen: Some(true),
+            status: Some(IssueStatus::Todo),
+            ..IssueFields::default()
+        })
     }
 }
 
@@ -64,23 +80,45 @@ fn write(turn: &mut Turn, body: String) -> Decided<Comment> {
     if body.trim().is_empty() {
         return Err(Refusal::field("body", "is required. Write the comment there."));
     }
-    Ok(Comment {
+    Ok(blank(turn, body))
+}
+
+fn blank(turn: &mut Turn, body: String) -> Comment {
+    Comment {
         id: turn.new_id(),
         company_id: turn.company.id,
         issue_id: None,
         approval_id: None,
         body,
+        place: None,
         author_type: turn.actor.signature().0,
         author_agent_id: turn.actor.agent(),
         author_user_id: turn.actor.user(),
         created_by_run_id: turn.actor.run_id(),
         created_at: turn.now,
         updated_at: turn.now,
-    })
+    }
 }
 
-pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, body: String) -> Decided<Comment> {
-    let comment = Comment { issue_id: Some(issue.id), ..write(turn, body)? };
+/// Paperclip's own word on a task, which wakes nobody.
+pub(super) fn notice(turn: &mut Turn, issue: &Issue, body: String) {
+    let comment = Comment { issue_id: Some(issue.id), ..blank(turn, body) };
+    post(turn, issue, &comment);
+}
+
+/// A block of Markdown that nothing in `text` can end.
+pub(super) fn verbatim(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{text}\n{fence}")
+}
+
+fn checked_place(place: Place) -> Decided<Place> {
+    let text = place.text.map(|text| excerpt(&text, MAX_QUOTED));
+    line("place.path", &place.path, MAX_PATH).map(|_| Place { text, ..place })
+}
+
+fn post(turn: &mut Turn, issue: &Issue, comment: &Comment) {
     turn.insert(comment.clone());
     let details = json!({
         "identifier": issue.identifier,
@@ -88,6 +126,12 @@ pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, body: Stri
         "excerpt": excerpt(&comment.body, 120),
     });
     turn.log("issue.comment_added", issue.id, details);
+}
+
+pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, input: NewComment) -> Decided<Comment> {
+    let place = input.place.map(checked_place).transpose()?;
+    let comment = Comment { issue_id: Some(issue.id), place, ..write(turn, input.body)? };
+    post(turn, issue, &comment);
     if !issue.status.is_open() {
         return Ok(comment);
     }
@@ -117,8 +161,8 @@ pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, body: Stri
 }
 
 pub fn on_approval(turn: &mut Turn, approval: ApprovalId, input: NewComment) -> Decided<Comment> {
-    if input.reopens() {
-        return Err(Refusal::field("reopen", "applies only to tasks. Leave it out."));
+    if let Some(field) = input.reopens().then_some("reopen").or(input.place.as_ref().map(|_| "place")) {
+        return Err(Refusal::field(field, "applies only to tasks. Leave it out."));
     }
     let comment = Comment { approval_id: Some(approval), ..write(turn, input.body)? };
     turn.insert(comment.clone());

@@ -38,6 +38,8 @@ pub enum Effect {
     },
     /// Adds to a running total.
     Charge(Spend),
+    /// A record now names these.
+    KeepBlobs(Vec<BlobId>),
     RevokeAgentTokens(AgentId),
     RevokeRunToken(RunId),
     Release(Release),
@@ -64,6 +66,7 @@ records!(
     Agent,
     Approval,
     ApprovalRevision,
+    Changes,
     Comment,
     Company,
     CostEvent,
@@ -71,6 +74,7 @@ records!(
     Goal,
     Incident,
     Issue,
+    Job,
     Origin,
     Policy,
     Price,
@@ -79,15 +83,18 @@ records!(
     Secret,
     Token,
     Wakeup,
-    Webhook
+    Webhook,
+    Work
 );
 
 #[derive(Debug, Clone, Copy)]
 pub enum Removal {
     Agent(AgentId),
     Company(CompanyId),
+    Blob(BlobId),
     Goal(GoalId),
     Issue(IssueId),
+    Job(RunId),
     Policy(PolicyId),
     Price(PriceId),
     Project(ProjectId),
@@ -148,6 +155,13 @@ pub enum FollowUp {
     /// Settles each open task of this agent.
     SettleIssuesOf(AgentId),
     SettleActiveIssues,
+    SettleWork(IssueId),
+    /// The same for this task and each above it, nearest first.
+    SettleWorkFrom(IssueId),
+    /// The same for a project's tasks that have a stage.
+    SettleWorkIn(ProjectId),
+    /// Decides what a task's hand-in comes to, now that its files are saved and checked.
+    Conclude(IssueId),
     CancelDescendants(IssueId),
     /// Gives the descendants of a task that were under one goal another.
     Regoal {

@@ -42,8 +42,8 @@ macro_rules! ids {
 }
 
 ids!(
-    AgentId, ApprovalId, CommentId, CompanyId, GoalId, IncidentId, IssueId, KeyId, OriginId, PolicyId,
-    PriceId, ProjectId, RunId, SecretId, WebhookId, WorkerId
+    AgentId, ApprovalId, BlobId, CommentId, CompanyId, GoalId, IncidentId, IssueId, KeyId, OriginId,
+    PolicyId, PriceId, ProjectId, RunId, SecretId, WebhookId, WorkerId
 );
 
 /// A record as a caller names it: by id, or by an agent's `urlKey` or a task's identifier.

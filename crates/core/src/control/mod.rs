@@ -25,6 +25,7 @@ pub mod secrets;
 pub mod view;
 pub mod wakeups;
 pub mod webhooks;
+pub mod work;
 pub mod workers;
 
 mod actor;

@@ -14,6 +14,10 @@ use crate::policy::{self, governing};
 const MAX_POLICIES: usize = 200;
 const ANY_TYPE: &str = "*";
 
+/// Each changed path, on a line of its own and after a `/`.
+const PATHS: &str = "paths";
+const OF_CHANGES: [(&str, Type); 3] = [("files_changed", Number), ("lines_changed", Number), (PATHS, Text)];
+
 /// `trigger` is required for a new policy. Each field may also be written in snake case.
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -41,6 +45,7 @@ pub fn variables(trigger: Trigger, about_approver: bool) -> Vec<(&'static str, T
     }
     if trigger == Trigger::IssueResolved {
         variables.extend([("result_word_count", Number), ("cost_cents", Number)]);
+        variables.extend(OF_CHANGES);
     }
     if about_approver {
         variables.extend([("approver_name", Text), ("approver_role", Text)]);
@@ -147,6 +152,13 @@ pub fn delete(turn: &mut Turn, policy: &Policy) -> Decided<()> {
 }
 
 impl Policy {
+    /// Whether it can be judged only once a task's files are saved.
+    pub(super) fn reads_changes(&self) -> bool {
+        let mut others = variables(self.trigger, false);
+        others.retain(|variable| !OF_CHANGES.contains(variable));
+        self.trigger == Trigger::IssueResolved && Condition::parse(&self.condition, &others).is_err()
+    }
+
     fn as_rule(&self) -> policy::Policy<'_> {
         // Under any other trigger, `approval_type` names the request that it opens, and limits nothing.
         let limited = self.trigger == Trigger::ActionRequested && self.approval_type != ANY_TYPE;
@@ -194,12 +206,17 @@ impl Occasion {
         Self::new(Trigger::IssueStarted, agent).about(issue)
     }
 
-    pub fn resolution(agent: &AgentBrief, issue: &Issue, cost: Cents) -> Self {
+    pub fn resolution(agent: &AgentBrief, issue: &Issue, cost: Cents, diff: &Diff) -> Self {
+        let paths = diff.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
+        let paths: String = paths.flat_map(|path| ["/", path, "\n"]).collect();
         let words = issue.result.as_deref().unwrap_or_default().split_whitespace().count() as f64;
-        Self::new(Trigger::IssueResolved, agent)
+        let occasion = Self::new(Trigger::IssueResolved, agent)
             .about(issue)
             .with("result_word_count", words)
             .with("cost_cents", cost.as_f64())
+            .with("files_changed", f64::from(diff.files_changed))
+            .with("lines_changed", f64::from(diff.additions) + f64::from(diff.deletions));
+        if diff.lists_every_file() { occasion.with(PATHS, paths.as_str()) } else { occasion }
     }
 
     pub fn action(agent: &AgentBrief, kind: &ApprovalType, amount: Cents) -> Self {
@@ -216,7 +233,10 @@ impl Occasion {
         };
         let triggered = policies.iter().filter(|policy| policy.trigger == self.trigger);
         let rules = triggered.map(|policy| (policy, policy.as_rule()));
-        let (policy, _) = governing(rules, action, &variables(self.trigger, false), &self.values)?;
+        let mut known = variables(self.trigger, false);
+        // A condition on what is not known cannot be parsed, and so its policy applies.
+        known.retain(|(name, _)| self.values.get(name).is_some());
+        let (policy, _) = governing(rules, action, &known, &self.values)?;
         let terms = Terms {
             required_approver: policy.required_approver,
             approver_condition: policy.approver_condition.clone(),

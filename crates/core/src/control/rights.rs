@@ -109,6 +109,7 @@ actions! {
     AssignTask: "assign a task", [Board] or an agent "to itself, or with `canAssignTasks`";
     CheckOutTask: "check out a task", [Board] or an agent "in its own name";
     DeleteTask: "delete a task", [Board];
+    LandWork: "land a task's work", [Board];
     Comment: "comment", [Board, Agent];
     SkipStrategy: "put a task under a goal that has no approved strategy", [Board];
     OverrideReview: "act on a task that a request holds back", [Board];
@@ -127,7 +128,8 @@ actions! {
     CancelRun: "cancel a run", [Board];
     ServeRuns: "claim runs and report on them", [Worker];
     ChargeRun: "charge what a run has used", [Worker];
-    RecordBranch: "record a task's branch", [Worker];
+    SaveWork: "save a task's files", [Worker];
+    EndJob: "record the end of a job", [Worker, System];
     EndRun: "record the end of a run", [Worker, System] or an agent "as that run, if it is remote";
     TickTimer: "tick an agent's timer", [Trigger];
     KeepTime: "time out a review, or end a budget's month", [System];

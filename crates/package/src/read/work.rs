@@ -10,7 +10,7 @@ use paperclip_core::control::{GoalLevel, GoalStatus, IssueStatus, Workspace};
 use super::agents::by_slug;
 use super::documents::Documents;
 use crate::files::{COMPANY, EXTENSION};
-use crate::format::{GoalDetails, ProjectDetails};
+use crate::format::{GoalDetails, ProjectDetails, WorkspaceDetails};
 use crate::links::{Index, Mention, top_down};
 use crate::{GoalPart, Package, Part, ProjectPart, Report, TaskPart};
 
@@ -27,7 +27,20 @@ fn workspace(slug: &str, details: &ProjectDetails, report: &mut Report) -> Optio
     if let Some(place) = cwd.as_ref().or(kept.repo_url.as_ref()) {
         report.warn(format!("Agents will be given the files of {place}"), slug);
     }
-    Some(Workspace { cwd, repo_url: kept.repo_url, repo_ref: kept.repo_ref })
+    for command in kept.setup_command.iter().chain(&kept.check_command) {
+        report.warn(format!("Workers will run `{command}` on a project's files"), slug);
+    }
+    // A package chooses neither that work lands unasked, nor where a secret is sent.
+    let WorkspaceDetails { repo_url, repo_ref, setup_command, check_command, check_timeout_sec, .. } = kept;
+    Some(Workspace {
+        cwd,
+        repo_url,
+        repo_ref,
+        setup_command,
+        check_command,
+        check_timeout_sec,
+        ..Workspace::default()
+    })
 }
 
 /// So that `acm-2` comes before `acm-10`.

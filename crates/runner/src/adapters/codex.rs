@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::dialect::{Dialect, SERVER, Start, TOKEN_VARIABLE};
 use super::session::Signal;
-use crate::context::Step;
+use crate::duty::Step;
 use crate::environment::Environment;
 use crate::login::{Folder, Keeping};
 

@@ -11,7 +11,8 @@ use super::dialect::{Dialect, Start};
 use super::lines::{Lines, Tail};
 use super::session::Session;
 use crate::confinement::make_folders;
-use crate::context::{Context, Secrets, Step};
+use crate::context::{Context, Secrets};
+use crate::duty::Step;
 use crate::environment::{self, Environment};
 use crate::login::{Folder, Keeping, Loan};
 use crate::program::{self, Invocation};
@@ -85,8 +86,7 @@ pub(super) async fn run<D: Dialect>(dialect: &D, context: &Context, supplies: &S
         ending
     }
     .await;
-    workspace.close().await;
-    ending
+    workspace.close(ending).await
 }
 
 fn ids(context: &Context) -> (u32, u32) {

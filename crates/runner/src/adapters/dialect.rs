@@ -6,7 +6,7 @@ use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::{Cents, Uuid};
 
 use super::session::Signal;
-use crate::context::Step;
+use crate::duty::Step;
 use crate::environment::Environment;
 use crate::login::{Folder, Keeping};
 

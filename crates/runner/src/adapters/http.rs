@@ -8,7 +8,8 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
 use serde_json::json;
 
-use crate::context::{Context, Secrets, Step};
+use crate::context::{Context, Secrets};
+use crate::duty::Step;
 use crate::network::{retry_after, with_cause};
 
 const MAX_REPLY_BYTES: usize = 64 * 1024;

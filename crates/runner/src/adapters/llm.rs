@@ -13,11 +13,13 @@ use genai::{Client, Error, ModelIden, ServiceTarget, webc};
 use paperclip_core::control::agents::adapter::{LlmConfig, Provider};
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{BillingType, Entry, RunError, Tokens, Usage, excerpt};
-use paperclip_protocol::{Supplies, Surroundings, ToolAnswer};
+use paperclip_protocol::{Supplies, ToolAnswer};
 use serde_json::Value;
 
-use crate::context::{Context, Secrets, Step};
+use crate::context::{Context, Secrets};
+use crate::duty::Step;
 use crate::network::{retry_after, with_cause};
+use crate::workspace::Reading;
 
 const NO_KEY: &str = "An `llm` agent has no model to call. Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY, or set `adapterConfig.baseUrl` to a local server.";
 const GARBLED: &str = "Your last reply could not be read, and nothing in it was done. The arguments of a tool call must be one JSON object. Try again.";
@@ -154,8 +156,10 @@ impl<'a> Model<'a> {
     }
 
     async fn converse(&self) -> Step<Ending> {
-        let prompt = self.context.prompt(Surroundings::default(), true).await?;
-        let tools = prompt.tools.into_iter().map(|tool| {
+        let mut files = Reading::of(self.context).await?;
+        let prompt =
+            self.context.prompt(files.as_ref().map(Reading::surroundings).unwrap_or_default(), true).await?;
+        let tools = prompt.tools.into_iter().chain(files.as_ref().map(|_| Reading::offer())).map(|tool| {
             Tool::new(tool.name).with_description(tool.description).with_schema(tool.schema.into())
         });
         let mut request =
@@ -202,7 +206,10 @@ impl<'a> Model<'a> {
             let mut answers = Vec::new();
             for call in calls {
                 calls_made += 1;
-                answers.push(ToolResponse::from_tool_call(call, self.call(call, calls_made).await?));
+                answers.push(ToolResponse::from_tool_call(
+                    call,
+                    self.call(call, calls_made, files.as_mut()).await?,
+                ));
             }
             request.messages.push(ChatMessage::assistant(reply.content));
             request.messages.push(ChatMessage::tool(MessageContent::from_tool_responses(answers)));
@@ -240,7 +247,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    async fn call(&self, call: &ToolCall, number: u32) -> Step<String> {
+    async fn call(&self, call: &ToolCall, number: u32, files: Option<&mut Reading<'_>>) -> Step<String> {
         let ToolCall { call_id: id, fn_name: name, fn_arguments: arguments, .. } = call;
         self.context.transcribe(Entry::ToolCall {
             id: id.clone(),
@@ -251,7 +258,10 @@ impl<'a> Model<'a> {
         let (context, name) = (self.context, name.replace('\0', ""));
         let call =
             paperclip_protocol::ToolCall { run: context.run, number, name, arguments: arguments.to_string() };
-        let ToolAnswer { text, failed } = context.ask(|| context.link.call_tool(call.clone())).await?;
+        let ToolAnswer { text, failed } = match files.filter(|_| call.name == Reading::TOOL) {
+            Some(files) => files.call(arguments).await?,
+            None => context.ask(|| context.link.call_tool(call.clone())).await?,
+        };
         context.transcribe(Entry::answer(id.clone(), text.clone(), failed));
         Ok(text)
     }

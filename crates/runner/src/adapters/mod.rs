@@ -18,7 +18,8 @@ use paperclip_core::control::{AdapterType, Object};
 use paperclip_protocol::Supplies;
 
 use self::dialect::Dialect;
-use crate::context::{Context, Step};
+use crate::context::Context;
+use crate::duty::Step;
 
 pub(crate) async fn run(adapter: &Adapter, context: &Context, supplies: &Supplies) -> Step<Ending> {
     match adapter {

@@ -5,7 +5,8 @@ use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::runs::Ending;
 use paperclip_protocol::Supplies;
 
-use crate::context::{Context, Secrets, Step};
+use crate::context::{Context, Secrets};
+use crate::duty::Step;
 use crate::environment;
 use crate::program::{self, Invocation};
 use crate::workspace::Workspace;
@@ -34,6 +35,6 @@ pub(super) async fn run(config: &Program, context: &Context, supplies: &Supplies
         stop: context.stop.clone(),
     };
     let ending = invocation.run(context, |bytes| context.record(Stream::Stdout, bytes)).await;
-    workspace.close().await;
+    let ending = workspace.close(Ok(ending)).await?;
     Ok(if ending == Ending::Exited(TRY_LATER) { Ending::rate_limited(None) } else { ending })
 }

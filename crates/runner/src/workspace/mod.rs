@@ -1,27 +1,95 @@
-//! The folder that a run starts in, its task's worktree or else its agent's own, and its bounds there.
+//! The folder that a run starts in, its task's or else its agent's own, and its bounds there.
+//!
+//! A task's folder is a clone that borrows its objects, so it can move no branch of the user's, and is made again when
+//! in doubt. The truth is the commit that the server has recorded. Every step can be repeated after a crash.
 
-mod files;
+mod branch;
+mod capture;
+mod commands;
+mod diff;
+mod folder;
+mod forge;
 mod git;
+mod landing;
+mod merging;
+mod packs;
+mod reading;
 mod repository;
-mod worktree;
+mod screening;
+mod site;
+mod snapshot;
+mod upstream;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::runs::Ending;
-use paperclip_protocol::Surroundings;
+use paperclip_protocol::{Files, Surroundings};
 use paperclip_sandbox::Grant;
+use tokio::time::{Instant, sleep};
 
-use self::git::{Git, sign_commits};
-use self::worktree::Worktree;
+pub(crate) use self::branch::Branch;
+pub(crate) use self::commands::check;
+use self::folder::Folder;
+pub(crate) use self::landing::{follow, land};
+pub(crate) use self::reading::Reading;
+pub(crate) use self::site::Site;
 use crate::confinement::{Confinement, company_folder, make_folders};
-use crate::context::{Context, Step};
+use crate::context::Context;
+use crate::duty::Step;
 use crate::environment::Environment;
+
+/// How long to wait for a branch that this one builds on to be saved.
+const PATIENCE: Duration = Duration::from_secs(120);
+const LOOK_AGAIN: Duration = Duration::from_millis(50);
+
+/// A program's environment is limited, and a conflict's paths are not.
+const MAX_NAMED_CONFLICTS: usize = 200;
+
+async fn files_of(context: &Context) -> Step<Option<Files>> {
+    if !context.claim.may_have_checkout {
+        return Ok(None);
+    }
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match context.ask(|| context.link.files(context.run)).await? {
+            Some(files) if files.checkout.early && Instant::now() < deadline => {
+                context.stop.run_until_cancelled(sleep(LOOK_AGAIN)).await.ok_or(Ending::Interrupted)?;
+            }
+            files => return Ok(files),
+        }
+    }
+}
 
 pub(crate) struct Workspace<'a> {
     pub(crate) cwd: PathBuf,
     pub(crate) confinement: Confinement,
-    worktree: Option<Worktree<'a>>,
+    task: Option<Box<TaskFiles<'a>>>,
+}
+
+struct TaskFiles<'a> {
+    branch: Branch<'a>,
+    folder: Folder<'a>,
+    setup_failure: Option<String>,
+}
+
+impl<'a> TaskFiles<'a> {
+    async fn prepare(site: Site<'a>) -> Step<Self> {
+        let for_review = site.checkout.for_review;
+        let mut branch =
+            if for_review { Branch::open(site).await? } else { Branch::up_to_date(site).await? };
+        let folder = if for_review {
+            branch.copy("review", &branch.state.head).await?
+        } else {
+            branch.check_out().await?
+        };
+        let setup_failure = commands::set_up(&branch, &folder).await?;
+        if !for_review {
+            branch.lend().await?;
+        }
+        Ok(Self { branch, folder, setup_failure })
+    }
 }
 
 impl<'a> Workspace<'a> {
@@ -32,62 +100,78 @@ impl<'a> Workspace<'a> {
         program: &Path,
         environment: &mut Environment,
     ) -> Step<Self> {
-        let (guarded, with_users_home) = (Confinement::guarded(context, config).await?, environment.clone());
+        let guarded = Confinement::guarded(context, config).await?;
         if let Some(cause) = guarded.why_hidden(program) {
             return Err(Ending::Failed(cause));
         }
+        let with_users_home = environment.clone();
         let mut confinement = guarded.narrowed(context, config, program, environment).await?;
         if confinement.home.is_some() {
             // Git's settings are in the user's home.
-            sign_commits(context, environment);
+            git::sign_commits(context, environment);
         }
-        let (cwd, worktree) = match (worktree::plan(context).await?, &config.cwd) {
-            (Some(checkout), _) => {
-                let home = company_folder(context).join("projects").join(checkout.project_id.to_string());
-                make_folders(context, std::slice::from_ref(&home)).await?;
-                let keeper = Git::new(context, with_users_home, guarded)?;
-                if confinement.home.is_some() {
-                    confinement.grant(keeper.lend_settings(environment).await);
-                }
-                let as_agent = Git::new(context, environment.clone(), confinement.clone())?;
-                let worktree = Worktree::open(context, &keeper, as_agent, &home, checkout).await?;
-                (worktree.cwd.clone(), Some(worktree))
-            }
-            (None, Some(cwd)) => {
-                let found = std::path::absolute(cwd).ok().filter(|cwd| cwd.is_dir());
-                let missing =
-                    format!("The folder `{cwd}` does not exist on the worker. Correct `adapterConfig.cwd`.");
-                let cwd = found.ok_or(Ending::Failed(missing))?;
-                confinement.why_hidden(&cwd).map_or(Ok(()), |cause| Err(Ending::Failed(cause)))?;
-                (cwd, None)
-            }
-            (None, None) => {
-                let cwd = company_folder(context).join("agents").join(context.claim.run.agent_id.to_string());
-                make_folders(context, std::slice::from_ref(&cwd)).await?;
-                (cwd, None)
-            }
+        let Some(files) = files_of(context).await? else {
+            let cwd = own_folder(context, config, &confinement).await?;
+            confinement.grant([Grant::write(&cwd)]);
+            environment.insert("PAPERCLIP_WORKSPACE_CWD".into(), cwd.clone().into());
+            return Ok(Self { cwd, confinement, task: None });
         };
-        confinement.grant(worktree.as_ref().map_or_else(|| vec![Grant::write(&cwd)], Worktree::grants));
-        let workspace = Self { cwd, confinement, worktree };
-        let branch = workspace.surroundings().branch;
-        environment.insert("PAPERCLIP_WORKSPACE_CWD".into(), workspace.cwd.clone().into());
-        environment.extend(branch.map(|branch| ("PAPERCLIP_WORKSPACE_BRANCH".into(), branch.into())));
-        Ok(workspace)
+
+        let preparing = async {
+            let site = Site::new(context, files, (with_users_home, guarded), (environment, &mut confinement))
+                .await?;
+            TaskFiles::prepare(site).await
+        };
+        // Boxed, so that a run with no project does not carry all this.
+        let task = Box::new(context.within(Duration::MAX, Box::pin(preparing)).await?);
+        let (TaskFiles { branch, folder, .. }, cwd) = (&*task, task.folder.cwd());
+        context.remark(format_args!("Working in {}, on the branch {}.", folder.path.display(), branch.name));
+        confinement.grant(folder.grants.clone());
+        environment.insert("PAPERCLIP_WORKSPACE_CWD".into(), cwd.clone().into());
+        environment.insert("PAPERCLIP_WORKSPACE_BRANCH".into(), branch.name.clone().into());
+        if let Some(conflict) = &branch.state.conflict {
+            let named = &conflict.paths[..conflict.paths.len().min(MAX_NAMED_CONFLICTS)];
+            environment.insert("PAPERCLIP_WORKSPACE_CONFLICTS".into(), named.join("\n").into());
+        }
+        Ok(Self { cwd, confinement, task: Some(task) })
     }
 
     pub(crate) fn surroundings(&self) -> Surroundings {
-        let of_worktree = self.worktree.as_ref().map(|worktree| worktree.surroundings.clone());
+        let task = self.task.as_ref();
         Surroundings {
             has_files: true,
             is_confined: self.confinement.home.is_some(),
-            ..of_worktree.unwrap_or_default()
+            branch: task.map(|task| task.branch.name.clone()),
+            for_review: task.is_some_and(|task| task.branch.checkout().for_review),
+            setup_failure: task.and_then(|task| task.setup_failure.clone()),
         }
     }
 
-    /// After the agent's processes have gone.
-    pub(crate) async fn close(self) {
-        if let Some(worktree) = self.worktree {
-            worktree.close().await;
+    /// Saves what the agent has left, once its processes have gone. A failure to do so outweighs how they ended.
+    pub(crate) async fn close(self, ending: Step<Ending>) -> Step<Ending> {
+        let Some(task) = self.task else { return ending };
+        let TaskFiles { mut branch, folder, .. } = *task;
+        let (duty, for_review) = (branch.repository.site.duty, branch.checkout().for_review);
+        let closing = async { if for_review { folder.remove().await } else { branch.take_back().await } };
+        // Without its lease, another run may be in the folder by now. That one, or a job, saves it.
+        match duty.lost.run_until_cancelled(Box::pin(closing)).await {
+            Some(Err(Ending::Obstructed(cause) | Ending::Failed(cause))) if !for_review => {
+                let place = folder.path.display();
+                Err(Ending::Obstructed(format!(
+                    "The run's files are not saved, and are still in {place}. {cause}"
+                )))
+            }
+            _ => ending,
         }
     }
+}
+
+async fn own_folder(context: &Context, config: &Program, confinement: &Confinement) -> Step<PathBuf> {
+    let Some(named) = &config.cwd else {
+        let own = company_folder(context).join("agents").join(context.owner.agent.to_string());
+        return make_folders(context, std::slice::from_ref(&own)).await.map(|()| own);
+    };
+    let missing = format!("The folder `{named}` does not exist on the worker. Correct `adapterConfig.cwd`.");
+    let cwd = std::path::absolute(named).ok().filter(|cwd| cwd.is_dir()).ok_or(Ending::Failed(missing))?;
+    confinement.why_hidden(&cwd).map_or(Ok(cwd), |cause| Err(Ending::Failed(cause)))
 }

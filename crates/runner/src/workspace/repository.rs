@@ -1,175 +1,186 @@
-//! The repository that holds a project's branches: the user's own, or one that the worker keeps.
+//! The worker's own bare repository for a project. Every commit is merged, compared and landed here.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use backon::{ExponentialBuilder, Retryable};
-use paperclip_core::control::projects::Checkout;
-use paperclip_core::control::runs::Ending;
+use paperclip_core::control::{Commit, FolderSnapshot};
 use paperclip_sandbox::Grant;
-use rustix::fs::{Mode, OFlags};
 
-use super::git::Git;
-use crate::context::Step;
+use super::git::{Git, obstructed, text};
+use super::site::{Site, read_some};
+use super::upstream::{Remote, Upstream};
+use crate::duty::Step;
 
-/// What a commit on a task's branch writes to, besides its worktree's own files. The settings, the hooks and the
-/// user's own branches are not among these. The last two are only in some repositories.
-const WRITTEN: [&str; 5] =
-    ["objects", "refs/heads/paperclip", "logs/refs/heads/paperclip", "reftable", "lfs"];
+/// A shallow clone lists a commit for each branch.
+pub(super) const MAX_COPIED_BYTES: u64 = 4 * 1024 * 1024;
 
-/// Its `git` has the user's logins, to fetch with. So it never looks at files that an agent has written.
-pub(super) struct Repository<'a> {
+pub(crate) struct Repository<'a> {
+    pub(crate) site: Site<'a>,
     pub(super) git: Git<'a>,
     pub(super) path: PathBuf,
-    /// From the top of a worktree to the project's folder.
-    pub(super) prefix: String,
-    /// Whether it is the user's, and not one that the worker made.
-    is_users: bool,
+    pub(super) upstream: Upstream<'a>,
+}
+
+/// Where the project's base is now.
+pub(super) struct Tip {
+    pub(super) commit: Commit,
+    /// None for a tag, a detached `HEAD` or a plain folder.
+    pub(super) branch: Option<String>,
+    pub(super) snapshot: Option<FolderSnapshot>,
 }
 
 impl<'a> Repository<'a> {
-    pub(super) async fn open(git: &Git<'a>, home: &Path, checkout: &Checkout) -> Step<Self> {
-        if let Some(folder) = &checkout.workspace.cwd {
-            git.why_hidden(folder.as_ref()).map_or(Ok(()), |cause| Err(Ending::Obstructed(cause)))?;
-            if !git.can_enter(folder.as_ref()).await {
-                return Err(Ending::Obstructed(format!(
-                    "The folder `{folder}` does not exist on the worker, or agents may not read it. Correct the project's `workspace.cwd`."
-                )));
+    pub(super) async fn open(site: Site<'a>) -> Step<Self> {
+        let (mut upstream, path) = (Upstream::find(&site).await?, site.home.join("repository.git"));
+        let (git, lock) = (site.keeper.on(&path, None), site.lock().await?);
+        if !path.join("objects").is_dir() {
+            let format = format!("--object-format={}", upstream.object_format().await?);
+            let script =
+                r#"rm -rf "$1.new"; git init --quiet --bare --template= "$2" "$1.new"; mv "$1.new" "$1""#;
+            site.keeper.shell(script, &[&path, format.as_ref()], &[]).await?;
+        }
+        match &mut upstream {
+            Upstream::Repository(users) => {
+                let borrowed = format!("{}\n", users.path.join("objects").display()).into_bytes();
+                let shallow = read_some(&users.path.join("shallow"), MAX_COPIED_BYTES);
+                for (file, content) in [("objects/info/alternates", Some(borrowed)), ("shallow", shallow)] {
+                    match content {
+                        content if content == read_some(&path.join(file), MAX_COPIED_BYTES) => {}
+                        Some(content) => git.write(&path.join(file), &content).await?,
+                        None => git.shell(r#"rm "$1""#, &[&path.join(file)], &[]).await?,
+                    }
+                }
             }
-            let there = git.in_folder(folder.as_ref());
-            let tracked = there.try_run(&["rev-parse", "--verify", "HEAD:./"]).await;
-            if tracked.as_ref().is_err_and(|cause| cause.contains("dubious ownership")) {
-                return Err(Ending::Obstructed(format!(
-                    "The repository of `{folder}` belongs to another user than agents run as. Give it to that user, or name it as the project's `repoUrl`."
-                )));
-            }
-            if tracked.is_ok() {
-                let path = PathBuf::from(
-                    there.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?,
+            Upstream::Remote(remote) => remote.git = remote.git.on(&path, None),
+            Upstream::Folder(_) => {}
+        }
+        drop(lock);
+        Ok(Self { site, git, path, upstream })
+    }
+
+    /// Where Git LFS keeps the contents of large files.
+    pub(super) fn lfs(&self) -> PathBuf {
+        let users = self.upstream.users().map(|users| users.path.join("lfs"));
+        users.filter(|folder| folder.is_dir()).unwrap_or_else(|| self.path.join("lfs"))
+    }
+
+    /// What a clone that borrows from here needs.
+    pub(super) async fn grants(&self) -> Step<Vec<Grant>> {
+        let mut grants = vec![Grant::read(self.path.join("objects")), Grant::write(self.lfs())];
+        self.site.duty.machine.make_folders(&[self.lfs()]).await.ok();
+        if let Some(users) = self.upstream.users() {
+            grants.push(Grant::read(users.path.join("objects")));
+            if users.path.join("objects/info/alternates").exists() {
+                let counted = users.git.run(&["count-objects", "-v"]).await?;
+                grants.extend(
+                    counted.lines().filter_map(|line| line.strip_prefix("alternate: ")).map(Grant::read),
                 );
-                let prefix = there.run(&["rev-parse", "--show-prefix"]).await?;
-                return Ok(Self { git: git.on(&path, None), path, prefix, is_users: true });
             }
         }
-        git.in_folder(home).run(&["init", "--quiet", "--bare", "repository.git"]).await?;
-        let path = home.join("repository.git");
-        Ok(Self { git: git.on(&path, None), path, prefix: String::new(), is_users: false })
+        Ok(grants)
     }
 
-    /// The repository's own folder for one of its worktrees.
-    pub(super) fn admin_folder(&self, worktree: &Path) -> Option<PathBuf> {
-        let named = worktree.canonicalize().ok()?.join(".git");
-        let mut all = self.path.join("worktrees").read_dir().ok()?.flatten().map(|entry| entry.path());
-        // The worktree's `.git` says so too, and an agent can rewrite that.
-        all.find(|admin| {
-            first_line(&admin.join("gitdir")).and_then(|path| admin.join(path).canonicalize().ok()).as_ref()
-                == Some(&named)
-        })
-    }
-
-    /// What a run in this worktree needs.
-    pub(super) fn grants(&self, worktree: &Path, admin: &Path) -> Vec<Grant> {
-        let written =
-            WRITTEN.map(|part| self.path.join(part)).into_iter().chain([worktree.into(), admin.into()]);
-        written.map(Grant::write).chain([Grant::read(&self.path)]).collect()
-    }
-
-    /// Git removes these when they are empty, or has yet to make them, which a run could not.
-    pub(super) fn needed_folders(&self) -> Vec<PathBuf> {
-        let has_files_for_branches = self.path.join("refs/heads").is_dir();
-        let of_branches = WRITTEN[1..3].iter().filter(|_| has_files_for_branches);
-        of_branches
-            .chain(WRITTEN.last().filter(|_| !self.is_users))
-            .map(|part| self.path.join(part))
-            .collect()
-    }
-
-    /// What a new branch starts from.
-    async fn base(&self, git: &Git<'a>, checkout: &Checkout) -> Step<String> {
-        if let Some(parent) = &checkout.base
-            && let Some(commit) = self.git.commit_of(&format!("refs/heads/{parent}")).await
-        {
-            return Ok(commit);
-        }
-        let wanted = checkout.workspace.repo_ref.as_deref().unwrap_or("HEAD");
-        let found = match (&checkout.workspace.cwd, &checkout.workspace.repo_url) {
-            (Some(folder), _) if self.is_users => git.in_folder(folder.as_ref()).commit_of(wanted).await,
-            // A folder that is not under git is only read: a snapshot of it stands in for a commit.
-            (Some(folder), _) => {
-                let snapshot = git.on(&self.path, Some(folder.as_ref()));
-                std::fs::remove_file(self.path.join("index.lock")).ok();
-                snapshot.run(&["add", "--all"]).await?;
-                snapshot
-                    .run(&[
-                        "commit",
-                        "--quiet",
-                        "--allow-empty",
-                        "--message",
-                        "Take a snapshot of the folder",
-                    ])
-                    .await?;
-                self.git.commit_of(wanted).await
+    /// `onto` is the branch that the task grew from, which counts unless the project names one.
+    pub(super) async fn tip(&self, onto: Option<&str>) -> Step<Tip> {
+        let named = self.site.checkout.workspace.repo_ref.as_deref().filter(|&named| named != "HEAD");
+        let wanted = named.or(onto).unwrap_or("HEAD");
+        let (commit, branch) = match &self.upstream {
+            Upstream::Folder(folder) => {
+                let snapshot = self.take_snapshot(folder).await?;
+                return Ok(Tip { commit: snapshot.commit.clone(), branch: None, snapshot: Some(snapshot) });
             }
-            (None, url) => {
-                let url = url.as_deref().unwrap_or_default();
-                // Agents can read the repository's settings.
-                self.git.run(&["config", "--", "remote.origin.url", &without_credentials(url)]).await?;
-                let fetch = ["fetch", "--quiet", "--no-tags", "--", url, wanted];
-                (|| self.git.try_run(&fetch)).retry(ExponentialBuilder::new().with_max_times(2)).await.map_err(|cause| {
-                    let cause = cause.replace(url, &without_credentials(url));
-                    Ending::Obstructed(format!("The project's repository cannot be fetched. Check its `workspace`. Git says: {cause}"))
-                })?;
-                self.git.commit_of("FETCH_HEAD").await
+            Upstream::Repository(users) => {
+                // A tag of the same name would win otherwise.
+                let as_branch = users.git.commit_of(&format!("refs/heads/{wanted}")).await;
+                let full_name = ["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", wanted];
+                match as_branch {
+                    Some(commit) => (Some(commit), Some(format!("refs/heads/{wanted}"))),
+                    None => (users.git.commit_of(wanted).await, users.git.try_run(&full_name).await.ok()),
+                }
+            }
+            Upstream::Remote(remote) => {
+                let listed = remote.run(&["ls-remote", "--symref", "--", &remote.url, wanted]).await?;
+                let names = [wanted.to_owned(), format!("refs/heads/{wanted}")];
+                let full_name =
+                    listed.lines().filter_map(|line| line.split_once('\t')).find_map(|(target, name)| {
+                        names
+                            .contains(&name.to_owned())
+                            .then(|| target.strip_prefix("ref: ").unwrap_or(name).to_owned())
+                    });
+                if listed.is_empty() && wanted == "HEAD" {
+                    return Err(obstructed(
+                        "The project's repository is empty, or has no default branch. Push a first commit, or set its `workspace.repoRef`.",
+                    ));
+                }
+                (self.fetch(remote, full_name.as_deref().unwrap_or(wanted)).await?, full_name)
             }
         };
-        found.ok_or_else(|| {
-            Ending::Obstructed(format!(
+        let commit = commit.ok_or_else(|| {
+            obstructed(format!(
                 "The project's repository has no `{wanted}`. Correct its `workspace.repoRef`."
             ))
-        })
+        })?;
+        let branch = branch.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned));
+        Ok(Tip { commit, branch, snapshot: None })
     }
 
-    pub(super) async fn add_worktree(&self, git: &Git<'a>, folder: &str, checkout: &Checkout) -> Step<()> {
-        let (branch, full_name) = (checkout.branch.as_str(), format!("refs/heads/{}", checkout.branch));
-        let exists = self.git.commit_of(&full_name).await.is_some();
-        if !exists && checkout.for_review {
-            return Err(Ending::Failed(format!(
-                "The branch {branch} is not on this worker. Put the agents of one project in one pool."
-            )));
+    pub(super) async fn fetch(&self, remote: &Remote<'a>, wanted: &str) -> Step<Option<Commit>> {
+        // The ref tells the next fetch what is here already.
+        const FETCHED: &str = "refs/paperclip/fetched";
+        let _lock = self.site.lock().await?;
+        self.git.shell(r#"rm -f "$1.lock""#, &[&self.path.join(FETCHED)], &[]).await?;
+        let refspec = format!("+{wanted}:{FETCHED}");
+        remote
+            .run(&["fetch", "--quiet", "--no-tags", "--update-shallow", "--", &remote.url, &refspec])
+            .await?;
+        let Some(commit) = self.git.commit_of(FETCHED).await else { return Ok(None) };
+        if self.uses_lfs(&commit).await? {
+            // An agent's git has no login. If this fails, so does the checkout, which says why.
+            remote.git.try_run(&["lfs", "fetch", &remote.url, &commit]).await.ok();
         }
-        if !exists {
-            self.git.run(&["branch", "--no-track", "--", branch, &self.base(git, checkout).await?]).await?;
-        }
-        // Git still lists a worktree that was deleted by hand.
-        if !Path::new(folder).exists() {
-            self.git.try_run(&["worktree", "remove", "--", folder]).await.ok();
-        }
-        let (how, what) =
-            if checkout.for_review { ("--detach", full_name.as_str()) } else { ("--quiet", branch) };
-        let added = self.git.try_run(&["worktree", "add", "--no-checkout", how, "--", folder, what]).await;
-        added.map(drop).map_err(|cause| match cause.contains("is already") {
-            true => Ending::Obstructed(format!(
-                "The branch {branch} is checked out elsewhere. Switch that checkout to another branch."
-            )),
-            false => Ending::Failed(format!("The task's worktree could not be made: {cause}")),
-        })
+        Ok(Some(commit))
     }
-}
 
-/// An agent could have put a pipe there.
-fn first_line(file: &Path) -> Option<String> {
-    let file =
-        rustix::fs::open(file, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?;
-    BufReader::new(File::from(file).take(8192)).lines().next()?.ok()
-}
+    pub(super) async fn uses_lfs(&self, commit: &Commit) -> Step<bool> {
+        Ok(self.git.ask(&["grep", "--quiet", "-F", "filter=lfs", commit, "--", "*.gitattributes"]).await?.0)
+    }
 
-fn without_credentials(address: &str) -> String {
-    let Some(mut url) = reqwest::Url::parse(address).ok().filter(|url| url.scheme().starts_with("http"))
-    else {
-        return address.to_owned();
-    };
-    // Neither fails on an address that has a host.
-    url.set_password(None).and(url.set_username("")).ok();
-    url.into()
+    /// Where people find a task's branch: the user's repository, or else this one.
+    fn shelf(&self) -> &Git<'a> {
+        self.upstream.users().map_or(&self.git, |users| &users.git)
+    }
+
+    pub(super) async fn published(&self, branch: &str) -> Option<Commit> {
+        self.shelf().commit_of(&format!("refs/heads/{branch}")).await
+    }
+
+    /// The record is the truth, so a branch that cannot be moved now is moved by the next save.
+    pub(super) async fn publish(&self, branch: &str, commit: &Commit) {
+        let moved = match self.upstream.users() {
+            Some(users) => users.receive(&self.path, commit, Some(branch)).await,
+            None => {
+                self.git.try_run(&["update-ref", &format!("refs/heads/{branch}"), commit]).await.map(drop)
+            }
+        };
+        if let Err(cause) = moved {
+            self.site.duty.remark(format_args!(
+                "The work is saved, but the branch {branch} could not be moved to it: {cause}"
+            ));
+        }
+    }
+
+    /// Format 1 made a task's folder a linked worktree. This frees its branch of that, and leaves its files.
+    pub(super) async fn unlink_worktree(&self, folder: &Path) -> Step<()> {
+        let repository = self.upstream.users().map_or(&self.path, |users| &users.path);
+        let Ok(named) = folder.canonicalize().map(|folder| folder.join(".git")) else { return Ok(()) };
+        for admin in
+            repository.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+        {
+            // The worktree's `.git` says so too, and an agent can rewrite that.
+            let said = read_some(&admin.join("gitdir"), 8192).map(|path| admin.join(text(&path).trim()));
+            if said.and_then(|path| path.canonicalize().ok()).as_ref() == Some(&named) {
+                self.git.shell(r#"rm -rf "$1""#, &[&admin], &[]).await?;
+            }
+        }
+        Ok(())
+    }
 }

@@ -59,14 +59,21 @@ impl Writer<'_> {
         Ok(self.update_issue(issue, IssueFields::release())?.view)
     }
 
+    pub fn land(&mut self, issue: &Reference<IssueId>) -> Result<IssueView> {
+        let (mut turn, issue) = self.turn_on(|reader| reader.issue_record(issue))?;
+        work::land(&mut turn, &issue, self.db.work_facts(&issue)?.as_ref())?;
+        self.db.apply(&mut turn)?;
+        self.issue(&Reference::Id(issue.id))
+    }
+
     pub fn comment_on_issue(&mut self, issue: &Reference<IssueId>, input: NewComment) -> Result<Comment> {
         let (mut turn, mut issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let id = self.once(&mut turn, |writer, turn| {
-            if let Some(reopen) = input.reopening(&issue) {
+            if let Some(reopen) = input.reopening(&turn.actor, &issue) {
                 issue = writer.update_issue(&Reference::Id(issue.id), reopen)?.view.row.issue;
             }
             let mentionable = writer.mentionable(issue.company_id, &input.body)?;
-            Ok(comments::on_issue(turn, &issue, &mentionable, input.body)?.id)
+            Ok(comments::on_issue(turn, &issue, &mentionable, input)?.id)
         })?;
         self.comment(id)
     }
@@ -101,6 +108,7 @@ impl Writer<'_> {
             policies: needs.policies.load(|()| db.policies(company))?,
             cost: needs.cost.load(|issue| db.cost_of_tree(issue))?,
             last_review: needs.last_review.load(|issue| db.last_review(issue))?,
+            work: needs.work.load(|issue| db.work_facts_of(issue))?,
         })
     }
 }

@@ -62,6 +62,12 @@ impl Writer<'_> {
         self.project(id)
     }
 
+    /// The goal's new top-level tasks then join the project.
+    pub fn serve_goal(&mut self, id: ProjectId, goal: GoalId) -> Result<ProjectView> {
+        let (_, project) = self.turn_on(|reader| reader.project_record(id))?;
+        self.update_project(id, ProjectFields::also_serving(&project, goal))
+    }
+
     pub fn delete_project(&mut self, id: ProjectId) -> Result<ProjectView> {
         let (mut turn, project) = self.turn_on(|reader| reader.project_record(id))?;
         projects::delete(&mut turn, &project)?;

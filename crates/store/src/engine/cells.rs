@@ -10,7 +10,9 @@ use diesel::row::Row;
 use diesel::serialize::ToSql;
 use diesel::sql_types::{Double, HasSqlType};
 
-use super::sql_types::{BigInt, Bool, Id, Integer, Json, Moment, Nullable, RawId, RawJson, RawTime, Text};
+use super::sql_types::{
+    BigInt, Binary, Bool, Id, Integer, Json, Moment, Nullable, RawId, RawJson, RawTime, Text,
+};
 use crate::{Error, Result};
 
 /// The Rust type that an SQL type is read as.
@@ -121,6 +123,7 @@ cell_types! {
     Integer => i32, integer;
     Double => f64, double;
     Bool => bool, flag;
+    Binary => Vec<u8>, bytes;
 }
 
 impl<Sql: Represented> Represented for Nullable<Sql> {

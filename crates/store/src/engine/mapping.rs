@@ -43,6 +43,8 @@ macro_rules! columns {
 }
 
 columns!(String as String, |text| text.clone(), |raw| Ok(raw));
+columns!(Vec<u8> as Vec<u8>, |bytes| bytes.clone(), |raw| Ok(raw));
+columns!(Commit as String, |commit| commit.to_string(), |raw| raw.try_into().map_err(corrupt));
 columns!(bool as bool, |flag| *flag, |raw| Ok(raw));
 columns!(i32 as i32, |number| *number, |raw| Ok(raw));
 columns!(i64 as i64, |number| *number, |raw| Ok(raw));
@@ -53,6 +55,7 @@ columns!(Timestamp as RawTime, |moment| RawTime(moment.micros()), |raw| Ok(Times
 columns!(ApprovalType as String, |kind| kind.as_str().to_owned(), |raw| Ok(raw.into()));
 columns!(
     Uuid,
+    BlobId,
     IncidentId,
     PolicyId,
     PriceId,
@@ -91,6 +94,8 @@ columns!(
     GoalStatus,
     Hold,
     IssueStatus,
+    JobKind,
+    Stage,
     PauseReason,
     Priority,
     ProjectStatus,
@@ -105,6 +110,7 @@ columns!(
     |raw| raw.parse().map_err(corrupt)
 );
 columns!(
+    BranchState, Check, Diff, Place, PullRequest, Vec<LeftOut>,
     Entry, Event, Grant, Object, Permissions, Rates, RuntimeConfig, Tally, Terms, Workspace, Vec<AdapterType>, Vec<Cause>,
     Vec<CompanyId>, Vec<EventType>, Vec<GoalId>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,
     // These types have only string keys, which is all that writing JSON can fail on.

@@ -23,12 +23,19 @@ struct Column {
 }
 
 impl Column {
+    /// Its value in SQLite, in a form that JSON can hold.
+    fn leaving(&self) -> String {
+        let name = &self.name;
+        if self.kind == "bytea" { format!("lower(hex(\"{name}\"))") } else { format!("\"{name}\"") }
+    }
+
     /// Its value, from this place of a staged row.
     fn arriving(&self, place: usize) -> String {
         match self.kind.as_str() {
             "timestamptz" => format!(
                 "to_timestamp((cells->>{place})::bigint / 1000000) + (cells->>{place})::bigint % 1000000 * interval '1 microsecond'"
             ),
+            "bytea" => format!("decode(cells->>{place}, 'hex')"),
             kind => format!("(cells->>{place})::{kind}"),
         }
     }
@@ -39,6 +46,7 @@ impl Column {
         match self.kind.as_str() {
             "timestamptz" => (format!("(extract(epoch FROM \"{name}\") * 1000000)::bigint::text"), sent),
             "bool" => (format!("\"{name}\"::int::text"), sent),
+            "bytea" => (format!("encode(\"{name}\", 'hex')"), sent),
             "jsonb" => (format!("\"{name}\""), format!("{sent}::jsonb")),
             _ => (format!("\"{name}\"::text"), sent),
         }
@@ -72,7 +80,7 @@ fn stage(
         let insert = sql_query("INSERT INTO staged SELECT jsonb_array_elements($1::jsonb)");
         insert.bind::<Text, _>(format!("[{}]", list(batch.drain(..)))).execute(target)
     };
-    let query = format!("SELECT json_array({}) FROM \"{table}\"", names(columns));
+    let query = format!("SELECT json_array({}) FROM \"{table}\"", list(columns.iter().map(Column::leaving)));
     let (mut batch, mut bytes) = (Vec::new(), 0);
     for row in sql::<Text>(&query).load_iter::<String, _>(source)? {
         let row = row?;

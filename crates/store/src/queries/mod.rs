@@ -6,6 +6,7 @@
 mod activity;
 mod agents;
 mod approvals;
+mod blobs;
 mod board;
 mod budgets;
 mod comments;
@@ -13,6 +14,7 @@ mod companies;
 mod goals;
 mod issue_lists;
 mod issues;
+mod jobs;
 mod policies;
 mod retention;
 mod runs;
@@ -20,6 +22,7 @@ mod settings;
 mod vitals;
 mod wakeups;
 mod webhooks;
+mod work;
 mod workers;
 
 use diesel::dsl::sql;

@@ -50,9 +50,9 @@ impl Db {
         old.iter().try_for_each(|key| self.execute(delete(table.find(key)))).map(|()| old.len())
     }
 
-    /// Only a wake-up or a live run can pass an origin on, so one that has neither is never asked for again.
+    /// Only a wake-up, a job or a live run can pass an origin on, so one that has none is never asked for again.
     pub(crate) fn prune_origins(&mut self) -> Result<usize> {
-        let spent = "origins.id NOT IN (SELECT origin_id FROM wakeups UNION SELECT origin_id FROM runs WHERE finished_at IS NULL)";
+        let spent = "origins.id NOT IN (SELECT origin_id FROM wakeups UNION SELECT origin_id FROM jobs UNION SELECT origin_id FROM runs WHERE finished_at IS NULL)";
         let old: Vec<OriginId> =
             self.all(origins::table.filter(sql::<Bool>(spent)).select(origins::id).limit(BATCH))?;
         old.iter()

@@ -186,7 +186,8 @@ impl Db {
         let moved = self.execute_counting(
             update(wakeups::table.filter(wakeups::agent_id.eq(agent.raw()))).set(wakeups::pool.eq(pool)),
         )?;
-        self.note_released(moved);
+        let jobs = self.repool_jobs(agent, pool)?;
+        self.note_released(moved + jobs);
         Ok(())
     }
 

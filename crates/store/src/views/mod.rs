@@ -10,3 +10,4 @@ mod diagnosis;
 mod export;
 mod issues;
 mod runs;
+mod work;

@@ -7,7 +7,6 @@ use paperclip_core::control::budgets::BudgetPolicy;
 use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::diagnosis::Finding;
 use paperclip_core::control::goals::GoalFields;
-use paperclip_core::control::projects::ProjectFields;
 use paperclip_core::control::view::{CostSummary, Dashboard};
 use paperclip_core::control::wakeups::Demand;
 
@@ -69,6 +68,8 @@ pub(crate) fn create_company(writer: &mut Writer, _: &NamedCompany, input: Creat
 pub(crate) struct SetGoal {
     title: String,
     description: Option<String>,
+    /// The name of the project that its tasks join, or `none`. By default the company's only one.
+    project: Option<String>,
 }
 
 pub(crate) fn set_goal(writer: &mut Writer, company: &NamedCompany, input: SetGoal) -> Result<String> {
@@ -78,6 +79,9 @@ pub(crate) fn set_goal(writer: &mut Writer, company: &NamedCompany, input: SetGo
         ..GoalFields::default()
     };
     let goal = company.id(writer).and_then(|id| writer.create_goal(id, fields))?;
+    if let Some(project) = company.project(writer, input.project.as_deref())? {
+        writer.serve_goal(project, goal.id)?;
+    }
     Ok(format!("The goal {} is {}.", goal.title.quoted(), goal.status))
 }
 
@@ -163,36 +167,6 @@ pub(crate) fn manage_agent(
         }
     };
     Ok(format!("{} is {}.", agent.name.quoted(), agent.status))
-}
-
-/// Create a project. With a folder or a repository, each of its tasks gets a git worktree and a branch.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct CreateProject {
-    name: String,
-    description: Option<String>,
-    /// The full path of a folder on the worker.
-    folder: Option<String>,
-    /// A git repository to clone instead.
-    repo_url: Option<String>,
-    /// The title of a goal whose tasks join the project.
-    goal: Option<String>,
-}
-
-pub(crate) fn create_project(
-    writer: &mut Writer,
-    company: &NamedCompany,
-    input: CreateProject,
-) -> Result<String> {
-    let fields = ProjectFields {
-        name: Some(input.name),
-        description: Some(input.description),
-        workspace: Some(Some(Workspace { cwd: input.folder, repo_url: input.repo_url, repo_ref: None })),
-        goal_id: Some(input.goal.map(|goal| company.goal(writer, Some(&goal))).transpose()?),
-        ..ProjectFields::default()
-    };
-    let project = company.id(writer).and_then(|id| writer.create_project(id, fields))?.project;
-    Ok(format!("Created the project {}.", project.name.quoted()))
 }
 
 /// Set the monthly cap of the company or of one agent.

@@ -1,6 +1,7 @@
 //! Each tool is an input, whose doc comments are what the model reads, and a function.
 
 pub(crate) mod board;
+pub(crate) mod projects;
 pub(crate) mod reading;
 pub(crate) mod requests;
 pub(crate) mod tasks;

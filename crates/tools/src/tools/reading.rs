@@ -6,6 +6,7 @@ use super::prelude::*;
 use crate::prompt;
 use crate::shown::{Request, Room, Task, render};
 use crate::text::Few;
+use crate::work::Work;
 
 const MAX_AGENTS: usize = 300;
 const MAX_TASKS: usize = 50;
@@ -103,6 +104,42 @@ pub(crate) fn get_task(reader: &mut Reader, _: &NamedCompany, input: GetTask) ->
             &format!("\n\nIts latest request: {}", render(&Request::new(names, latest, Room::BRIEFING)?)?);
     }
     Ok(format!("{text}\n\nWhere it stands:\n{why}"))
+}
+
+/// Read what a task has changed in its project's files: the diff, and the result of the project's check.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetChanges {
+    /// An identifier such as ACM-3. By default, the task that you were woken for.
+    task: Option<String>,
+    /// Only this file's diff.
+    path: Option<String>,
+    /// With `path`, for the rest of a long one: the line of the diff to start from.
+    from_line: Option<usize>,
+}
+
+pub(crate) fn get_changes(reader: &mut Reader, _: &NamedCompany, input: GetChanges) -> Result<String> {
+    let review = lookup::cause(reader, WakeReason::ApprovalRequested).and_then(|cause| cause.approval_id);
+    let reviewed = review.filter(|_| input.task.is_none()).map(|id| reader.approval(id)).transpose()?;
+    let task = reviewed
+        .and_then(|request| request.issue_id)
+        .map_or_else(|| lookup::task_id(reader, input.task.as_deref()), Ok)?;
+    let (room, skipped) = (Room::WHOLE.main, input.from_line.unwrap_or(1).saturating_sub(1));
+    let Some(path) = input.path else {
+        return Work::with_patch(reader, task, room)?
+            .as_ref()
+            .map_or(Ok("It has no files.".to_owned()), render);
+    };
+    let patch = reader.patch(&Reference::Id(task), Some(&path))?;
+    let (mut shown, mut more) = (String::new(), String::new());
+    for (line, number) in String::from_utf8_lossy(&patch).lines().zip(1..).skip(skipped) {
+        if shown.len() > room {
+            more = format!("\n(Go on with `from_line` {number}.)");
+            break;
+        }
+        shown.extend([&excerpt(line, Room::WHOLE.each), "\n"]);
+    }
+    Ok(shown.data("the task's files", usize::MAX) + &more)
 }
 
 /// Read the requests that wait for a decision, or one request in full.

@@ -24,7 +24,7 @@ pub(crate) struct DelegateTask {
     blocked_by: Vec<String>,
     #[schemars(with = "Option<String>", extend("enum" = ["critical", "high", "medium", "low"]))]
     priority: Option<Priority>,
-    /// A project's name. By default the parent's, or the goal's.
+    /// A project's name. By default the parent's, or else the goal's or the company's only one.
     project: Option<String>,
     /// A goal's title. By default the parent's, or the one that you were woken for.
     goal: Option<String>,
@@ -38,7 +38,7 @@ pub(crate) fn delegate_task(
     input: DelegateTask,
 ) -> Result<String> {
     let parent = match input.parent {
-        Some(none) if none.eq_ignore_ascii_case("none") => None,
+        Some(none) if lookup::is_none(&none) => None,
         Some(named) => Some(lookup::task_id(writer, Some(&named))?),
         None => lookup::own_task(writer),
     };
@@ -46,13 +46,14 @@ pub(crate) fn delegate_task(
         Some(named) => Some(company.goal(writer, Some(&named))?),
         None => writer.actor().run().and_then(|run| run.goal_id).filter(|_| parent.is_none()),
     };
+    let only_project = company.project(writer, None)?.filter(|_| parent.is_none());
     let fields = IssueFields {
         title: Some(input.title),
         description: Some(input.description),
         assignee_agent_id: Some(Some(Reference::Id(company.agent(writer, &input.assignee)?))),
         parent_id: Some(parent),
         goal_id: Some(goal),
-        project_id: input.project.map(|name| Some(name.into())),
+        project_id: Some(input.project.map(Reference::from).or(only_project.map(Reference::Id))),
         blocked_by_issue_ids: Some(lookup::task_ids(writer, &input.blocked_by)?),
         priority: input.priority,
         estimate_cents: Some(input.estimate_cents),
@@ -70,7 +71,7 @@ enum Move {
     Cancelled,
 }
 
-/// Reassign, reword, park, cancel or reopen a task that you created or that an agent beneath you holds.
+/// Reassign, reword, move, park, cancel or reopen a task that you created or that an agent beneath you holds.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct UpdateTask {
@@ -84,6 +85,10 @@ pub(crate) struct UpdateTask {
     priority: Option<Priority>,
     /// `todo` starts or reopens it, and `backlog` parks it. `cancelled` cancels its open children too.
     status: Option<Move>,
+    /// A project's name, or `none`.
+    project: Option<String>,
+    /// A goal's title.
+    goal: Option<String>,
     /// Say why.
     comment: Option<String>,
 }
@@ -103,6 +108,12 @@ pub(crate) fn update_task(writer: &mut Writer, company: &NamedCompany, input: Up
         status,
         reopen: (status == Some(IssueStatus::Todo)).then_some(true),
         comment: input.comment,
+        project_id: input
+            .project
+            .map(|name| company.project(writer, Some(&name)))
+            .transpose()?
+            .map(|id| id.map(Reference::Id)),
+        goal_id: input.goal.map(|title| company.goal(writer, Some(&title))).transpose()?.map(Some),
         ..IssueFields::default()
     };
     let task = edit(writer, Some(&input.task), fields)?;
@@ -130,8 +141,13 @@ pub(crate) fn finish_task(writer: &mut Writer, _: &NamedCompany, input: FinishTa
         result: Some(Some(input.result)),
         ..IssueFields::default()
     };
-    let Issue { identifier, status, .. } = edit(writer, input.task.as_deref(), done)?;
+    let Issue { identifier, status, stage, .. } = edit(writer, input.task.as_deref(), done)?;
     Ok(match status {
+        _ if stage == Some(Stage::Checking) => {
+            format!(
+                "{identifier} is handed in. Stop now: its files are then saved and checked, and you are woken if it is sent back."
+            )
+        }
         IssueStatus::InReview => {
             format!("{identifier} goes to a review first. You are woken if it is sent back.")
         }
@@ -205,10 +221,15 @@ pub(crate) struct Comment {
     /// The id of a request, to comment on that instead.
     #[schemars(with = "Option<String>")]
     approval: Option<ApprovalId>,
+    /// With `line`, the place in the task's changes that it is about.
+    path: Option<String>,
+    line: Option<u32>,
 }
 
 pub(crate) fn comment(writer: &mut Writer, _: &NamedCompany, input: Comment) -> Result<String> {
-    let comment = NewComment { body: input.body, reopen: None, resume: None };
+    let place =
+        input.path.map(|path| Place { path, line: input.line.unwrap_or(1), side: Side::New, text: None });
+    let comment = NewComment { place, ..input.body.into() };
     if let Some(request) = input.approval {
         return writer
             .comment_on_approval(request, comment)

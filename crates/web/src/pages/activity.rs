@@ -62,6 +62,10 @@ fn verb(action: &str) -> String {
         "goal.stalled" => "found no way forward for",
         "heartbeat.invoked" => "ran the heartbeat of",
         "issue.branch_created" => "made a branch for",
+        "issue.work_saved" => "saved the files of",
+        "issue.checked" => "ran the check on",
+        "issue.landing_requested" => "asked to land",
+        "issue.proposed" => "opened a pull request for",
         "issue.stalled" => "found nobody able to work on",
         "price.set" => "set a price for",
         "price.deleted" => "deleted a price of",
@@ -73,7 +77,7 @@ fn verb(action: &str) -> String {
 /// Each changed field, with its new value where that is a word.
 fn changed(changes: &Object) -> String {
     let describe = |(field, change): (&String, &Value)| match (field.as_str(), change["to"].as_str()) {
-        ("status" | "priority", Some(word)) => {
+        ("status" | "priority" | "stage", Some(word)) => {
             Some(format!("{} → {}", field.words(), word.words().to_lowercase()))
         }
         _ if field.ends_with("At") || field.ends_with("RunId") => None,
@@ -123,8 +127,9 @@ impl Line {
             let cents: Option<Cents> = serde_json::from_value(cents.clone()).unwrap_or_default();
             Cost { cents: cents.unwrap_or_default(), unpriced: cents.is_none() }.money()
         });
-        let said =
-            ["decisionNote", "excerpt", "error", "errorReason", "model", "branch"].into_iter().find_map(text);
+        let said = ["decisionNote", "excerpt", "error", "errorReason", "model", "branch", "url"]
+            .into_iter()
+            .find_map(text);
         let changes = details.get("changes").and_then(Value::as_object).map(changed);
         let note: Vec<_> = [cost, said.map(|text| text.plain(160)), changes].into_iter().flatten().collect();
         Self { verb: verb(&row.action), subject: subject.excerpt(100), link, note: note.join(" · "), row }

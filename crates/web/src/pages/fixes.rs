@@ -75,6 +75,12 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
             Some(ui.button("Move them into the sandbox", ui.at("/sandbox-agents")).done("Moved")),
             to_page("Open the org chart", "/org"),
         ],
+        Code::ReadyToLand | Code::CannotLand => [
+            to_task("Read the changes", "#changes"),
+            task.map(|task| {
+                ui.button("Land", task.at("/land")).class("primary").done("It is in the queue to land")
+            }),
+        ],
         Code::UnknownPrice => [to_page("Set its price", "/settings/prices"), None],
         Code::BudgetWarning | Code::BudgetExhausted => [
             to_agent("Raise the cap", "/settings#budget").or(to_page("Raise the cap", "/settings#budget")),

@@ -5,6 +5,7 @@ use axum::response::Redirect;
 use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::projects::ProjectFields;
 
 use super::agents::AdapterForm;
 use super::prelude::*;
@@ -46,6 +47,15 @@ async fn show(visit: Visit) -> Response {
     visit.show(page).await
 }
 
+/// One field takes a folder or an address, which git tells apart in the same way.
+fn workspace(form: &Typed) -> Option<Workspace> {
+    let is_address = form.get("workspace.cwd").split('/').next().is_some_and(|start| start.contains(':'));
+    let (place, check_command) = (form.filled("workspace.cwd"), form.filled("workspace.checkCommand"));
+    let (cwd, repo_url) = if is_address { (None, place) } else { (place, None) };
+    Some(Workspace { cwd, repo_url, check_command, ..Workspace::default() })
+        .filter(|named| *named != Workspace::default())
+}
+
 /// One transaction, so that a refusal leaves no half of a company behind.
 async fn found(post: Post) -> Response {
     post.act(|writer, form| {
@@ -58,7 +68,14 @@ async fn found(post: Post) -> Response {
             level: Some(GoalLevel::Company),
             ..GoalFields::default()
         };
-        writer.create_goal(company, goal)?;
+        let goal = writer.create_goal(company, goal)?.id;
+        if let Some(workspace) = workspace(form) {
+            let (name, goal_id, workspace) = (form.text("name"), Some(Some(goal)), Some(Some(workspace)));
+            writer.create_project(
+                company,
+                ProjectFields { name, goal_id, workspace, ..ProjectFields::default() },
+            )?;
+        }
         let ceo =
             AgentFields { name: Some("CEO".into()), role: Some("ceo".into()), ..AdapterForm::read(form)? };
         let ceo = writer.create_agent(company, ceo)?.agent;

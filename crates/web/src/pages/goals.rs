@@ -2,6 +2,7 @@
 
 use paperclip_core::control::goals::GoalFields;
 
+use super::issues::project_choices;
 use super::prelude::*;
 
 pub(super) fn routes() -> Router<App> {
@@ -34,10 +35,17 @@ async fn list(visit: Visit, At(company): At<CompanyId>) -> Response {
 #[template(path = "goals/new.html")]
 struct New {
     ui: Ui,
+    projects: Vec<Choice>,
+    project: Option<ProjectId>,
 }
 
 async fn new(visit: Visit, At(company): At<CompanyId>) -> Response {
-    visit.show(move |reader, visit| Ok(New { ui: visit.ui(reader, company, Section::Goals)? })).await
+    let page = move |reader: &mut Reader, visit: &Visit| {
+        let (ui, projects) =
+            (visit.ui(reader, company, Section::Goals)?, project_choices(reader, company, Project::is_open)?);
+        Ok(New { ui, projects, project: reader.only_project(company)? })
+    };
+    visit.show(page).await
 }
 
 #[derive(Template)]
@@ -77,7 +85,9 @@ fn fields(form: &Typed) -> Decided<GoalFields> {
 async fn create(At(company): At<CompanyId>, post: Post) -> Response {
     post.act(move |writer, form| {
         let fields = GoalFields { level: Some(GoalLevel::Company), ..fields(form)? };
-        Ok(Then::Open(writer.create_goal(company, fields)?.id.href()))
+        let goal = writer.create_goal(company, fields)?.id;
+        form.choice("projectId")?.map(|project| writer.serve_goal(project, goal)).transpose()?;
+        Ok(Then::Open(goal.href()))
     })
     .await
 }

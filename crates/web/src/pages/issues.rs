@@ -7,6 +7,7 @@ use paperclip_store::{CommentFilter, IssueFilter};
 
 use super::prelude::*;
 use super::runs::RunList;
+use super::work::Work;
 
 /// Of a task's runs, requests and blockers.
 const ROWS: usize = 20;
@@ -33,10 +34,10 @@ fn priorities() -> Vec<Choice> {
     choices([Priority::Critical, Priority::High, Priority::Medium, Priority::Low])
 }
 
-fn project_choices(
+pub(super) fn project_choices(
     reader: &mut Reader,
     company: CompanyId,
-    wanted: fn(&Project) -> bool,
+    wanted: impl Fn(&Project) -> bool,
 ) -> Result<Vec<Choice>> {
     let projects = reader.projects(company, Page::first(Page::MAX))?.into_iter().map(|view| view.project);
     Ok(projects.filter(wanted).map(|project| Choice::new(project.id, project.name)).collect())
@@ -102,6 +103,8 @@ struct New {
     query: Typed,
     goals: Vec<Choice>,
     projects: Vec<Choice>,
+    /// The one that the form starts with.
+    project: Option<ProjectId>,
     parent: Option<Issue>,
 }
 
@@ -113,6 +116,7 @@ async fn new(visit: Visit, At(company): At<CompanyId>) -> Response {
             query: visit.query.clone(),
             goals: reader.active_goals(company)?.iter().map(Choice::from).collect(),
             projects: project_choices(reader, company, Project::is_open)?,
+            project: reader.only_project(company)?.filter(|_| parent.is_none()),
             parent: parent.map(|view| view.row.issue),
         })
     };
@@ -126,6 +130,9 @@ struct Show {
     view: IssueView,
     why: Why,
     tree: WorkTree,
+    work: Option<Work>,
+    goals: Vec<Choice>,
+    projects: Vec<Choice>,
     requests: Vec<Approval>,
     runs: RunList,
     /// Oldest first.
@@ -163,7 +170,14 @@ async fn show(visit: Visit, At(issue): At<Reference<IssueId>>) -> Response {
         let mut requests = reader.issue_approvals(&issue, Page::first(Page::MAX))?;
         requests.drain(..requests.len().saturating_sub(ROWS));
         let runs = reader.issue_runs(&issue, Page::first(ROWS as u32))?;
+        let mut goals = reader.active_goals(company)?;
+        goals.extend(view.goal.clone().filter(|own| own.status != GoalStatus::Active));
+        let is_offered =
+            |project: &Project| project.is_open() || Some(project.id) == view.row.issue.project_id;
         Ok(Show {
+            work: Work::load(reader, view.row.issue.clone(), &visit.query)?,
+            goals: goals.iter().map(Choice::from).collect(),
+            projects: project_choices(reader, company, is_offered)?,
             why: reader.why(&issue)?,
             tree: reader.issue_tree(view.row.issue.id)?,
             runs: RunList::by_reason(runs),
@@ -187,8 +201,8 @@ fn fields(form: &Typed) -> Decided<IssueFields> {
         priority: form.choice("priority")?,
         assignee_agent_id: form.has("assigneeAgentId").then_some(assignee),
         parent_id: form.choice("parentId")?.map(Some),
-        goal_id: form.choice("goalId")?.map(Some),
-        project_id: form.choice("projectId")?.map(|project| Some(Reference::Id(project))),
+        goal_id: form.has("goalId").then_some(form.choice("goalId")?),
+        project_id: form.has("projectId").then_some(form.choice("projectId")?.map(Reference::Id)),
         reopen: form.has("reopen").then_some(true),
         ..IssueFields::default()
     })
@@ -206,7 +220,7 @@ async fn edit(At(issue): At<Reference<IssueId>>, post: Post) -> Response {
 async fn comment(At(issue): At<Reference<IssueId>>, post: Post) -> Response {
     post.change(move |writer, form| {
         let (body, reopen) = (form.get("body").to_owned(), Some(form.has("reopen")));
-        writer.comment_on_issue(&issue, NewComment { body, reopen, resume: None })
+        writer.comment_on_issue(&issue, NewComment { reopen, ..body.into() })
     })
     .await
 }

@@ -13,6 +13,7 @@ mod org;
 mod packages;
 mod runs;
 mod settings;
+mod work;
 mod workers;
 
 use axum::Router;
@@ -33,6 +34,7 @@ pub(crate) fn routes() -> Router<App> {
         packages::routes,
         runs::routes,
         settings::routes,
+        work::routes,
         workers::routes,
     ];
     parts.into_iter().fold(Router::new(), |all, part| all.merge(part()))

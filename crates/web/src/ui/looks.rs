@@ -87,6 +87,25 @@ looks! {
         Verified => "Verified" "shield" good,
         Cancelled => "Cancelled" "cross" plain,
     }
+    Stage {
+        Checking => "Being checked" "clock" info,
+        Ready => "Ready to land" "branch" good,
+        Landing => "Landing" "clock" info,
+        PullRequest => "Its pull request is open" "branch" info,
+        Landed => "Landed" "check" good,
+    }
+    Landing {
+        Ask => "When the board says so",
+        Auto => "As soon as it is finished",
+        PullRequest => "By a pull request",
+    }
+    ProjectStatus {}
+    FileStatus {
+        Added => "Added" "plus" good,
+        Modified => "Modified" "half" warn,
+        Deleted => "Deleted" "minus" bad,
+        Renamed => "Renamed" "level" info,
+    }
     Priority {
         Critical => "Critical" "alert" bad,
         High => "High" "up" warn,
@@ -183,6 +202,7 @@ looks! {
         IssueBlockersResolved => "Blockers closed",
         IssueContinuation => "Continuing",
         IssueStalled => "Delegated work stalled",
+        IssueSentBack => "Sent back",
         RunRetry => "Retry",
         ApprovalRequested => "Asked to review",
         ApprovalApproved => "Request approved",

@@ -7,6 +7,7 @@ mod looks;
 mod markdown;
 mod outline;
 mod pager;
+pub(crate) mod patch;
 mod text;
 
 use std::collections::HashMap;

@@ -31,10 +31,10 @@ pub(crate) struct Fields {
     /// The tasks that it waits for, with commas
     #[arg(long, value_name = "TASKS", value_delimiter = ',')]
     blocked_by: Vec<String>,
-    /// The goal that it serves
+    /// The goal that it serves, or none
     #[arg(long)]
     goal: Option<String>,
-    /// The project that it belongs to
+    /// The project that it belongs to, or none [default: its parent's, or the only one]
     #[arg(long)]
     project: Option<String>,
 }
@@ -43,7 +43,7 @@ impl Fields {
     pub(super) fn body(self, session: &Session, title: Option<String>) -> Result<Value> {
         let blockers = self.blocked_by.iter().map(|task| session.issue_id(Some(task.trim())));
         let blockers = blockers.collect::<Result<Vec<_>>>()?;
-        Ok(given(json!({
+        let mut body = given(json!({
             "title": title,
             "description": self.description,
             "status": self.status,
@@ -51,9 +51,14 @@ impl Fields {
             "assigneeAgentId": session.agent_id(self.assignee.as_deref())?,
             "parentId": session.issue_id(self.parent.as_deref())?,
             "blockedByIssueIds": (!blockers.is_empty()).then_some(blockers),
-            "goalId": session.goal_id(self.goal.as_deref())?,
-            "projectId": session.project_id(self.project.as_deref())?,
-        })))
+        }));
+        if let Some(goal) = &self.goal {
+            body["goalId"] = json!(session.find_or_none::<Goal>("goals", goal)?.map(|goal| goal.id));
+        }
+        if let Some(project) = &self.project {
+            body["projectId"] = json!(session.project_or_only(Some(project))?.map(|project| project.id));
+        }
+        Ok(body)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `paperclip issue`
 
+mod changes;
 mod fields;
 mod view;
 
@@ -28,6 +29,25 @@ pub(crate) enum Command {
     Tree(Which),
     /// Say why a task is not moving, and what to do about it
     Why(Which),
+    /// Show what a task has changed. Into a pipe or a file, it prints only the patch
+    Diff {
+        #[command(flatten)]
+        which: Which,
+        /// Only this file
+        #[arg(long, conflicts_with = "stat")]
+        path: Option<String>,
+        /// Only the list of files, and the check's result
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Put a finished task's work on the project's branch, as one checked commit
+    Land {
+        #[command(flatten)]
+        which: Which,
+        /// Return once it is in the queue
+        #[arg(long)]
+        no_wait: bool,
+    },
     /// Create a task. Inside a run, it goes beneath the run's task
     Create {
         title: String,
@@ -58,6 +78,9 @@ pub(crate) enum Command {
         /// What to say; - reads standard input
         #[arg(value_parser = input::text)]
         text: String,
+        /// The line of its changes that it is about. From the board, this sends a finished task back
+        #[arg(long, value_name = "PATH:LINE", value_parser = input::place)]
+        at: Option<Place>,
     },
     /// Mark a task done
     Done {
@@ -104,11 +127,16 @@ impl Command {
                 .show(&session.get::<Why>(&format!("/issues/{}/why", find(&which)?.id))?, |why| {
                     Ok(advice(&format!("{}: {}", state(why.state), why.message), &why.fixes))
                 }),
+            Self::Diff { which, path, stat } => changes::diff(session, &find(&which)?, path.as_deref(), stat),
+            Self::Land { which, no_wait } => changes::land(session, &find(&which)?, !no_wait),
             Self::Create { title, top_level, mut fields } => {
                 fields.parent =
                     fields.parent.or_else(|| of_this_run("PAPERCLIP_TASK_ID").filter(|_| !top_level));
-                let task =
-                    session.post::<Issue>(&session.at("issues")?, fields.body(session, Some(title))?)?;
+                let mut body = fields.body(session, Some(title))?;
+                if body.get("parentId").or(body.get("projectId")).is_none() {
+                    body["projectId"] = json!(session.project_or_only(None)?.map(|project| project.id));
+                }
+                let task = session.post::<Issue>(&session.at("issues")?, body)?;
                 session.show(&task, |task| {
                     Ok(success(&format!("Created {}", view::label(task, &session.roster(task.company_id)?))))
                 })
@@ -120,10 +148,12 @@ impl Command {
                 }
                 edit(session, &find(&which)?, body)
             }
-            Self::Comment { which, text } => {
+            Self::Comment { which, text, at } => {
                 let task = find(&which)?;
-                let comment = session
-                    .post::<Comment>(&format!("/issues/{}/comments", task.id), json!({"body": text}))?;
+                let comment = session.post::<Comment>(
+                    &format!("/issues/{}/comments", task.id),
+                    given(json!({"body": text, "place": at})),
+                )?;
                 session.done(&comment, |_| format!("Commented on {}.", task.identifier))
             }
             Self::Done { which, result } => {

@@ -61,6 +61,7 @@ pub(super) fn sheet(session: &Session, view: &IssueView) -> Result<String> {
         .optional("Goal", view.goal.as_ref().map(|goal| line(&goal.title)))
         .optional("Project", view.project.as_ref().map(|project| &project.name))
         .optional("Branch", task.branch.as_ref())
+        .optional("Stage", task.stage.map(state))
         .field("Part of", named(&view.ancestors))
         .field("Blocked by", named(&view.blocked_by))
         .field("Blocks", named(&view.blocks))

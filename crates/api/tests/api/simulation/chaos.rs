@@ -38,6 +38,7 @@ impl World<'_> {
                     .ok();
             }
         }
+        self.add_project();
         self.pass_time(seconds(0));
         (0..3).for_each(|_| self.create_task(&co.board, &Value::Null));
     }
@@ -45,6 +46,7 @@ impl World<'_> {
     pub(super) fn misbehave(&mut self) {
         let busy = !self.runs.is_empty();
         match self.dice.u8(..100) {
+            0..15 if !self.jobs.is_empty() => self.end_a_job(),
             0..30 if busy => self.act_as_agent(),
             30..50 if busy => {
                 let run = self.runs.swap_remove(self.dice.usize(..self.runs.len()));
@@ -54,6 +56,7 @@ impl World<'_> {
                     rules: vec![format!("Bash(pytest{} *)", self.dice.u8(..3))],
                 };
                 let denials = Vec::from_iter((self.dice.u8(..8) == 0).then_some(denial));
+                self.save_somehow(&run);
                 self.end(&run, Outcome { denials, ..ending.into() });
             }
             0..75 => drop(self.start_run()),
@@ -76,6 +79,7 @@ impl World<'_> {
         let fields = json!({
             "assigneeAgentId": (self.dice.u8(..8) > 0).then(|| self.agent()["id"].clone()),
             "parentId": parent["id"],
+            "projectId": self.dice.bool().then_some("site"),
             "priority": self.dice.choice(["high", "medium", "medium", "low"]),
         });
         self.tasks.extend(attempt(self.co.create(by, fields)));
@@ -137,7 +141,7 @@ impl World<'_> {
     fn act_as_board(&mut self) {
         let (co, board) = (self.co, &self.co.board);
         let (agent, other_agent, task, other_task) = (self.agent(), self.agent(), self.task(), self.task());
-        attempt(match self.dice.u8(..26) {
+        attempt(match self.dice.u8(..29) {
             0..4 => return self.create_task(board, &Value::Null),
             4..10 => {
                 let request = self.pick(&co.pending());
@@ -156,6 +160,9 @@ impl World<'_> {
             22 => board.post(&co.at("goals"), json!({"title": "Goal"})),
             23 => board.patch(&co.path, json!({"status": self.dice.choice(["paused", "active", "active"]), "budgetMonthlyCents": self.dice.choice([0, 400])})),
             24 => board.act("heartbeat-runs", &self.pick(&board.list(&co.at("live-runs"))), "cancel", json!({})),
+            25 => board.act("issues", &task, "land", json!({})),
+            26 => board.act("issues", &task, "comments", json!({"body": "No.", "place": {"path": "work.txt", "line": 1}})),
+            27 => board.edit("issues", &task, json!({"projectId": self.dice.bool().then_some("site")})),
             _ => board.delete(&if self.dice.bool() { format!("/issues/{}", id(&task)) } else { format!("/agents/{}", id(&agent)) }),
         });
     }

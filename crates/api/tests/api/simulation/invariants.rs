@@ -92,6 +92,10 @@ impl Watch {
                 findings.iter().any(|finding| finding.code == why.code && !finding.fixes.is_empty());
             let accounted_for = match why.state {
                 TaskState::Parked => task.status == IssueStatus::Backlog,
+                // Its job is there, or waits for another job or a run that has files beneath it.
+                TaskState::Running if holders.is_empty() && task.stage.is_some() => {
+                    co.database.count("jobs") > 0 || runs.iter().any(|run| run.started_at.is_some())
+                }
                 TaskState::Running => holders.len() == 1,
                 TaskState::Queued => about()
                     .any(|run| run.started_at.is_none() && Some(run.agent_id) == task.assignee_agent_id),

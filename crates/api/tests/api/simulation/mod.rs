@@ -4,6 +4,7 @@
 //! `SIMULATION_SEEDS=17..18` replays one seed, and `SIMULATION_STEPS` sets its length.
 
 mod chaos;
+mod files;
 mod invariants;
 mod recovery;
 
@@ -38,6 +39,7 @@ struct World<'a> {
     tasks: Vec<Value>,
     mortal: Mortal,
     runs: Vec<TestRun<'a>>,
+    jobs: Vec<TestJob<'a>>,
     watch: Watch,
 }
 
@@ -63,8 +65,10 @@ impl World<'_> {
         } else {
             self.co.claim_as(&self.mortal.caller, &self.mortal.lease)
         };
+        self.jobs.extend(self.co.claimed_jobs());
         match run {
             Some(run) => {
+                run.files().save_with(&[], |save| save.is_unsaved = true);
                 self.watch.check_start(self.co, &run.launch);
                 self.runs.push(run);
                 true
@@ -110,6 +114,7 @@ fn simulate(engine: Engine, seed: u64, steps: u64) -> Option<Vec<String>> {
         tasks: vec![],
         mortal,
         runs: vec![],
+        jobs: vec![],
         watch: Watch::default(),
     };
     world.found();

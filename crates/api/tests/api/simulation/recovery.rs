@@ -9,13 +9,20 @@ impl World<'_> {
     pub(super) fn recover(&mut self) {
         let co = self.co;
         std::mem::take(&mut self.runs).iter().for_each(|run| self.end(run, Ending::Exited(0).into()));
-        for _ in 0..MAX_ROUNDS {
-            while self.start_run() {
+        for round in 0..MAX_ROUNDS {
+            while self.start_run() || !self.jobs.is_empty() {
                 self.runs.drain(..).for_each(|run| behave(co, &run));
+                self.jobs.drain(..).for_each(|job| job.carry_out(true));
                 self.watch.check(co);
             }
-            if co.board.list(&co.at("issues?status=todo,in_progress,in_review,blocked")).is_empty() {
-                return;
+            // A job that a dead worker holds comes back when its lease has lapsed.
+            let tasks = co.board.list(&co.at("issues?limit=1000"));
+            let is_moving = |task: &Value| {
+                ["todo", "in_progress", "in_review", "blocked"].contains(&task["status"].as_str().unwrap())
+                    || (task["stage"].is_string() && task["stage"] != "landed")
+            };
+            if round > 0 && !tasks.iter().any(is_moving) {
+                return self.check_finished_work();
             }
             for finding in co.board.list(&co.at("diagnosis")) {
                 follow(co, &finding);
@@ -51,6 +58,7 @@ fn behave(co: &TestServer, run: &TestRun) {
             json!({"type": "strategy", "payload": {"summary": "Plan", "goalId": briefing["goal"]["id"]}}),
         ));
     }
+    run.files().save(super::files::WORK);
     run.succeed();
 }
 
@@ -79,6 +87,7 @@ fn follow(co: &TestServer, finding: &Value) {
             board.act("approvals", &request, "approve", json!({}))
         }
         ("awaiting_human", false) => board.edit("issues", &task, json!({"status": "todo"})),
+        ("ready_to_land" | "cannot_land", _) => board.act("issues", &task, "land", json!({})),
         ("unassigned", _) => board.edit("issues", &task, json!({"assigneeAgentId": id(&able())})),
         ("waiting_on_parked", _) => {
             board.edit("issues", &task, json!({"assigneeAgentId": id(&able()), "status": "todo"}))

@@ -43,6 +43,21 @@ impl Escalation {
         }
     }
 
+    /// `fault` completes "This task …".
+    pub(in crate::control) fn for_its_files(times: u32, fault: &str) -> Self {
+        let reason = format!(
+            "This task has been finished {times} times in a row, and still {fault}. Its last comment has the details. Say how it should go on, reassign it, or cancel it."
+        );
+        Self { reason, to_board: false, trigger: Trigger::System, grants: None }
+    }
+
+    pub(in crate::control) fn for_its_pull_request(url: &str) -> Self {
+        let reason = format!(
+            "Its pull request was closed without being merged: {url}. Say what should change, or cancel the task."
+        );
+        Self { reason, to_board: true, trigger: Trigger::System, grants: None }
+    }
+
     pub(super) fn for_denials(reason: String, grants: Option<Grant>) -> Self {
         Self { reason, to_board: true, trigger: Trigger::System, grants }
     }

@@ -54,10 +54,15 @@ pub(super) fn let_go(turn: &mut Turn, case: &mut Case) -> Option<AgentId> {
         return told;
     };
     let mut issue = before.clone();
+    let is_approved = approval.status == ApprovalStatus::Approved;
+    if is_approved && issue.awaits_its_files() {
+        // It closes when its pull request is merged.
+        return None;
+    }
     if issue.status.is_active() {
         issue.set_status(IssueStatus::Todo, turn.now);
     }
-    match (approval.trigger, approval.status == ApprovalStatus::Approved) {
+    match (approval.trigger, is_approved) {
         (Trigger::IssueStarted, true) => issue.cleared_to_start = true,
         (Trigger::IssueStarted, false) => {
             issue.change_hands(None, turn.now);

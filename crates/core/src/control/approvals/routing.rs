@@ -183,11 +183,7 @@ pub fn pass_up(turn: &mut Turn, case: Case, input: Decision) -> Decided<()> {
         ));
     }
     if let Some(body) = input.decision_note.filter(|note| !note.trim().is_empty()) {
-        comments::on_approval(
-            turn,
-            case.approval.id,
-            comments::NewComment { body, reopen: None, resume: None },
-        )?;
+        comments::on_approval(turn, case.approval.id, body.into())?;
     }
     move_up(turn, case, Passed::PassedUp);
     Ok(())

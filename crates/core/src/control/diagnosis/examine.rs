@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::obstacle::Obstacle;
-use super::{AgentState, IssueState, RunState, Snapshot, Wait, WakeupState, setup};
+use super::{AgentState, IssueState, RunState, Snapshot, Unlanded, Wait, WakeupState, setup};
 use crate::control::budgets::stop_over;
 use crate::control::*;
 use crate::org::{ChainFault, ChainSummary, Member, OrgGraph};
@@ -12,6 +12,7 @@ use crate::org::{ChainFault, ChainSummary, Member, OrgGraph};
 pub(super) enum Outlook<'a> {
     Parked,
     Running(AgentId),
+    WithAJob,
     /// With the human's decision that it comes down to, if any.
     Waiting(Option<Obstacle<'a>>),
     Stalled(Obstacle<'a>),
@@ -29,6 +30,8 @@ pub(super) struct Examination<'a> {
     pub(super) snapshot: &'a Snapshot,
     pub(super) agents: HashMap<AgentId, &'a AgentState>,
     pub(super) approvals: HashMap<ApprovalId, &'a Approval>,
+    pub(super) jobs: HashMap<IssueId, &'a Job>,
+    pub(super) unlanded: HashMap<IssueId, &'a Unlanded>,
     /// With whether every worker that serves it has a sandbox.
     served_pools: HashMap<&'a str, bool>,
     org: OrgGraph<AgentId>,
@@ -71,6 +74,8 @@ impl<'a> Examination<'a> {
             snapshot,
             agents: snapshot.agents.iter().map(|agent| (agent.id, agent)).collect(),
             approvals,
+            jobs: snapshot.jobs.iter().map(|job| (job.issue_id, job)).collect(),
+            unlanded: snapshot.unlanded.iter().map(|task| (task.id, task)).collect(),
             served_pools: snapshot.served_pools(),
             chains: org.chain_summaries(),
             org,
@@ -112,6 +117,13 @@ impl<'a> Examination<'a> {
         if let Some(agent) = holder.or_else(|| self.run_holders.get(&issue.checkout_run_id?).copied()) {
             return (Outlook::Running(agent), place);
         }
+        if issue.stage.is_some() && waits.approvals.is_empty() {
+            let outlook = match self.before_files(issue.id) {
+                Some(obstacle @ Obstacle::Unlanded(_)) => Outlook::Waiting(Some(obstacle)),
+                obstacle => obstacle.map_or(Outlook::WithAJob, Outlook::Stalled),
+            };
+            return (outlook, place);
+        }
         if waits.issues.is_empty() && waits.approvals.is_empty() && issue.wake_at <= Some(self.snapshot.now) {
             return (self.readiness(issue), place);
         }
@@ -130,7 +142,9 @@ impl<'a> Examination<'a> {
             .iter()
             .filter_map(|approval| Some((self.before_answer(approval, Some(issue))?, place)));
         match of_issues.chain(of_approvals).min() {
-            Some((obstacle @ Obstacle::Decision(_), source)) => (Outlook::Waiting(Some(obstacle)), source),
+            Some((obstacle @ (Obstacle::Decision(_) | Obstacle::Unlanded(_)), source)) => {
+                (Outlook::Waiting(Some(obstacle)), source)
+            }
             Some((obstacle, source)) => (Outlook::Stalled(obstacle), source),
             None => (Outlook::Waiting(None), place),
         }
@@ -201,11 +215,12 @@ impl<'a> Examination<'a> {
             .or_else(|| self.chain_fault(id))
             .or_else(|| self.own_fault(agent))
             .or((!heartbeat.wake_on_demand && !heartbeat.enabled).then_some(Obstacle::HeartbeatDisabled(id)))
-            .or_else(|| {
-                (!self.served_pools.contains_key(agent.pool.as_str()))
-                    .then_some(Obstacle::NoWorker(&agent.pool))
-            })
+            .or_else(|| (!self.is_served(&agent.pool)).then_some(Obstacle::NoWorker(&agent.pool)))
             .or_else(|| held().map(|wakeup| Obstacle::RunLimit(wakeup.origin_id)))
+    }
+
+    pub(super) fn is_served(&self, pool: &str) -> bool {
+        self.served_pools.contains_key(pool)
     }
 
     /// What is wrong with an agent itself.
@@ -336,6 +351,7 @@ impl<'a> Examination<'a> {
             .chain(of_budgets)
             .chain(of_goals)
             .chain(of_company)
+            .chain(self.jobs.keys().chain(self.unlanded.keys()).map(|&issue| self.before_files(issue)))
             .flatten()
             .chain(setup::sandbox_obstacles(self.snapshot, &self.served_pools))
             .chain(self.snapshot.unpriced_models.iter().map(|model| Obstacle::UnknownPrice(model)))

@@ -2,6 +2,7 @@
 //! a change that has not been made.
 
 mod examine;
+mod files;
 mod obstacle;
 mod setup;
 mod snapshot;
@@ -13,7 +14,7 @@ use utoipa::ToSchema;
 
 use self::examine::{Examination, Outlook};
 use self::obstacle::Obstacle;
-pub use self::snapshot::{AgentState, IssueState, RunState, Snapshot, WakeupState};
+pub use self::snapshot::{AgentState, IssueState, RunState, Snapshot, Unlanded, WakeupState};
 use super::*;
 
 words! {
@@ -49,6 +50,9 @@ words! {
         MissingCredential = "missing_credential",
         NoSandbox = "no_sandbox",
         OutsideSandbox = "outside_sandbox",
+        ReadyToLand = "ready_to_land",
+        CannotLand = "cannot_land",
+        PullRequestOpen = "pull_request_open",
         UnknownPrice = "unknown_price",
         BudgetWarning = "budget_warning",
         BudgetExhausted = "budget_exhausted",
@@ -122,7 +126,14 @@ pub fn why(snapshot: &Snapshot, issue: &Issue) -> Why {
         waiting_on: waiting_on.clone(),
     };
     let (state, obstacle) = match exam.outlook(issue.id) {
-        None => return plain(TaskState::Closed, Code::Closed, format!("{name} is {}.", issue.status), &[]),
+        None => {
+            let message = format!("{name} is {}.{}", issue.status, files::progress(issue.stage));
+            return plain(TaskState::Closed, Code::Closed, message, &[]);
+        }
+        Some(Outlook::WithAJob) => {
+            let message = format!("{name} is finished.{}", files::progress(issue.stage));
+            return plain(TaskState::Waiting, Code::Waiting, message, &[]);
+        }
         Some(Outlook::Parked) => {
             let message = format!("{name} is in the backlog, where it wakes nobody.");
             return plain(

@@ -1,7 +1,7 @@
 //! Each root cause, and what the board is told about it.
 
 use super::examine::Examination;
-use super::{Code, Finding, Severity, setup};
+use super::{Code, Finding, Severity, files, setup};
 use crate::control::*;
 
 /// Two equal obstacles are one finding. Where a task meets several, the first listed here is shown.
@@ -25,10 +25,13 @@ pub(super) enum Obstacle<'a> {
     Unanswered(IssueId),
     BlockedByBoard(IssueId),
     NotQueued(IssueId),
+    CannotLand(IssueId),
     NoStrategy(GoalId),
     GoalIdle(GoalId),
     /// A human has to decide this request.
     Decision(ApprovalId),
+    /// A human has to land this task's work, or merge it.
+    Unlanded(IssueId),
     EscalationPathPaused(AgentId),
     BudgetWarning(IncidentId),
     /// A worker of this pool has none.
@@ -72,6 +75,10 @@ impl Obstacle<'_> {
             | Self::NotQueued(id) => {
                 return Finding { issue_id: Some(id), ..self.about_task(exam, exam.issue_name(id)) };
             }
+            Self::CannotLand(id) | Self::Unlanded(id) => match exam.unlanded.get(&id) {
+                Some(task) => return files::about(task),
+                None => self.about_task(exam, exam.issue_name(id)),
+            },
             Self::AssigneePaused(id)
             | Self::InvalidChain(id)
             | Self::AgentError(id)
@@ -368,14 +375,21 @@ fn about_run_limit(exam: &Examination, origin: OriginId) -> Finding {
 fn about_pool(exam: &Examination, pool: &str) -> Finding {
     let woken = exam.snapshot.wakeups.iter().filter_map(|wakeup| exam.agents.get(&wakeup.agent_id));
     let agent = woken.filter(|agent| agent.pool == pool).min_by_key(|agent| agent.id);
-    let name = agent.map_or("its agents", |agent| &agent.name);
     // The fix is a command that people will paste, so the name is quoted for a shell.
     let start = format!("Start one: `paperclip-worker --pool '{}'`.", pool.replace('\'', r"'\''"));
-    let finding = stalled(
-        Code::NoWorkerForPool,
-        format!("No worker serves the pool `{pool}`, so {name} cannot run."),
-        [&start, &format!("Move {name} to another pool.")],
-    );
+    let unserved = format!("No worker serves the pool `{pool}`");
+    let finding = match agent.map(|agent| &agent.name) {
+        None if exam.jobs.values().any(|job| job.pool == pool) => stalled(
+            Code::NoWorkerForPool,
+            format!("{unserved}, so finished work cannot be checked or landed."),
+            [&start, "Move the agent that wrote it to another pool."],
+        ),
+        name => {
+            let name = name.map_or("its agents", String::as_str);
+            let message = format!("{unserved}, so {name} cannot run.");
+            stalled(Code::NoWorkerForPool, message, [&start, &format!("Move {name} to another pool.")])
+        }
+    };
     Finding { agent_id: agent.map(|agent| agent.id), ..finding }
 }
 

@@ -21,6 +21,8 @@ pub struct Snapshot {
     pub links: Vec<(IssueId, ApprovalId)>,
     pub wakeups: Vec<WakeupState>,
     pub live_runs: Vec<RunState>,
+    pub jobs: Vec<Job>,
+    pub unlanded: Vec<Unlanded>,
     /// Those of any company whose leases hold.
     pub workers: Vec<Worker>,
     /// Budget incidents in force.
@@ -85,6 +87,27 @@ pub struct IssueState {
     pub wake_at: Option<Timestamp>,
     pub checkout_run_id: Option<RunId>,
     pub idle_runs: u32,
+    pub stage: Option<Stage>,
+}
+
+/// A task, open or closed, whose finished files wait for a person.
+#[derive(Debug, Clone)]
+pub struct Unlanded {
+    pub id: IssueId,
+    pub identifier: String,
+    pub title: String,
+    pub stage: Stage,
+    pub obstacle: Option<String>,
+    pub pull_request: Option<PullRequest>,
+}
+
+impl Unlanded {
+    pub const STAGES: [Stage; 2] = [Stage::Ready, Stage::PullRequest];
+
+    pub fn new(issue: Issue, work: Work) -> Option<Self> {
+        let (Issue { id, identifier, title, stage, .. }, Work { obstacle, pull_request, .. }) = (issue, work);
+        Some(Self { id, identifier, title, stage: stage?, obstacle, pull_request })
+    }
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -51,10 +51,19 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
             parent.into_iter().for_each(|parent| turn.then(FollowUp::SettleIssue(parent, event)));
         }
     }
+    if (issue.parent_id, issue.project_id) != (before.parent_id, before.project_id) {
+        follow_leaving(turn, before);
+    }
     if issue.goal_id != before.goal_id {
         turn.then(FollowUp::Regoal { issue: id, from: before.goal_id, to: issue.goal_id });
         before.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched)));
     }
+}
+
+/// The tasks that it was beneath may have been waiting for its files.
+fn follow_leaving(turn: &mut Turn, before: &Issue) {
+    let parent = before.parent_id.filter(|_| before.project_id.is_some());
+    parent.into_iter().for_each(|parent| turn.then(FollowUp::SettleWorkFrom(parent)));
 }
 
 pub(in crate::control) fn follow_closing(turn: &mut Turn, issue: &Issue) {
@@ -115,5 +124,6 @@ pub fn delete(turn: &mut Turn, issue: &Issue, has_children: bool) -> Decided<()>
     cancel_all(turn, vec![issue.clone()]);
     turn.log("issue.deleted", issue.id, json!({"identifier": issue.identifier, "title": issue.title}));
     turn.then(FollowUp::Erase(Removal::Issue(issue.id)));
+    follow_leaving(turn, issue);
     Ok(())
 }

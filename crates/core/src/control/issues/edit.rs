@@ -52,6 +52,8 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         goal_id: None,
         project_id: None,
         branch: None,
+        stage: None,
+        handed_in_by: None,
         result: None,
         estimate_cents: None,
         billing_code: None,
@@ -169,7 +171,7 @@ fn conclude(turn: &mut Turn, draft: Draft, facts: &EditFacts) -> Decided<Option<
         turn.push(Effect::SetBlockers { issue: issue.id, blockers });
     }
     request.into_iter().for_each(|request| turn.then(request));
-    comment.map(|body| comments::on_issue(turn, &issue, &facts.mentionable, body)).transpose()
+    comment.map(|body| comments::on_issue(turn, &issue, &facts.mentionable, body.into())).transpose()
 }
 
 fn draft(
@@ -256,8 +258,11 @@ fn draft(
         issue.project_id = placement.project_for(&issue, named_project)?;
     }
     if issue.project_id != before.project_id {
-        // The old branch stays in the old project's repository.
-        issue.branch = None;
+        if standing.issue.awaits_its_files() {
+            return Err(ChangeRefusal::ReviewPending.into());
+        }
+        // Its work stays with the old project, and is taken up again if it moves back.
+        (issue.branch, issue.stage) = (None, None);
     }
 
     let comment = fields.comment.filter(|comment| !comment.trim().is_empty());

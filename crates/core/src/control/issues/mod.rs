@@ -17,6 +17,7 @@ pub use fields::IssueFields;
 pub use needs::{EditFacts, EditNeeds};
 pub use placement::{MAX_TASKS_PER_RUN, Placement, Waiters, height, lineage, regoal, reproject};
 pub use settle::{IssueEvent, SettleFacts, settle};
+pub use transition::Resolution;
 
 use super::policies::{Occasion, Ruling};
 use super::*;
@@ -50,6 +51,7 @@ impl Standing {
     pub fn is_waiting(&self, now: Timestamp) -> bool {
         self.open_children
             || self.awaits_approval()
+            || self.issue.awaits_its_files()
             || !self.open_blockers.is_empty()
             || self.issue.wake_at > Some(now)
     }
@@ -66,7 +68,13 @@ impl Standing {
     }
 
     pub(super) fn review_pending(&self) -> bool {
-        self.held_by().is_some_and(|approval| approval.trigger == Trigger::IssueResolved)
+        self.issue.awaits_its_files()
+            || self.held_by().is_some_and(|approval| approval.trigger == Trigger::IssueResolved)
+    }
+
+    /// Whether its files are being checked or landed, so that no run may change them.
+    pub(super) fn is_with_a_job(&self) -> bool {
+        matches!(self.issue.stage, Some(Stage::Checking | Stage::Landing)) && self.held_by().is_none()
     }
 
     pub(super) fn start_pending(&self) -> bool {

@@ -3,6 +3,7 @@
 use super::{IssueFields, Placement};
 use crate::control::comments::Mentionable;
 use crate::control::goals::Strategy;
+use crate::control::work::WorkFacts;
 use crate::control::{
     Action, Actor, AgentId, Approval, Cents, Decided, Fact, Goal, GoalId, Issue, IssueId, IssueStatus, Need,
     Policy, RunId, Staff, Timestamp,
@@ -26,6 +27,7 @@ pub struct EditFacts {
     /// Of the task and everything beneath it.
     pub cost: Fact<Cents>,
     pub last_review: Fact<Option<Approval>>,
+    pub work: Fact<Option<WorkFacts>>,
 }
 
 /// For each fact of the same name in [`EditFacts`] and [`Placement`], whether to load it.
@@ -45,6 +47,7 @@ pub struct EditNeeds {
     pub policies: Need,
     pub cost: Need<IssueId>,
     pub last_review: Need<IssueId>,
+    pub work: Need<IssueId>,
     names_project: bool,
     is_new_top_level: bool,
 }
@@ -81,6 +84,10 @@ impl EditNeeds {
             policies: Need::when(reviewable),
             cost: Need::of(reviewable, id),
             last_review: Need::of(reviewable, id),
+            work: Need::of(
+                reviewable,
+                before.filter(|issue| issue.project_id.is_some()).map(|issue| issue.id),
+            ),
             names_project: matches!(fields.project_id, Some(Some(_))),
             is_new_top_level: is_new && parent.is_none(),
         })

@@ -63,7 +63,7 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
         issue.set_status(IssueStatus::Todo, turn.now);
     }
     let exhausted = turn.company.is_exhausted(issue.idle_runs);
-    refresh_wakeups(turn, &standing, standing.lock.is_none() && !exhausted);
+    refresh_wakeups(turn, &standing, standing.lock.is_none() && !standing.is_with_a_job() && !exhausted);
 
     if let Some(assignee) = facts.assignee.as_ref().filter(|_| issue.status.is_active()) {
         if has_just_stalled(&issue, assignee) {
@@ -113,6 +113,10 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
         }
     }
 
+    if issue.project_id.is_some() || issue.stage.is_some() {
+        turn.then(FollowUp::SettleWork(issue.id));
+        issue.parent_id.into_iter().for_each(|parent| turn.then(FollowUp::SettleWorkFrom(parent)));
+    }
     if issue.status != before.status {
         save(turn, before, &issue, "issue.updated");
     } else if issue != *before {

@@ -110,17 +110,41 @@ impl Transition<'_> {
             return Ok((IssueStatus::Done, None));
         };
         let agent = facts.staff.get(agent).ok_or_else(|| Refusal::not_found("agent"))?;
-        let occasion = Occasion::resolution(agent, issue, *facts.cost.get()?);
+        let (policies, last_review) = (facts.policies.get()?, facts.last_review.get()?.as_ref());
+        let hold =
+            Resolution { agent, cost: *facts.cost.get()?, diff: None, policies, last_review }.hold(issue);
+        let is_reviewed = hold.is_some() || policies.iter().any(Policy::reads_changes);
+        let work = facts.work.get()?.as_ref().filter(|_| issue.project_id == before.project_id);
+        if work.is_some_and(|work| work::must_inspect(work, is_reviewed)) {
+            issue.set_status(IssueStatus::InReview, turn.now);
+            (issue.stage, issue.handed_in_by) = (Some(Stage::Checking), Some(agent.id));
+            return Ok((IssueStatus::InReview, None));
+        }
+        Ok((if hold.is_some() { IssueStatus::InReview } else { IssueStatus::Done }, hold))
+    }
+}
+
+/// An agent's word that a task is finished, as policies judge it.
+#[derive(Debug, Clone, Copy)]
+pub struct Resolution<'a> {
+    pub agent: &'a AgentBrief,
+    /// Of the task and everything beneath it.
+    pub cost: Cents,
+    /// None if it has changed no file.
+    pub diff: Option<&'a Diff>,
+    pub policies: &'a [Policy],
+    pub last_review: Option<&'a Approval>,
+}
+
+impl Resolution<'_> {
+    /// The review that it needs, if any.
+    pub(in crate::control) fn hold(&self, issue: &Issue) -> Option<FollowUp> {
+        let occasion =
+            Occasion::resolution(self.agent, issue, self.cost, self.diff.unwrap_or(&Diff::default()));
         // A task that was held once is reviewed again, or a shorter result would get around the review.
-        let last_review = facts.last_review.get()?.as_ref();
-        let again = || {
-            last_review.map(|last| occasion.under(last.kind.clone(), last.terms.clone().unwrap_or_default()))
-        };
-        Ok(match occasion.ruling(facts.policies.get()?).or_else(again) {
-            Some(ruling) => {
-                (IssueStatus::InReview, Some(FollowUp::Hold { issue: issue.id, requester: agent.id, ruling }))
-            }
-            None => (IssueStatus::Done, None),
-        })
+        let again =
+            |last: &Approval| occasion.under(last.kind.clone(), last.terms.clone().unwrap_or_default());
+        let ruling = occasion.ruling(self.policies).or_else(|| self.last_review.map(again))?;
+        Some(FollowUp::Hold { issue: issue.id, requester: self.agent.id, ruling })
     }
 }

@@ -20,6 +20,11 @@ pub struct Issue {
     pub project_id: Option<ProjectId>,
     /// Its git branch, from its first run in a project that has a workspace.
     pub branch: Option<String>,
+    /// Where its finished files are on their way to the project's base.
+    pub stage: Option<Stage>,
+    /// The agent that finished it, for as long as it is `in_review` because of its files.
+    #[serde(skip)]
+    pub handed_in_by: Option<AgentId>,
     /// What the assignee reported when it resolved the task.
     pub result: Option<String>,
     pub estimate_cents: Option<Amount>,
@@ -72,6 +77,11 @@ impl Issue {
         }
     }
 
+    /// Whether it is open only because of what has yet to be done with its files.
+    pub fn awaits_its_files(&self) -> bool {
+        self.status == IssueStatus::InReview && self.stage.is_some()
+    }
+
     /// Changes the assignee, and forgets what belonged to the last one.
     pub(in crate::control) fn change_hands(&mut self, assignee: Option<AgentId>, now: Timestamp) {
         if self.status == IssueStatus::InProgress {
@@ -86,6 +96,9 @@ impl Issue {
 
     /// Changes the status together with the times that follow from it.
     pub(in crate::control) fn set_status(&mut self, status: IssueStatus, now: Timestamp) {
+        if status != self.status && !(status.is_resolved() && self.status.is_resolved()) {
+            (self.stage, self.handed_in_by) = (None, None);
+        }
         self.status = status;
         self.started_at = self.started_at.or((status == IssueStatus::InProgress).then_some(now));
         self.completed_at = status.is_resolved().then(|| self.completed_at.unwrap_or(now));
@@ -125,6 +138,8 @@ pub struct Comment {
     pub issue_id: Option<IssueId>,
     pub approval_id: Option<ApprovalId>,
     pub body: String,
+    /// The line of the task's diff that it is about.
+    pub place: Option<Place>,
     pub author_type: ActorType,
     pub author_agent_id: Option<AgentId>,
     pub author_user_id: Option<String>,

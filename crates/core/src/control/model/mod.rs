@@ -13,6 +13,7 @@ mod secret;
 mod transcript;
 mod usage;
 mod webhook;
+mod work;
 mod worker;
 
 pub use activity::*;
@@ -28,4 +29,5 @@ pub use secret::*;
 pub use transcript::*;
 pub use usage::*;
 pub use webhook::*;
+pub use work::*;
 pub use worker::*;

@@ -49,6 +49,40 @@ impl Project {
 pub struct Workspace {
     pub cwd: Option<String>,
     pub repo_url: Option<String>,
-    /// What each task's branch starts from. By default, `HEAD`.
+    /// What each task's branch starts from, and lands on. By default, `HEAD`.
     pub repo_ref: Option<String>,
+    /// A shell command that installs dependencies in a new folder.
+    pub setup_command: Option<String>,
+    /// A shell command that finished work must pass.
+    pub check_command: Option<String>,
+    /// For each of those two. By default 1800.
+    pub check_timeout_sec: Option<u32>,
+    /// By default `ask`.
+    pub landing: Option<Landing>,
+    /// The name of the company's secret that signs in to `repoUrl`. No agent gets it.
+    pub push_secret: Option<String>,
+    /// Where the API for pull requests is, if not at GitHub or beside a Gitea's `repoUrl`.
+    pub forge_url: Option<String>,
+}
+
+impl Workspace {
+    pub fn landing(&self) -> Landing {
+        self.landing.unwrap_or_default()
+    }
+
+    pub fn check_timeout(&self) -> std::time::Duration {
+        seconds(self.check_timeout_sec.unwrap_or(1800))
+    }
+}
+
+words! {
+    /// How finished work reaches a project's base.
+    #[derive(Default)]
+    pub enum Landing {
+        /// When the board says so.
+        #[default]
+        Ask = "ask",
+        Auto = "auto",
+        PullRequest = "pull_request",
+    }
 }

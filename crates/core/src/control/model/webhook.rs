@@ -11,6 +11,9 @@ words! {
         BudgetWarning = "budget.warning",
         BudgetExhausted = "budget.exhausted",
         IssueStalled = "issue.stalled",
+        /// Finished work waits for the board to land it.
+        IssueReady = "issue.ready",
+        IssueLanded = "issue.landed",
         AgentError = "agent.error",
         GoalAchieved = "goal.achieved",
     }

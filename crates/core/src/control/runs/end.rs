@@ -204,10 +204,12 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
     });
     // None: the same work is queued again, so this run was not its turn.
     let toll = match (run.status, run.stop_reason) {
-        (RunStatus::Failed, _) if let Some((issue, cause)) = workable.zip(obstacle) => {
-            turn.then(FollowUp::Escalate(issue.id, Escalation::for_its_workspace(&cause)));
+        (RunStatus::Failed, _) if let Some((issue, cause)) = workable.zip(obstacle.as_ref()) => {
+            turn.then(FollowUp::Escalate(issue.id, Escalation::for_its_workspace(cause)));
             Some(Toll::Free)
         }
+        // The fault is the files', and the task's next run or job meets it too.
+        (RunStatus::Failed, _) if obstacle.is_some() => Some(Toll::One),
         (RunStatus::Succeeded, _) if counts => Some(Toll::One),
         (RunStatus::Failed | RunStatus::TimedOut, _) => {
             retry(turn, &run, facts.agent, again);

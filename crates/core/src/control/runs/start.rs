@@ -98,7 +98,7 @@ impl Launch {
     /// False if the run surely needs no checkout.
     pub fn may_have_checkout(&self) -> bool {
         self.issue.as_ref().is_none_or(|issue| issue.project_id.is_some())
-            && projects::task_to_check_out(&self.run, self.approval.as_ref()).is_some()
+            && work::task_to_check_out(&self.run, self.approval.as_ref()).is_some()
     }
 
     /// A summary of the wake-up that is small enough for an environment variable.
@@ -187,7 +187,7 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> De
         agent_full: !agent.has_free_slot(facts.agent_live_runs),
         awaits_timer: !agent.runtime_config.heartbeat.wake_on_demand
             && agent.ticked_at < Some(wakeup.created_at),
-        issue_locked: standing.is_some_and(|standing| standing.lock.is_some()),
+        issue_locked: standing.is_some_and(|standing| standing.lock.is_some() || standing.is_with_a_job()),
         issue_blocked: standing
             .is_some_and(|standing| !standing.open_blockers.is_empty() && only(WakeReason::IssueAssigned)),
         issue_unapproved: facts.awaits_approval_to_start()?,
@@ -313,6 +313,10 @@ fn charge(turn: &mut Turn, standing: &Standing, agent: AgentId) -> Issue {
     let before = &standing.issue;
     let mut issue = Issue { idle_runs: before.idle_runs.saturating_add(1), ..before.clone() };
     issue.cleared_to_start |= issue.assignee_agent_id == Some(agent) && issue.status.is_active();
+    if issue.stage.is_some() {
+        // Its job makes way for the run.
+        turn.then(FollowUp::SettleWork(issue.id));
+    }
     let due = issue.assignee_agent_id == Some(agent) && issue.wake_at.take_if(|at| *at <= turn.now).is_some();
     if due && issue.status == IssueStatus::Blocked && !standing.is_waiting(turn.now) {
         issue.set_status(IssueStatus::Todo, turn.now);

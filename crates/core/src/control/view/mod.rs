@@ -8,6 +8,7 @@ mod issue;
 mod overview;
 mod run;
 mod settings;
+mod work;
 
 pub use agent::*;
 pub use budget::*;
@@ -15,3 +16,4 @@ pub use issue::*;
 pub use overview::*;
 pub use run::*;
 pub use settings::*;
+pub use work::*;

@@ -1,5 +1,5 @@
-use paperclip_core::control::projects::{Checkout, CheckoutFacts, Lookup, SourceSearch};
-use paperclip_core::control::{Issue, IssueId};
+use paperclip_core::control::work::{Lookup, SourceSearch, WorkFacts};
+use paperclip_core::control::{Issue, IssueId, Timestamp, Work};
 use serde_json::json;
 
 use super::firm::Firm;
@@ -31,15 +31,46 @@ fn check(tasks: &[&str], expected: &str) {
     let issue = firm.task(id("it")).clone();
     let mut search = SourceSearch::new(&issue);
     while let Some(lookup) = search.next_lookup() {
-        search.answer(lookup, look_up(&firm, lookup));
+        let with_work = |task: Issue| (running.contains(&task.id).then(|| unsaved(&task)), task);
+        search.answer(
+            lookup,
+            look_up(&firm, lookup).into_iter().map(with_work).map(|(work, task)| (task, work)).collect(),
+        );
     }
-    let plan =
-        Checkout::plan(CheckoutFacts { issue, project, sources: search.finish(), running }, None).unwrap();
+    let (workspace, sources) = (project.workspace.unwrap(), search.finish());
+    let facts = WorkFacts {
+        issue,
+        project_id: project.id,
+        workspace,
+        work: None,
+        sources,
+        jobs: Vec::new(),
+        running,
+    };
+    let plan = facts.checkout_for_run(false, None).unwrap();
 
-    let mut words = Vec::from_iter(plan.base.map(|base| format!("from {base}")));
-    words.extend(plan.finished.iter().map(|finished| format!("merge {}", finished.branch)));
+    let mut words = Vec::from_iter(plan.start.map(|start| format!("from {}", start.branch)));
+    words.extend(plan.lacking.iter().map(|finished| format!("merge {}", finished.branch)));
     words.extend(plan.early.then(|| "early".to_owned()));
     assert_eq!(words.join(", "), expected);
+}
+
+fn unsaved(task: &Issue) -> Work {
+    Work {
+        issue_id: task.id,
+        project_id: task.project_id.unwrap(),
+        company_id: task.company_id,
+        author_id: None,
+        state: None,
+        has_changes: false,
+        is_unsaved: true,
+        passed: None,
+        failures: 0,
+        landed: None,
+        pull_request: None,
+        obstacle: None,
+        updated_at: Timestamp::from_micros(0),
+    }
 }
 
 fn look_up(firm: &Firm, lookup: Lookup) -> Vec<Issue> {

@@ -269,6 +269,7 @@ impl Firm {
             policies: needs.policies.load(|()| found(self.policies.clone()))?,
             cost: needs.cost.load(|_| found(Cents(0)))?,
             last_review: needs.last_review.load(|id| found(last_review(id)))?,
+            work: needs.work.load(|_| found(None))?,
         })
     }
 

@@ -8,6 +8,7 @@ use paperclip_store::Error;
 
 pub(super) use self::request::Request;
 use super::prelude::*;
+use super::work::Work;
 
 /// The latest of each that a page shows.
 const ROUNDS: u32 = 20;
@@ -65,6 +66,7 @@ struct Show {
     request: Approval,
     goal: Option<Goal>,
     issues: Vec<IssueBrief>,
+    work: Option<Work>,
     /// Newest first.
     rounds: Vec<Round>,
     comments: Vec<Comment>,
@@ -88,7 +90,13 @@ async fn show(visit: Visit, At(id): At<ApprovalId>) -> Response {
         let mut comments = reader.latest_approval_comments(id, COMMENTS + 1)?;
         let more_comments = comments.len() > COMMENTS as usize;
         comments.drain(..usize::from(more_comments));
+        let reviewed = request.issue_id.filter(|_| request.trigger == Trigger::IssueResolved);
+        let reviewed = reviewed.and_then(|task| reader.issue(&Reference::Id(task)).ok());
         Ok(Show {
+            work: reviewed
+                .map(|view| Work::load(reader, view.row.issue, &visit.query))
+                .transpose()?
+                .flatten(),
             // A request outlives its goal.
             goal: goal.and_then(|goal| reader.goal(goal).ok()),
             issues,

@@ -18,6 +18,17 @@ struct Projects {
     pager: Pager,
 }
 
+impl Projects {
+    fn landings(&self) -> Vec<Choice> {
+        choices([Landing::Ask, Landing::Auto, Landing::PullRequest])
+    }
+
+    fn statuses(&self) -> Vec<Choice> {
+        use ProjectStatus::*;
+        choices([Backlog, Planned, InProgress, Completed, Cancelled])
+    }
+}
+
 async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
     let page = move |reader: &mut Reader, visit: &Visit| {
         let ui = visit.ui(reader, company, Section::Settings)?;
@@ -33,22 +44,43 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
 }
 
 fn fields(form: &Typed) -> Decided<ProjectFields> {
-    let [cwd, repo_url, repo_ref] =
-        ["workspace.cwd", "workspace.repoUrl", "workspace.repoRef"].map(|name| form.filled(name));
+    let text = |name: &str| form.filled(&format!("workspace.{name}"));
+    let workspace = Workspace {
+        cwd: text("cwd"),
+        repo_url: text("repoUrl"),
+        repo_ref: text("repoRef"),
+        setup_command: text("setupCommand"),
+        check_command: text("checkCommand"),
+        check_timeout_sec: form.count("workspace.checkTimeoutSec")?,
+        landing: form.choice("workspace.landing")?,
+        push_secret: text("pushSecret"),
+        forge_url: text("forgeUrl"),
+    };
     Ok(ProjectFields {
         name: form.text("name"),
-        goal_id: form.choice("goalIds")?.map(Some),
-        workspace: Some(Some(Workspace { cwd, repo_url, repo_ref })),
+        description: form.clearable("description"),
+        status: form.choice("status")?,
+        workspace: Some(Some(workspace)),
         ..ProjectFields::default()
     })
 }
 
 async fn create(At(company): At<CompanyId>, post: Post) -> Response {
-    post.change(move |writer, form| writer.create_project(company, fields(form)?)).await
+    post.change(move |writer, form| {
+        writer.create_project(
+            company,
+            ProjectFields { goal_id: form.choice("goalIds")?.map(Some), ..fields(form)? },
+        )
+    })
+    .await
 }
 
 async fn edit(At(id): At<ProjectId>, post: Post) -> Response {
-    post.change(move |writer, form| writer.update_project(id, fields(form)?)).await
+    post.change(move |writer, form| {
+        form.choice("goalIds")?.map(|goal| writer.serve_goal(id, goal)).transpose()?;
+        writer.update_project(id, fields(form)?)
+    })
+    .await
 }
 
 async fn delete(At(id): At<ProjectId>, post: Post) -> Response {

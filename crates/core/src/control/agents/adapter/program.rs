@@ -9,7 +9,7 @@ use crate::control::{Decided, OPTIONAL_SECRETS, Sandbox, seconds};
 const DEFAULT_GRACE_SEC: u32 = 15;
 const DEFAULT_SILENCE_MS: u32 = 30 * 60 * 1000;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Program {
     /// A `process` agent that only ever calls in with a key needs none.
     pub command: Option<String>,

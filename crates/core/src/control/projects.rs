@@ -1,20 +1,17 @@
 //! Projects: a group of tasks, and the files that they work on.
 
-mod checkout;
-mod sources;
-
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-pub use self::checkout::{Checkout, CheckoutFacts, Finished, record_branch, task_to_check_out};
-pub use self::sources::{Lookup, SourceSearch, Sources};
 use super::agents::url_key;
-use super::input::{MAX_NAME, changes, line, nullable, overwrite};
+use super::input::{MAX_NAME, changes, line, nullable, overwrite, web_address};
 use super::*;
 
 const MAX_PROJECTS: usize = 1000;
 const MAX_GOALS: usize = 100;
+const MAX_COMMAND: usize = 10_000;
+const LONGEST_CHECK_SEC: u32 = 24 * 3600;
 
 /// `name` is required for a new project.
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -44,6 +41,15 @@ pub struct ProjectFields {
 }
 
 impl ProjectFields {
+    /// The edit by which a goal's tasks join a project. At the limit, its oldest goal makes room.
+    pub fn also_serving(project: &Project, goal: GoalId) -> Self {
+        let mut goals = project.goal_ids.clone();
+        goals.sort();
+        goals.drain(..(goals.len() + 1).saturating_sub(MAX_GOALS));
+        goals.push(goal);
+        Self { goal_ids: Some(goals), ..Self::default() }
+    }
+
     /// The goals that it names, each once.
     pub fn goals(&self) -> Decided<Option<Vec<GoalId>>> {
         if self.goal_ids.is_none() && self.goal_id.is_none() {
@@ -58,6 +64,45 @@ impl ProjectFields {
             return Err(Refusal::invalid("limit_exceeded", message));
         }
         Ok(Some(goals))
+    }
+}
+
+/// Some of a workspace's settings, for a caller that changes only those. The inner None removes one.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WorkspaceEdit {
+    pub cwd: Option<Option<String>>,
+    pub repo_url: Option<Option<String>>,
+    pub repo_ref: Option<Option<String>>,
+    pub setup_command: Option<Option<String>>,
+    pub check_command: Option<Option<String>>,
+    pub check_timeout_sec: Option<Option<u32>>,
+    pub landing: Option<Option<Landing>>,
+    pub push_secret: Option<Option<String>>,
+    pub forge_url: Option<Option<String>>,
+}
+
+impl WorkspaceEdit {
+    /// A folder takes the place of a repository, and a repository that of a folder.
+    pub fn applied_to(self, before: Option<Workspace>) -> Workspace {
+        let mut workspace = before.unwrap_or_default();
+        if matches!(self.cwd, Some(Some(_))) || matches!(self.repo_url, Some(Some(_))) {
+            (workspace.cwd, workspace.repo_url) = (None, None);
+        }
+        let edit = self;
+        overwrite!(
+            workspace,
+            edit,
+            cwd,
+            repo_url,
+            repo_ref,
+            setup_command,
+            check_command,
+            check_timeout_sec,
+            landing,
+            push_secret,
+            forge_url
+        );
+        workspace
     }
 }
 
@@ -108,6 +153,9 @@ pub fn update(turn: &mut Turn, before: &Project, facts: &ProjectFacts, fields: P
         *workspace = json!({});
     }
     turn.log("project.updated", project.id, json!({"name": project.name, "changes": changes}));
+    if project.workspace != before.workspace {
+        turn.then(FollowUp::SettleWorkIn(project.id));
+    }
     turn.update(project);
     Ok(())
 }
@@ -116,7 +164,10 @@ pub fn update(turn: &mut Turn, before: &Project, facts: &ProjectFacts, fields: P
 pub fn delete(turn: &mut Turn, project: &Project) -> Decided<()> {
     authorize(&turn.actor, Action::DeleteProject)?;
     turn.log("project.deleted", project.id, json!({"name": project.name}));
-    turn.push(Effect::Remove(Removal::Project(project.id)));
+    // Without its workspace, no task goes on waiting for a check or a landing.
+    turn.update(Project { workspace: None, ..project.clone() });
+    turn.then(FollowUp::SettleWorkIn(project.id));
+    turn.then(FollowUp::Erase(Removal::Project(project.id)));
     Ok(())
 }
 
@@ -153,15 +204,35 @@ fn edited(turn: &Turn, before: &Project, facts: &ProjectFacts, fields: ProjectFi
 fn checked_workspace(given: Workspace) -> Decided<Option<Workspace>> {
     let trimmed =
         |text: Option<String>| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+    // A shell takes the CR of a form's line break for part of the command.
+    let command =
+        |field, text| trimmed(text).map(|text| line(field, &text.replace("\r\n", "\n"), MAX_COMMAND));
     let workspace = Workspace {
         cwd: trimmed(given.cwd),
         repo_url: trimmed(given.repo_url),
         repo_ref: trimmed(given.repo_ref),
+        setup_command: command("workspace.setupCommand", given.setup_command).transpose()?,
+        check_command: command("workspace.checkCommand", given.check_command).transpose()?,
+        push_secret: trimmed(given.push_secret),
+        forge_url: trimmed(given.forge_url).map(|url| web_address("workspace.forgeUrl", &url)).transpose()?,
+        landing: given.landing.filter(|&landing| landing != Landing::default()),
+        check_timeout_sec: given.check_timeout_sec,
     };
     let like_a_flag = |text: &Option<String>| text.as_ref().is_some_and(|text| text.starts_with('-'));
+    let by_pull_request = workspace.landing() == Landing::PullRequest;
     let (field, problem) = match (&workspace.cwd, &workspace.repo_url) {
-        (None, None) if workspace.repo_ref.is_none() => return Ok(None),
+        _ if workspace == Workspace::default() => return Ok(None),
         (None, None) | (Some(_), Some(_)) => ("workspace", "needs either a `cwd` or a `repoUrl`. Give one."),
+        (Some(_), _) if by_pull_request => (
+            "workspace.landing",
+            "can be `pull_request` only with a `repoUrl`. Give that in the place of `cwd`.",
+        ),
+        _ if by_pull_request && workspace.push_secret.is_none() => {
+            ("workspace.pushSecret", "is required for pull requests. Name the secret that holds a token.")
+        }
+        _ if workspace.check_timeout_sec.is_some_and(|limit| !(1..=LONGEST_CHECK_SEC).contains(&limit)) => {
+            ("workspace.checkTimeoutSec", "must be from 1 to 86400.")
+        }
         (Some(cwd), _) if !cwd.starts_with('/') => {
             ("workspace.cwd", "must be the full path of a folder on the worker, starting with `/`.")
         }
@@ -183,4 +254,22 @@ pub fn find<'a>(projects: &'a [Project], named: &Reference<ProjectId>) -> Option
 pub(super) fn of_goal(projects: &[Project], goal: GoalId) -> Option<ProjectId> {
     let mut serving = projects.iter().filter(|project| project.is_open() && project.goal_ids.contains(&goal));
     serving.next().filter(|_| serving.next().is_none()).map(|project| project.id)
+}
+
+/// The project that new work joins on the pages, in the CLI and by the tools, unless it names one.
+pub fn only<'a>(projects: impl IntoIterator<Item = &'a Project>) -> Option<&'a Project> {
+    let mut open = projects.into_iter().filter(|project| project.is_open());
+    open.next().filter(|_| open.next().is_none())
+}
+
+/// With a secret that signs in to a project's repository, an agent could push past every check and review.
+pub fn check_is_no_push_secret(projects: &[Project], secret: &Secret) -> Decided<()> {
+    let mut named = projects.iter().filter_map(|project| project.workspace.as_ref()?.push_secret.as_ref());
+    if named.any(|name| *name == secret.name) {
+        return Err(Refusal::forbidden(format_args!(
+            "The secret `{}` is a project's `pushSecret`, which no agent gets. Give the agent another.",
+            secret.name
+        )));
+    }
+    Ok(())
 }
