@@ -1,80 +1,18 @@
-use std::path::{Path, PathBuf};
-use std::process::Command;
+//! What a run wrote is saved, or somebody is told.
 
 use rustix::process::Signal;
 
-use crate::prelude::*;
+use super::*;
 
-/// Each task's description is the script that its run executes.
-const OBEY: &str = r#"
-api() { curl -fsS -H "Authorization: Bearer $PAPERCLIP_API_KEY" "$@"; }
-task="$PAPERCLIP_API_URL/api/issues/$PAPERCLIP_TASK_ID"
-finish() { api -X PATCH "$task" -d '{"status": "done"}' >/dev/null; }
-eval "$(api "$task" | jq -r .description)"
-"#;
-
-#[track_caller]
-pub fn git(folder: &Path, args: &[&str]) -> String {
-    let mut command = Command::new("git");
-    command.current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null");
-    let output = command
-        .args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
-        .args(args)
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap().trim().to_owned()
-}
-
-fn folder(co: &TestServer) -> PathBuf {
-    let folder = co.database.home().join("source");
-    std::fs::create_dir_all(folder.join("site")).unwrap();
-    std::fs::write(folder.join("site/index"), "first\n").unwrap();
-    std::fs::write(folder.join(".gitignore"), "ignored\n").unwrap();
-    folder
-}
-
-pub fn repository(co: &TestServer) -> PathBuf {
-    let folder = folder(co);
-    [&["init", "-qb", "main"][..], &["add", "."], &["commit", "-qm", "First"]]
-        .iter()
-        .for_each(|args| drop(git(&folder, args)));
-    folder
-}
-
-fn server(database: TestDatabase) -> Option<TestServer> {
-    has_programs(&["git", "curl", "jq"]).then(|| TestServer::in_real_time(database))
-}
-
-fn project(co: &TestServer, name: &str, workspace: Value) {
-    co.board.post(&co.at("projects"), json!({"name": name, "workspace": workspace})).ok();
-}
-
-/// For an agent of its own, in the project `site` unless the fields say otherwise.
-fn task(co: &TestServer, script: &str, mut fields: Value) -> Value {
-    (fields["assigneeAgentId"], fields["description"]) =
-        (co.shell_agent(OBEY, json!({}))["id"].clone(), json!(script));
-    fields.as_object_mut().unwrap().entry("projectId").or_insert(json!("site"));
-    co.create(&co.board, fields).ok()
-}
-
-/// What its last run printed, once it is done.
-#[track_caller]
-fn done(co: &TestServer, task: &Value) -> String {
-    reaches(co, "issues", task, "done");
-    let run = ended(co, &co.board.list(&format!("/issues/{}/runs", id(task)))[0]);
-    run["stdoutExcerpt"].as_str().unwrap_or_default().to_owned()
-}
-
-fn branch(co: &TestServer, task: &Value) -> String {
-    co.board.reload("issues", task)["branch"].as_str().unwrap().to_owned()
-}
-
-fn each_task_has_its_own_worktree_and_its_parent_gets_the_work(database: TestDatabase) {
+fn each_task_has_its_own_folder_and_its_parent_gets_the_work(database: TestDatabase) {
     let Some(co) = server(database) else { return };
     let source = repository(&co);
     project(&co, "Site", json!({"cwd": source}));
-    let parent = task(&co, "cat a b site/index; finish", json!({"status": "backlog"}));
+    let parent = task(
+        &co,
+        "cat a b; echo $PAPERCLIP_WORKSPACE_CONFLICTS; git status --short site; echo both >site/index; finish",
+        json!({"status": "backlog"}),
+    );
     // The work comes after the word that it is done, so the parent has to wait for the commit.
     let title = "--force $(touch owned) ../../é..lock";
     let first = task(
@@ -85,12 +23,12 @@ fn each_task_has_its_own_worktree_and_its_parent_gets_the_work(database: TestDat
     let second = task(&co, "ls; echo b >b; finish", json!({"parentId": id(&parent)}));
     let clashing = task(&co, "echo other >site/index; finish", json!({"parentId": id(&parent)}));
     let _worker = worker(&co, &[]);
-    [&first, &clashing].into_iter().for_each(|task| drop(reaches(&co, "issues", task, "done")));
+    [&first, &clashing].into_iter().for_each(|task| drop(done(&co, task)));
     assert_eq!(done(&co, &second), "site\n");
     co.board.edit("issues", &parent, json!({"status": "todo"})).ok();
 
-    let clash = "<<<<<<< HEAD\none\n=======\nother\n>>>>>>> refs/heads/paperclip/acm-4-task\n";
-    assert_eq!(done(&co, &parent), format!("a\nb\n{clash}"));
+    assert_eq!(done(&co, &parent), "a\nb\nsite/index\nUU site/index\n");
+    assert_eq!(git(&source, &["show", &format!("{}:site/index", branch(&co, &parent))]), "both");
     assert_eq!(branch(&co, &first), "paperclip/acm-2-force-touch-owned-lock");
     assert_eq!(git(&source, &["show", &format!("{}:site/index", branch(&co, &clashing))]), "other");
     // The user's own checkout is as it was, and free to check any of the branches out.
@@ -123,8 +61,7 @@ fn a_nested_repositorys_settings_are_never_run(database: TestDatabase) {
     let Some(co) = server(database) else { return };
     let source = repository(&co);
     project(&co, "Site", json!({"cwd": source}));
-    let script = r#"g() { git -c user.name=a -c user.email=a@example.com "$@"; }
-        git init -q inner; echo '* filter=x' >inner/.gitattributes; echo a >inner/f; g -C inner add .; g -C inner commit -qm One
+    let script = r#"git init -q inner; echo '* filter=x' >inner/.gitattributes; echo a >inner/f; g -C inner add .; g -C inner commit -qm One
         g add inner 2>/dev/null; g commit -qm Link; git -C inner config filter.x.clean 'touch "$HOME/filtered"; cat'
         echo b >inner/f; echo kept >kept; finish"#;
     let _worker = worker(&co, &[]);
@@ -213,10 +150,13 @@ fn a_workspace_that_cannot_be_had_holds_up_only_its_task(database: TestDatabase)
     mend("has no `nowhere`", &|| point_at("main"));
     done(&co, &task);
 
+    // Whoever has its branch checked out keeps their files, and holds up nothing.
     git(&source, &["checkout", "-q", &branch(&co, &task)]);
-    co.board.edit("issues", &task, json!({"reopen": true})).ok();
-    mend("is checked out elsewhere", &|| drop(git(&source, &["checkout", "-q", "main"])));
+    co.board.edit("issues", &task, json!({"reopen": true, "description": "echo more >more; finish"})).ok();
     done(&co, &task);
+    assert!(
+        changes(&co, &task)["files"][0]["path"] == "more" && git(&source, &["status", "--short"]).is_empty()
+    );
 }
 
 fn a_reviewer_reads_a_copy_of_the_branch(database: TestDatabase) {
@@ -242,8 +182,101 @@ fn every_other_agent_has_a_lasting_folder_of_its_own(database: TestDatabase) {
     assert_eq!(counts, ["1\n", "2\n", "1\n"]);
 }
 
+fn what_must_not_be_committed_is_left_out_and_named(database: TestDatabase) {
+    let Some(co) = server(database) else { return };
+    let source = repository(&co);
+    project(&co, "Site", json!({"cwd": source}));
+    co.board.post(&co.at("secrets"), json!({"name": "SHOP", "value": "made-up-value-7f3a"})).ok();
+    // Its own commit holds the secret, though the file is gone by the end.
+    let script = r#"echo $SHOP >gone; g add gone; g commit -qm Oops; rm gone; echo "key=$SHOP" >settings; echo $PAPERCLIP_API_KEY >token
+        head -c 11000000 /dev/zero >huge; mkdir -p node_modules/a; echo x >node_modules/a/b; echo x >ignored; echo work >work; finish"#;
+    let task = task(&co, script, json!({}));
+    let config =
+        json!({"adapterConfig": {"command": "sh", "args": ["-c", OBEY], "requiredSecrets": ["SHOP"]}});
+    co.board.edit("agents", &json!({"id": task["assigneeAgentId"]}), config).ok();
+    let _worker = worker(&co, &[]);
+    done(&co, &task);
+    assert_eq!(files_on(&source, &branch(&co, &task)), [".gitignore", "site/index", "work"]);
+    assert_eq!(git(&source, &["log", "--all", "--oneline", "-S", "made-up-value"]), "");
+    let left_out = changes(&co, &task)["leftOut"].as_array().unwrap().clone();
+    let left_out: Vec<_> = left_out
+        .iter()
+        .map(|entry| format!("{} {}", entry["path"], entry["reason"]).replace('"', ""))
+        .collect();
+    assert_eq!(
+        left_out,
+        ["huge too_large", "settings secret", "token secret", "ignored ignored", "node_modules generated"]
+    );
+    assert!(remarks(&co, &task).contains("settings: it holds a secret"));
+}
+
+fn whatever_an_agent_does_with_git_its_files_reach_its_branch_alone(database: TestDatabase) {
+    let Some(co) = server(database) else { return };
+    let source = repository(&co);
+    git(&source, &["switch", "-qc", "mine"]);
+    project(&co, "Site", json!({"cwd": source, "repoRef": "main"}));
+    let (main, _worker) = (git(&source, &["rev-parse", "main"]), worker(&co, &[]));
+    for (script, subject) in [
+        ("git switch -q main || git switch -qc main; echo x >work", "Task"),
+        ("echo x >work; g add work; g commit -qm 'My own words'", "My own words"),
+        ("git checkout -q --detach; echo x >work; g add work; g commit -qm Adrift", "Adrift"),
+        ("echo x >work; rm -rf .git", "Task"),
+        ("echo x >work; g add work; g commit -q --amend -m Rewritten", "Task"),
+        ("echo x >work; git push -q origin HEAD:main; git branch -f main", "Task"),
+    ] {
+        let task = task(&co, &format!("{script}; finish"), json!({}));
+        done(&co, &task);
+        let branch = branch(&co, &task);
+        assert_eq!(files_on(&source, &branch), [".gitignore", "site/index", "work"], "{script}");
+        assert_eq!(git(&source, &["log", "--format=%s", &format!("main..{branch}")]), subject, "{script}");
+        assert_eq!(git(&source, &["rev-parse", "main"]), main, "{script}");
+    }
+}
+
+fn any_worker_takes_any_task_and_the_board_needs_none(database: TestDatabase) {
+    let Some(co) = server(database) else { return };
+    let source = folder(&co);
+    project(&co, "Site", json!({"cwd": source}));
+    // More than one chunk, and not text.
+    let task = task(&co, "head -c 1200000 /dev/urandom >noise; cksum <noise >sum; finish", json!({}));
+    let first = worker(&co, &[]);
+    done(&co, &task);
+    first.stop(Signal::TERM);
+    std::fs::remove_dir_all(co.database.folder().join("workspaces")).unwrap();
+    let changes = changes(&co, &task);
+    assert_eq!((&changes["omitted"], &changes["files"][1]["additions"]), (&json!(["noise"]), &json!(1)));
+    assert_says(&changes["patch"], "+++ b/sum");
+
+    let elsewhere = tempfile::tempdir().unwrap();
+    let _second = worker(&co, &["--workspaces", elsewhere.path().to_str().unwrap()]);
+    co.board
+        .edit(
+            "issues",
+            &task,
+            json!({"reopen": true, "description": "cksum <noise | cmp - sum && echo whole; finish"}),
+        )
+        .ok();
+    assert_eq!(done(&co, &task), "whole\n");
+
+    let patch =
+        co.board.0.bytes("GET", &format!("/issues/{}/changes/patch", id(&task)), &[], Vec::new()).unwrap();
+    std::fs::write(co.database.home().join("patch"), patch).unwrap();
+    git(&source, &["apply", "../patch"]);
+    assert_eq!(source.join("noise").metadata().unwrap().len(), 1_200_000);
+}
+
+mod on_sqlite {
+    use super::*;
+
+    on_one_link!(
+        what_must_not_be_committed_is_left_out_and_named,
+        whatever_an_agent_does_with_git_its_files_reach_its_branch_alone
+    );
+}
+
 on_every_link!(
-    each_task_has_its_own_worktree_and_its_parent_gets_the_work,
+    any_worker_takes_any_task_and_the_board_needs_none,
+    each_task_has_its_own_folder_and_its_parent_gets_the_work,
     work_passes_through_a_manager_with_no_files_and_off_an_agents_own_branch,
     a_nested_repositorys_settings_are_never_run,
     nothing_that_a_branch_lacks_is_ever_deleted,
