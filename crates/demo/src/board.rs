@@ -119,7 +119,7 @@ impl Board<'_> {
             task.identifier,
             String::from_iter(files)
         ))?;
-        self.is_landing = is_yes(&self.ask("Land it? [Y/n]")?);
+        self.is_landing = self.ask("Land it? [Y/n]").is_ok_and(|answer| is_yes(&answer));
         if self.is_landing {
             self.api.post::<Value>(&format!("/issues/{}/land", task.id), json!({}))?;
         }

@@ -27,7 +27,7 @@ pub struct WorkerOptions {
     #[arg(long, env = "PAPERCLIP_RUN_AS", value_name = "USER")]
     pub run_as: Option<String>,
 
-    /// Where agents' folders and tasks' worktrees are kept [default: in the data folder, or with --run-as in that user's home]
+    /// Where agents' and tasks' folders are kept [default: in the data folder, or with --run-as in that user's home]
     #[arg(long, env = "PAPERCLIP_WORKSPACES", value_name = "DIR")]
     pub workspaces: Option<std::path::PathBuf>,
 

@@ -26,7 +26,7 @@ fn a_database_from_a_newer_release_is_refused_untouched(test: TestDatabase) {
     assert!(open(&test.database).unwrap_err().to_string().contains("newer release"));
     assert_eq!(
         test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
-        ["0001", "9999"]
+        ["0001", "0002", "9999"]
     );
 }
 

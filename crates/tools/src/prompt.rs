@@ -155,6 +155,8 @@ pub(crate) fn briefing(
     let has_files = reader.me()?.agent.adapter_type != AdapterType::Llm;
     let work = match issue.as_ref().map(|view| &view.row.issue).filter(|task| task.branch.is_some()) {
         Some(task) if reviewed == Some(task.id) => Work::with_patch(reader, task.id, MAX_DIFF)?,
+        // What it would be shown lacks its children's work, which may have settled a conflict.
+        Some(_) if !has_files && asks.contains(&Ask::SumUp) => None,
         Some(task) => Work::outline(reader, task.id, has_files)?.filter(Work::is_news),
         None => None,
     };

@@ -23,11 +23,15 @@ pub fn program(mut config: Value) -> Value {
 /// has closed a top-level task.
 pub fn act() {
     let variable = |name| std::env::var(name).unwrap();
-    let ring_at_once = variable("RING") == "start";
+    let ring_at_once = variable("RING") != "end";
     if ring_at_once {
         ring(&variable("BELL"));
     }
     let api = Api::new(&variable("PAPERCLIP_API_URL"), std::env::var("PAPERCLIP_API_KEY").ok().as_deref());
+    if variable("RING") == "only" {
+        api.patch(&format!("/issues/{}", variable("PAPERCLIP_TASK_ID")), json!({"status": "backlog"})).ok();
+        return;
+    }
     let run = variable("PAPERCLIP_RUN_ID");
     let send = |method, path: &str, body: Value| {
         api.raw(method, path, &[("X-Paperclip-Run-Id", &run)], body.to_string())
@@ -84,7 +88,7 @@ impl Bell {
         self.0.recv(&mut [0]).unwrap();
     }
 
-    /// The fields of an agent that rings at its `start` or at the `end`.
+    /// The fields of an agent that rings at its `start` or at the `end`, or does `only` that and parks its task.
     pub fn agent(&self, ring: &str, team: &[Value]) -> Value {
         let team = team.iter().map(id).collect::<Vec<_>>().join(",");
         let env = json!({"BELL": self.address(), "RING": ring, "TEAM": team});

@@ -11,6 +11,7 @@ mod runs;
 mod scale;
 mod servers;
 mod workers;
+mod workspaces;
 
 use clap::Parser;
 use paperclip_testkit::Engine;
@@ -66,6 +67,8 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("sandbox", Workload::Own(workers::sandbox)),
     ("remote", Workload::Own(workers::over_http)),
     ("idle", Workload::Own(workers::thousand_idle)),
+    ("files", Workload::Own(workspaces::large_repository)),
+    ("diff", Workload::Own(workspaces::diff_page)),
     ("flood", Workload::Own(adapters::flood)),
     ("import", Workload::Own(requests::import)),
     ("scale", Workload::Own(scale::large_company)),

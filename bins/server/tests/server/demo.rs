@@ -26,7 +26,7 @@ fn tree() -> TempDir {
 /// The exit code, and everything that it printed.
 fn demo(tree: &TempDir, flags: &[&str], typed: &str) -> (Option<i32>, String) {
     let mut command = server();
-    command.arg("demo").args(flags).arg(tree.path());
+    command.arg("demo").args(flags).arg(tree.path()).env("TMPDIR", tree.path());
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
@@ -38,9 +38,16 @@ const REPORT: &str =
     "Files: 4\nLines: 9\nTODO marks: 3\nLargest files, by lines:\n       5  src/deep/main.rs\n";
 
 #[test]
-fn the_demo_audits_a_tree() {
-    let (code, printed) = demo(&tree(), &["--yes"], "");
+fn the_demo_audits_a_tree_and_lands_its_report_in_a_copy() {
+    let tree = tree();
+    let (code, printed) = demo(&tree, &["--yes"], "");
     assert!(code == Some(0) && printed.contains(REPORT), "{printed}");
+    let landed = printed.split_once("It has landed in ").unwrap().1.split_once(". That copy").unwrap().0;
+    assert!(std::fs::read_to_string(format!("{landed}/README.md")).unwrap().contains(REPORT));
+    assert!(
+        std::fs::exists(format!("{landed}/../src/deep/main.rs")).unwrap()
+            && !tree.path().join("paperclip-audit").exists()
+    );
     assert!(
         printed.contains("scripts, not models")
             && printed.contains("Analyst 3 is hired")
@@ -50,12 +57,13 @@ fn the_demo_audits_a_tree() {
 
 #[test]
 fn what_the_board_sends_back_is_revised() {
-    let (code, printed) = demo(&tree(), &[], "Use 1 analyst\r\nY\r\nBe quick\n\n\n");
+    let (code, printed) = demo(&tree(), &[], "Use 1 analyst\r\nY\r\nBe quick\n\n\nn\n");
     assert!(code == Some(0) && printed.contains(REPORT), "{printed}");
     assert!(
         printed.contains("(revision 2)")
             && printed.contains("The board noted: \"Be quick\"")
             && !printed.contains("Analyst 2")
+            && !printed.contains("It has landed")
     );
 }
 

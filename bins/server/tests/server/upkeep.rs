@@ -85,10 +85,18 @@ fn an_instance_moves_to_postgres_whole() {
     until("the run has printed", || (has_printed(&co) == 1).then_some(()));
     co.board.act("agents", &agent, "pause", json!({})).ok();
     until("the run has ended", || (!co.runs()[0]["finishedAt"].is_null()).then_some(()));
+    co.board.post(&co.at("projects"), json!({"name": "Site", "workspace": {"cwd": source.home()}})).ok();
+    let writer = co.shell_agent("head -c 600000 /dev/urandom >noise; echo é >text", json!({}));
+    let task = co.create(&co.board, json!({"assigneeAgentId": id(&writer), "projectId": "site"})).ok();
+    let changes = format!("/issues/{}/changes", id(&task));
+    until("its work is saved", || (co.board.get(&changes)["filesChanged"] == 2).then_some(()));
+    co.board.act("agents", &writer, "pause", json!({})).ok();
+    until("no run is live", || co.runs().iter().all(|run| run["finishedAt"].is_string()).then_some(()));
     let state = |co: &Company| {
         let lists =
             ["org", "issues", "activity", "heartbeat-runs", "secrets"].map(|list| co.board.get(&co.at(list)));
-        (lists, co.board.get("/worker-tokens"))
+        let patch = co.board.0.bytes("GET", &format!("{changes}/patch"), &[], Vec::new()).unwrap();
+        (lists, co.board.get("/worker-tokens"), co.board.get(&changes), patch)
     };
     co.board.post("/worker-tokens", json!({"name": "Shed", "pools": ["gpu"], "companyIds": [co.id]})).ok();
     let before = state(&co);

@@ -157,7 +157,7 @@ fn a_run_commits_to_its_branch_and_cannot_change_its_users_checkout() {
     co.board.post(&co.at("projects"), json!({"name": "Site", "workspace": {"cwd": source}})).ok();
     let script = format!(
         "echo x >new; git add new; git commit -qm Mine && git log -1 --format=%s; exec 2>/dev/null; cd {}
-        for file in site/index .git/config .git/hooks/pre-commit .git/refs/heads/main; do echo x >$file && echo $file; done; true",
+        for file in site/index .git/config .git/hooks/pre-commit .git/refs/heads/main; do echo spoilt >$file; done; true",
         source.display()
     );
     let agent = co.shell_agent(&script, json!({"sandbox": "workspace"}));
@@ -165,6 +165,9 @@ fn a_run_commits_to_its_branch_and_cannot_change_its_users_checkout() {
     let _worker = worker(&co, &[]);
     let [run] = first_runs(&co);
     assert_eq!(run["stdoutExcerpt"], "Mine\n");
+    // In the run's own `/tmp`, some of those paths can be written, and lead nowhere.
+    let is_spoilt = |file| std::fs::read(source.join(file)).is_ok_and(|content| content == b"spoilt\n");
+    assert!(!is_spoilt(".git/config") && !is_spoilt(".git/hooks/pre-commit"));
     assert_eq!(
         (git(&source, &["rev-parse", "main"]), git(&source, &["status", "--short"])),
         (main, String::new())

@@ -31,7 +31,7 @@ pub fn script(turn: &Turn) -> Answer {
             json!({"assignee": "engineer", "title": "Write the greeting; $(touch owned)"}),
         )]
     } else if asks("Do the task") && task_is("Write the greeting") {
-        let has_files = turn.prompt.contains("git worktree");
+        let has_files = turn.prompt.contains("git clone");
         let folder = turn
             .body
             .to_string()

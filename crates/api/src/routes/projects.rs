@@ -21,7 +21,7 @@ async fn list_projects(
     call.read(move |reader| reader.projects(company, page)).await
 }
 
-/// Create a project. With a `workspace`, each of its tasks gets a git worktree and a branch.
+/// Create a project. With a `workspace`, each of its tasks gets its files, on a branch of its own.
 #[utoipa::path(
     post, path = "/api/companies/{company}/projects", request_body = ProjectFields,
     responses((status = 201, body = ProjectView))

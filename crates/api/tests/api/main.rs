@@ -4,6 +4,7 @@
 mod access;
 mod approvals;
 mod budgets;
+mod changes;
 mod delegation;
 mod diagnosis;
 mod escalation;

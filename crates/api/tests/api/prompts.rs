@@ -2,7 +2,7 @@ use paperclip_protocol::{Prompt, Surroundings};
 
 use crate::prelude::*;
 
-fn prompt(co: &TestServer, run: &TestRun, surroundings: Surroundings) -> Prompt {
+pub fn prompt(co: &TestServer, run: &TestRun, surroundings: Surroundings) -> Prompt {
     let read = co.store.read(co.store.caller(&run.token), move |reader| {
         paperclip_tools::prompt(reader, &surroundings, false)
     });

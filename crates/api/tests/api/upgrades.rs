@@ -97,7 +97,8 @@ fn populate(co: &TestServer) -> Value {
         json!({"trigger": "action_requested", "approverCondition": "amount_cents <= 5000"}),
     );
     co.board.edit("agents", &worker, json!({"budgetMonthlyCents": 100, "title": "Ünïcode 🙂"})).ok();
-    let project = make("projects", json!({"name": "Launch"}));
+    let project =
+        make("projects", json!({"name": "Launch", "workspace": {"cwd": "/srv", "checkCommand": "make"}}));
     let task = make(
         "issues",
         json!({"title": "Write", "assigneeAgentId": id(&worker), "projectId": id(&project), "idempotencyKey": "k"}),
@@ -114,7 +115,14 @@ fn populate(co: &TestServer) -> Value {
         run.api.post(&co.at("approvals"), json!({"type": "spend", "payload": {"amountCents": 900}})).ok();
     co.board.act("approvals", &request, "request-revision", json!({"decisionNote": "Less"})).ok();
     run.api.act("approvals", &request, "resubmit", json!({"payload": {"amountCents": 700}})).ok();
+    run.files().save(&[("post.md", "Ünïcode 🙂")]);
     run.succeed();
+    // Its job is left waiting.
+    let coder = co.agent_with("Coder", None, json!({"pool": "gpu"}));
+    make("issues", json!({"title": "Check", "assigneeAgentId": id(&coder), "projectId": id(&project)}));
+    let coding = co.claim(&new_lease(&["gpu"], seconds(1))).unwrap();
+    coding.files().save(&[("code", "1")]);
+    coding.finish_task();
     let blocked = make(
         "issues",
         json!({"title": "Publish", "assigneeAgentId": id(&manager), "blockedByIssueIds": [id(&task)]}),
@@ -132,6 +140,7 @@ fn populate(co: &TestServer) -> Value {
         format!("/issues/{}", id(&blocked)),
         format!("/issues/{}/comments", id(&task)),
         format!("/issues/{}/approvals", id(&task)),
+        format!("/issues/{}/changes", id(&task)),
         format!("/approvals/{}/revisions", id(&request)),
         format!("/heartbeat-runs/{}/log", run.launch.run.id),
         format!("/webhooks/{}/deliveries", id(&hook)),

@@ -149,6 +149,10 @@ impl UsersRepository<'_> {
         let mut found = Vec::new();
         for line in entries(&listed).map(text) {
             match line.split_once(' ') {
+                // Git does not know where the files of a separate `.git` are.
+                Some(("worktree", path)) if self.path == Path::new(path) => {
+                    folder = self.top.clone().unwrap_or_default()
+                }
                 Some(("worktree", path)) => folder = path.into(),
                 Some(("branch", name)) => found.push((folder.clone(), name.to_owned())),
                 _ => {}

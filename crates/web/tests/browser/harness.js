@@ -1,9 +1,9 @@
 // A real server with its own worker and an empty database, and a real browser signed in to it.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -37,8 +37,8 @@ export function client(url, token) {
 }
 
 async function startServer(folder, listen) {
-  // Nothing is on its PATH or in its environment, so it can find no model's program and no key.
-  const env = { PATH: folder, HOME: folder, PAPERCLIP_BOARD_TOKEN: TOKEN };
+  // Only what git work needs is on its PATH or in its environment, so it can find no model's program and no key.
+  const env = { PATH: join(folder, "bin"), HOME: folder, TMPDIR: folder, PAPERCLIP_BOARD_TOKEN: TOKEN };
   const child = spawn(process.env.SERVER, ["--data-dir", join(folder, "data"), "--listen", listen], { env, stdio: ["ignore", "ignore", "pipe"] });
   const exited = once(child, "exit");
   const [greeting] = await once(createInterface(child.stderr), "line");
@@ -49,6 +49,10 @@ async function startServer(folder, listen) {
 export async function open(options = {}) {
   assert.ok(process.env.SERVER && process.env.CHROMIUM, "Run these through .ci/pages, which sets SERVER and CHROMIUM.");
   const folder = mkdtempSync(join(tmpdir(), "paperclip-pages-"));
+  mkdirSync(join(folder, "bin"));
+  for (const name of ["git", "cat", "chmod", "find", "grep", "mkdir", "mv", "node", "rm"]) {
+    symlinkSync(execSync(`command -v ${name}`, { encoding: "utf8" }).trim(), join(folder, "bin", name));
+  }
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: QUIET });
   let server = await startServer(folder, "127.0.0.1:0");
   const { url } = server;

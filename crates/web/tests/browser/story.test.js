@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -158,6 +158,10 @@ scenario("one click starts the demo, which runs to its end", async ({ page, fold
   await page.getByRole("link", { name: "Report on the audit" }).click();
   await sees(page.locator("#result"), "TODO marks: 1");
   await page.locator("#subtasks").getByRole("img", { name: "Verified" }).waitFor();
+  await sees(page.locator("#changes"), "paperclip-audit/README.md");
+  await button(page, "Land").click();
+  await sees(page.locator("#landing"), "It is in the project's folder");
+  assert.deepEqual(readdirSync(join(folder, "tree")), ["src"]);
 
   // Home then suggests another goal, and the same team takes that up too.
   await go(page, "Home");

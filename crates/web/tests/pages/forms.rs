@@ -177,7 +177,7 @@ fn a_project_gathers_the_new_tasks_of_its_goal(co: Board) {
 
     let task =
         co.submit(&co.at("issues/new"), "task", &[("title", "From after"), ("projectId", "")]).accepted();
-    co.open(&task).has("<p>Site</p>");
+    co.open(&task).has("selected>Site</option>");
     co.open(&co.at(&format!("issues?project={}", id(&project)))).has("From after").lacks("From before");
     co.post(&format!("{}/delete", page_of("projects", &project)), &[]).accepted();
     co.open(&page).has("No projects yet");

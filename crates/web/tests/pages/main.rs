@@ -7,4 +7,5 @@ mod decisions;
 mod forms;
 mod text;
 mod views;
+mod work;
 mod workers;

@@ -44,7 +44,11 @@ fn a_check_that_always_fails_is_escalated_and_says_that_it_did_before(database: 
 fn a_check_has_its_agents_sandbox_and_no_token(database: TestDatabase) {
     let Some(co) = server(database) else { return };
     let (source, outside) = (repository(&co), co.database.home().join("outside"));
-    let check = format!("touch {} || echo refused; echo \"[$PAPERCLIP_API_KEY$CANARY]\"", outside.display());
+    let check = format!(
+        "touch {}; cat {}/site/index || echo refused; echo \"[$PAPERCLIP_API_KEY$CANARY]\"",
+        outside.display(),
+        source.display()
+    );
     project(&co, "Site", json!({"cwd": source, "checkCommand": check}));
     let agent = co.shell_agent(OBEY, json!({"sandbox": "workspace"}));
     let task = co.create(&co.board, json!({"assigneeAgentId": id(&agent), "projectId": "site", "description": "echo x >work; finish"})).ok();

@@ -103,8 +103,7 @@ fn gitea_is_pushed_to_and_a_task_follows_its_pull_request(database: TestDatabase
     project(&co, "Direct", json!({"repoUrl": repo, "pushSecret": "FORGE", "landing": "auto"}));
     let _worker = worker(&co, &[]);
 
-    let script =
-        "echo 1 >work; env; git config -l; git push origin HEAD:main 2>/dev/null || echo ' refused'; finish";
+    let script = "echo 1 >work; env -u PAPERCLIP_API_KEY; git config -l; git push origin HEAD:main 2>/dev/null || echo ' refused'; finish";
     let task = task(&co, script, json!({"title": "Add work"}));
     assert_eq!(awaits(&co, &task, "stage", "pull_request")["status"], "in_review");
     let printed = co.output(&co.runs()[0]);

@@ -112,7 +112,7 @@ fn what_cannot_work_stops_one_task_with_its_cause_and_asks_no_question(database:
     let source = repository(&co);
     let asks = || async { (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"git\"")]) };
     let locked = serve(&co, Router::new().fallback(asks));
-    arrange(&co, "git init -q --bare empty; git clone -q source broken; echo junk >broken/.git/config");
+    arrange(&co, "git init -q --bare empty; git clone -q source broken; echo [junk >broken/.git/config");
     let (home, _worker) = (co.database.home(), worker(&co, &[]));
     for (number, (workspace, cause)) in [
         (json!({"repoUrl": format!("{locked}/acme/shop.git")}), "sign in with its `pushSecret`"),

@@ -93,7 +93,7 @@ impl Watch {
             let accounted_for = match why.state {
                 TaskState::Parked => task.status == IssueStatus::Backlog,
                 // Its job is there, or waits for another job or a run that has files beneath it.
-                TaskState::Running if holders.is_empty() && task.stage.is_some() => {
+                TaskState::Waiting if why.waiting_on.is_empty() && task.stage.is_some() => {
                     co.database.count("jobs") > 0 || runs.iter().any(|run| run.started_at.is_some())
                 }
                 TaskState::Running => holders.len() == 1,
