@@ -23,14 +23,15 @@ const { agent, issue, goal, children, reason } = await call("GET", "/agents/me/b
 const company = `/companies/${agent.companyId}`;
 
 if (issue) {
-  if (reason === "issue_assigned") {
+  const remark = (await call("GET", `/issues/${issue.id}/comments`)).find((comment) => comment.place);
+  if (reason === "issue_assigned" && !remark) {
     edit("greet.js", "  const name = args[0]", '  const shouts = args.includes("--shout");\n  const name = args[0]');
     edit("greet.js", "return `Hello, ${name}!`;", "const text = `Hello, ${name}!`;\n  return shouts ? text.toUpperCase() : text;");
     edit("greet.test.js", /$/, TEST);
   } else if (reason === "issue_sent_back") {
     edit("greet.js", "args[0]", 'args.find((arg) => !arg.startsWith("--"))');
   } else {
-    const { place, body } = (await call("GET", `/issues/${issue.id}/comments`)).find((comment) => comment.place);
+    const { place, body } = remark;
     const [, from, to] = /`(.*)` to `(.*)`/.exec(body);
     const lines = readFileSync(place.path, "utf8").split("\n");
     lines[place.line - 1] = lines[place.line - 1].replace(from, to);

@@ -17,7 +17,7 @@ try {
   await page.goto(`${path}/org`);
   await page.screenshot({ path: join(process.argv[2], "org.png") });
   await page.emulateMedia({ colorScheme: "light" });
-  await page.setViewportSize({ width: 1280, height: 1240 });
+  await page.setViewportSize({ width: 1280, height: 1180 });
   await deliver(site);
   await page.goto(new URL(page.url()).pathname);
   await page.screenshot({ path: join(process.argv[2], "diff.png") });
