@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use paperclip_client::Client;
-use paperclip_core::control::view::{Briefing, Colleague, Hire};
+use paperclip_core::control::view::{Briefing, Hire};
 use paperclip_core::control::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,8 @@ pub(crate) const SCRIPTED: &str = "A script, not a model.";
 pub(crate) const LEAD: &str = "lead";
 const ANALYST: &str = "analyst";
 const LEAD_NAME: &str = "Audit Lead";
+const AUDIT: &str = "Audit the tree";
+const MEASURE: &str = "Measure";
 const USUAL_ANALYSTS: usize = 3;
 
 /// What the CEO hands to the lead, as its task's description.
@@ -24,6 +26,9 @@ const USUAL_ANALYSTS: usize = 3;
 struct Plan {
     analysts: usize,
     folders: Vec<String>,
+    /// For each hire.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    budget_cents: Option<u64>,
 }
 
 const FENCE: &str = "```json\n";
@@ -40,6 +45,25 @@ fn data_in<T: DeserializeOwned>(text: Option<&str>) -> Result<T> {
 
 fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The numbers in a note of the board's, each with whether it is written as dollars.
+fn numbers(note: &str) -> impl Iterator<Item = (f64, bool)> {
+    let words = note.split_whitespace();
+    words.clone().zip(words.skip(1).chain([""])).filter_map(|(word, next)| {
+        let number = word.trim_matches(|c: char| !c.is_ascii_digit()).replace(',', "").parse().ok()?;
+        Some((number, word.contains('$') || next.starts_with("dollar")))
+    })
+}
+
+/// The lowest sum that a note names, as in "$50, not $500". In a note about a budget, any number is a sum.
+fn cents_in(note: &str) -> Option<u64> {
+    let is_about_money =
+        note.to_lowercase().contains("budget") && numbers(note).all(|(_, is_dollars)| !is_dollars);
+    let sums = numbers(note).filter(|&(_, is_dollars)| is_dollars || is_about_money);
+    sums.map(|(dollars, _)| ((dollars * 100.0).round() as u64).min(Amount::MAX))
+        .filter(|&cents| cents > 0)
+        .min()
 }
 
 fn analyst_names(count: usize) -> impl Iterator<Item = String> {
@@ -78,7 +102,10 @@ pub fn act(tree: &Path, copy: Option<&Path>) -> Result<()> {
     let task = script.briefing.issue.as_ref().map(|view| &view.row.issue);
     match (script.briefing.agent.role.as_str(), task, &script.briefing.goal) {
         (ANALYST, Some(task), _) => script.measure(task),
-        (LEAD, Some(task), _) => script.lead(task),
+        (LEAD, Some(task), _) if !task.title.starts_with(MEASURE) => script.lead(task),
+        // With its hires turned down, an agent does their work itself.
+        (_, Some(task), _) if task.title.starts_with(MEASURE) => script.measure(task),
+        (_, Some(task), _) if task.title == AUDIT => script.lead(task),
         (_, Some(task), _) => script.report(task),
         (_, None, Some(goal)) => script.pursue(goal),
         // A new hire has nothing to do until it is given a task.
@@ -94,18 +121,24 @@ impl Script<'_> {
             .iter()
             .rfind(|request| request.kind == ApprovalType::Strategy && request.goal_id == Some(goal.id));
         match strategy.map(|strategy| (strategy, strategy.status)) {
-            None => self.post(
-                &format!("{}/approvals", self.company),
-                json!({"type": "approve_ceo_strategy", "payload": self.strategy(goal, None)}),
-            ),
+            None | Some((_, ApprovalStatus::Rejected | ApprovalStatus::Cancelled)) => {
+                let payload = self.strategy(goal, strategy.and_then(|last| last.decision_note.as_deref()));
+                self.post(
+                    &format!("{}/approvals", self.company),
+                    json!({"type": "approve_ceo_strategy", "payload": payload}),
+                )
+            }
             Some((strategy, ApprovalStatus::RevisionRequested)) => {
                 let payload = self.strategy(goal, strategy.decision_note.as_deref());
                 self.post(&format!("/approvals/{}/resubmit", strategy.id), json!({"payload": payload}))
             }
             Some((strategy, ApprovalStatus::Approved)) if self.briefing.children.is_empty() => {
                 let list = |field| serde_json::from_value::<Vec<String>>(json!(strategy.payload.get(field)));
-                let plan =
-                    Plan { analysts: list("hires")?.len().saturating_sub(1), folders: list("folders")? };
+                let plan = Plan {
+                    analysts: list("hires")?.len().saturating_sub(1),
+                    folders: list("folders")?,
+                    budget_cents: strategy.payload.get("budgetOfEachHireCents").and_then(Value::as_u64),
+                };
                 let task = json!({
                     "title": "Report on the audit",
                     "goalId": goal.id,
@@ -126,13 +159,14 @@ impl Script<'_> {
         }
     }
 
-    /// A number in the board's note is taken as the number of analysts that it wants.
+    /// A sum in the board's note is taken as each hire's budget, and any other number as the analysts that it wants.
     fn strategy(&self, goal: &Goal, note: Option<&str>) -> Value {
         let (folders, files) = survey(self.tree);
         let parts = parts(&folders);
-        let wanted = note.and_then(|note| {
-            note.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
-        });
+        let budget = note.and_then(cents_in);
+        let counts = numbers(note.unwrap_or_default())
+            .filter(|&(number, is_dollars)| !is_dollars && budget != Some((number * 100.0) as u64));
+        let wanted = counts.map(|(count, _)| count as usize).next();
         let analysts = wanted.unwrap_or(USUAL_ANALYSTS).clamp(1, parts.len());
         let hires: Vec<_> = [LEAD_NAME.to_owned()].into_iter().chain(analyst_names(analysts)).collect();
         let (files, shares, team) = (
@@ -146,6 +180,7 @@ impl Script<'_> {
             "summary": format!("Measure {files} in {shares}, with a lead and {team}.{revised}"),
             "workstreams": parts.iter().map(|part| format!("Measure {part}")).collect::<Vec<_>>(),
             "hires": hires,
+            "budgetOfEachHireCents": budget,
             "folders": folders,
         })
     }
@@ -158,8 +193,9 @@ impl Script<'_> {
                 write_report("README", &title, &total).map(|()| format!("{title}\n{total}"))
             });
         }
-        let Some(lead) = self.team(LEAD, &[LEAD_NAME.to_owned()])?.pop() else { return Ok(()) };
-        self.delegate(task, lead, "Audit the tree", task.description.clone().unwrap_or_default())
+        let plan: Plan = data_in(task.description.as_deref())?;
+        let Some(lead) = self.team(LEAD, &[LEAD_NAME.to_owned()], &plan)?.pop() else { return Ok(()) };
+        self.delegate(task, lead, AUDIT, task.description.clone().unwrap_or_default())
     }
 
     fn lead(&self, task: &Issue) -> Result<()> {
@@ -169,13 +205,13 @@ impl Script<'_> {
             return self.sum_up(task, |total| Ok(with_data(&total, &total)));
         }
         let names: Vec<_> = analyst_names(plan.analysts).collect();
-        let team = self.team(ANALYST, &names)?;
+        let team = self.team(ANALYST, &names, &plan)?;
         let mut shares = parts.iter().zip(team.iter().cycle()).skip(delegated);
-        shares.try_for_each(|(part, analyst)| {
+        shares.try_for_each(|(part, &analyst)| {
             self.delegate(
                 task,
                 analyst,
-                &format!("Measure {part}"),
+                &format!("{MEASURE} {part}"),
                 with_data("Count its files, lines and TODO marks.", part),
             )
         })
@@ -222,18 +258,31 @@ impl Script<'_> {
         Ok(true)
     }
 
-    /// The reports with this role, once all of them are approved. Asks for those that are missing.
-    fn team(&self, role: &str, names: &[String]) -> Result<Vec<&Colleague>> {
-        let team: Vec<_> = self.briefing.reports.iter().filter(|report| report.agent.role == role).collect();
-        for name in names.iter().skip(team.len()) {
+    /// The reports with this role, once each is decided, or this agent itself if all were turned down. Asks for those
+    /// that are missing.
+    fn team(&self, role: &str, names: &[String], plan: &Plan) -> Result<Vec<AgentId>> {
+        let (me, reports) =
+            (self.briefing.agent.id, self.briefing.reports.iter().map(|report| &report.agent));
+        let team: Vec<_> = reports.filter(|report| report.role == role).collect();
+        let rejected: Vec<Approval> = self.api.get(&format!("{}/approvals?status=rejected", self.company))?;
+        let turned_down = rejected.iter().filter(|request| {
+            request.kind == ApprovalType::Hire
+                && request.requesting_agent_id == Some(me)
+                && request.payload.get("role") == Some(&json!(role))
+        });
+        let missing = names.get(team.len() + turned_down.count()..).unwrap_or_default();
+        for name in missing {
             let capabilities = format!("{SCRIPTED} It works as the audit's {role}.");
             let _: Hire = self.api.post(
                 &format!("{}/agent-hires", self.company),
-                json!({"name": name, "role": role, "capabilities": capabilities}),
+                json!({"name": name, "role": role, "capabilities": capabilities, "budgetMonthlyCents": plan.budget_cents}),
             )?;
         }
-        let ready = team.len() >= names.len() && team.iter().all(|report| report.agent.status.is_employed());
-        Ok(if ready { team } else { Vec::new() })
+        Ok(match () {
+            () if !missing.is_empty() || team.iter().any(|report| !report.status.is_employed()) => Vec::new(),
+            () if team.is_empty() => vec![me],
+            () => team.iter().map(|report| report.id).collect(),
+        })
     }
 
     /// Resubmits each hire that was sent back, and says whether there was any.
@@ -247,15 +296,16 @@ impl Script<'_> {
             let note = hire.decision_note.as_deref().unwrap_or_default();
             payload
                 .insert("capabilities".to_owned(), format!("{SCRIPTED} The board noted: \"{note}\"").into());
+            payload.extend(cents_in(note).map(|cents| ("budgetMonthlyCents".to_owned(), cents.into())));
             self.post(&format!("/approvals/{}/resubmit", hire.id), json!({"payload": payload}))?;
         }
         Ok(!hires.is_empty())
     }
 
-    fn delegate(&self, parent: &Issue, to: &Colleague, title: &str, description: String) -> Result<()> {
+    fn delegate(&self, parent: &Issue, to: AgentId, title: &str, description: String) -> Result<()> {
         self.post(
             &format!("/issues/{}/children", parent.id),
-            json!({"title": title, "description": description, "assigneeAgentId": to.agent.id}),
+            json!({"title": title, "description": description, "assigneeAgentId": to}),
         )
     }
 

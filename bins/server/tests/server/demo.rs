@@ -68,6 +68,12 @@ fn what_the_board_sends_back_is_revised() {
 }
 
 #[test]
+fn a_note_lowers_the_budgets() {
+    let (code, printed) = demo(&tree(), &[], "Use 1 analyst, at $5\n\n\n\nn\n");
+    assert!(code == Some(0) && printed.contains("$5.00") && !printed.contains("Analyst 2"), "{printed}");
+}
+
+#[test]
 fn an_empty_tree_has_nothing_in_it() {
     let (code, printed) = demo(&tempfile::tempdir().unwrap(), &["--yes"], "");
     assert!(code == Some(0) && printed.contains("Files: 0\nLines: 0\n"), "{printed}");
