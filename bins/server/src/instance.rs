@@ -61,7 +61,7 @@ pub(crate) struct Instance {
 impl Instance {
     /// The API outlasts the worker, so that an agent can still report during its grace.
     pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<()> {
-        let dispatch = Dispatch::start(self.store.clone());
+        let dispatch = Dispatch::start(self.store.clone()).with_tester(paperclip_runner::test_adapter);
         let worker = Worker::new(Arc::new(dispatch.own_link()), self.pools, self.machine);
         let worker_done = CancellationToken::new();
         let site = Site {
@@ -71,6 +71,7 @@ impl Instance {
                 folder: std::env::current_dir().unwrap_or_default(),
                 found: paperclip_demo::found,
             }),
+            tester: dispatch.tester,
             shutdown: worker_done.clone(),
         };
         let api = tokio::spawn(paperclip_api::serve(

@@ -73,6 +73,7 @@ impl Shape for paperclip_package::ImportRequest {
 }
 
 impl Shape for agents::PermissionFields {}
+impl Shape for agents::adapter::TrialFields {}
 impl Shape for agents::Succession {}
 impl Shape for approvals::Decision {}
 impl Shape for approvals::EscalationInput {}

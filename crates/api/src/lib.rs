@@ -11,6 +11,7 @@ mod deliverer;
 mod failure;
 mod mcp;
 mod metrics;
+mod next_page;
 mod observe;
 mod openapi;
 mod params;
@@ -51,6 +52,7 @@ pub async fn serve(
     // Each part's OpenAPI text is dropped before the next is made, or an idle server would keep the room for all.
     let router = routes::parts()
         .fold(Router::new(), Router::merge)
+        .layer(from_fn(next_page::link))
         .route("/mcp", any(mcp::serve))
         .route("/api/{*unknown}", any(failure::no_such_route))
         .method_not_allowed_fallback(failure::no_such_method)

@@ -42,6 +42,8 @@ words! {
         HeartbeatTimer = "heartbeat_timer",
         /// Its finished files failed their check, or clash with other work.
         IssueSentBack = "issue_sent_back",
+        /// The board reworded its task while it was working on it.
+        IssueChanged = "issue_changed",
     }
 }
 
@@ -96,7 +98,7 @@ pub struct Gate {
     pub company_stopped: bool,
     /// The company has as many live runs as it allows.
     pub company_full: bool,
-    /// The agent is not invokable, is in error, lacks a secret, or its budget is spent.
+    /// The agent is not invokable, is in error, lacks a secret, has spent its budget, or was asked by its provider to wait.
     pub agent_stopped: bool,
     /// The agent has as many live runs as it allows.
     pub agent_full: bool,
@@ -106,6 +108,8 @@ pub struct Gate {
     pub issue_locked: bool,
     /// The wake-up is only an assignment, and the task has open blockers.
     pub issue_blocked: bool,
+    /// The board has stopped, blocked or parked the task.
+    pub issue_held: bool,
     /// A policy wants an approval before work starts on the task.
     pub issue_unapproved: bool,
     /// The task has used its allowance of runs without progress.
@@ -144,9 +148,8 @@ impl Gate {
             _ if self.not_due => Hold::Time,
             _ if self.agent_stopped || self.agent_full => Hold::Agent,
             _ if self.awaits_timer => Hold::Timer,
-            _ if self.issue_locked || self.issue_blocked || self.issue_unapproved || self.issue_exhausted => {
-                Hold::Issue
-            }
+            _ if self.issue_locked || self.issue_blocked || self.issue_held => Hold::Issue,
+            _ if self.issue_unapproved || self.issue_exhausted => Hold::Issue,
             _ if self.company_stopped || self.company_full => Hold::Company,
             _ if self.origin_exhausted => Hold::RunLimit,
             _ => return Admission::Start,

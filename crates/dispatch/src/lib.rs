@@ -9,6 +9,7 @@ mod sweeper;
 
 use std::sync::Arc;
 
+use paperclip_protocol::{Tester, test_by_the_records};
 use paperclip_store::{Caller, Store};
 
 pub use crate::link::LocalLink;
@@ -20,12 +21,18 @@ pub use crate::sweeper::sweep_forever;
 pub struct Dispatch {
     store: Store,
     lobby: Arc<Lobby>,
+    pub tester: Tester,
 }
 
 impl Dispatch {
     /// It needs a runtime.
     pub fn start(store: Store) -> Self {
-        Self { lobby: Lobby::open(store.clone()), store }
+        Self { lobby: Lobby::open(store.clone()), store, tester: test_by_the_records }
+    }
+
+    #[must_use]
+    pub fn with_tester(self, tester: Tester) -> Self {
+        Self { tester, ..self }
     }
 
     pub fn store(&self) -> &Store {

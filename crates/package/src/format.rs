@@ -16,6 +16,7 @@ pub(crate) struct Front {
     /// What agents call a skill, if that is more than its slug.
     pub(crate) key: Option<String>,
     pub(crate) description: Option<String>,
+    pub(crate) license: Option<String>,
     pub(crate) goals: Option<Vec<String>>,
     pub(crate) title: Option<String>,
     pub(crate) reports_to: Option<Spanned<String>>,
@@ -27,8 +28,18 @@ pub(crate) struct Front {
 }
 
 impl Front {
-    pub(crate) const KEYS: [&str; 9] =
-        ["name", "description", "goals", "title", "reportsTo", "skills", "owner", "assignee", "project"];
+    pub(crate) const KEYS: [&str; 10] = [
+        "license",
+        "name",
+        "description",
+        "goals",
+        "title",
+        "reportsTo",
+        "skills",
+        "owner",
+        "assignee",
+        "project",
+    ];
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ mod format;
 mod links;
 mod parts;
 mod read;
+mod repair;
 mod report;
 mod wire;
 mod write;

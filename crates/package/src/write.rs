@@ -163,6 +163,7 @@ impl Writing<'_> {
             "name": company.name,
             "slug": url_key(&company.name),
             "description": summary,
+            "license": company.license,
             "goals": titles,
         });
         self.add(COMPANY.to_owned(), front, description);

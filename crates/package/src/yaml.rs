@@ -4,8 +4,9 @@ use paperclip_core::control::{Object, check_storable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_ignored::Path;
+use serde_json::Value;
 
-use crate::Report;
+use crate::{Report, repair};
 
 /// The keys on the way to a value.
 fn keys(path: &Path) -> Vec<String> {
@@ -19,10 +20,12 @@ fn keys(path: &Path) -> Vec<String> {
     }
 }
 
-/// With the keys that `T` has no place for. None if it is broken, which is reported.
+/// With the keys that `T` has no place for. None if it is broken, which is reported. `known` are outermost keys that may
+/// be spelled in another way.
 pub(crate) fn parse<T: DeserializeOwned + Default>(
     file: &str,
     text: &str,
+    known: &[&str],
     report: &mut Report,
 ) -> Option<(T, Vec<Vec<String>>)> {
     let options = || {
@@ -33,6 +36,20 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(
             budget: serde_saphyr::budget! { max_nodes: 4_000_000, max_events: 8_000_000 },
         }
     };
+    let read = |text: &str| serde_saphyr::from_str_with_options::<Value>(text, options()).ok();
+    let (mut plain, mut is_repaired) = (read(text), false);
+    if plain.is_none() && !known.is_empty() {
+        plain = read(&repair::sentences(text))
+            .inspect(|_| report.warn("A text with a colon in it lacks its quotes", file));
+        is_repaired = plain.is_some();
+    }
+    let mut plain = plain.unwrap_or_default();
+    is_repaired |=
+        repair::keys(&mut plain, known, file, report) | repair::values(&mut plain, false, file, report);
+    // Only a text that needed it loses the numbers of its lines.
+    let rewritten = is_repaired.then(|| serde_saphyr::to_string(&plain).unwrap_or_default());
+    let text = rewritten.as_deref().unwrap_or(text);
+
     let mut unknown = Vec::new();
     let parsed = serde_saphyr::with_deserializer_from_str_with_options(text, options(), |yaml| {
         serde_ignored::deserialize::<_, _, Option<T>>(yaml, |path| unknown.push(keys(&path)))
@@ -40,14 +57,15 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(
     let broken = |error: &serde_saphyr::Error| {
         report.problem(
             file,
-            error.location().map(|at| at.line()),
+            error.location().filter(|_| !is_repaired).map(|at| at.line()),
             format_args!("This YAML cannot be read: {error}."),
         );
     };
     let parsed = parsed.inspect_err(broken).ok()?.unwrap_or_default();
     // An escape can spell what the text itself may not hold.
-    let plain = serde_saphyr::from_str_with_options::<Object>(text, options()).unwrap_or_default();
-    check_storable(&plain).inspect_err(|refusal| report.problem(file, None, &refusal.message)).ok()?;
+    check_storable(plain.as_object().unwrap_or(&Object::new()))
+        .inspect_err(|refusal| report.problem(file, None, &refusal.message))
+        .ok()?;
     Some((parsed, unknown))
 }
 

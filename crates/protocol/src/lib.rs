@@ -8,10 +8,12 @@ mod fault;
 mod files;
 mod link;
 mod messages;
+mod tester;
 mod tokens;
 
 pub use fault::{Fault, FaultKind};
 pub use files::*;
 pub use link::{Link, Reply, VERSION, Wire, answer, check_version};
 pub use messages::*;
+pub use tester::{Tester, Testing, test_by_the_records};
 pub use tokens::{TOKEN_DIGITS, TOKEN_PREFIX, signed_headers};

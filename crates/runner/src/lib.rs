@@ -26,6 +26,7 @@ mod toolchains;
 mod worker;
 mod workspace;
 
+pub use adapters::test_adapter;
 pub use host::{allow_many_open_files, shutdown_signal};
 pub use http_link::HttpLink;
 pub use logging::Logging;

@@ -3,16 +3,12 @@
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use paperclip_core::control::concealment::{MARK, SHORTEST as SHORTEST_IN_A_FILE};
 use paperclip_protocol::{TOKEN_DIGITS, TOKEN_PREFIX};
 use regex::Regex;
 
-const MARK: &str = "[redacted]";
-
 /// Hiding a shorter value would spoil the log, and show what it was.
 const SHORTEST: usize = 4;
-
-/// A shorter value, such as `admin`, turns up in files that do not reveal it.
-const SHORTEST_IN_A_FILE: usize = 8;
 
 /// Shorter lines of a secret, such as the braces of a JSON key file, say nothing by themselves.
 const TELLING_LINE: usize = 16;

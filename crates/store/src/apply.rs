@@ -72,6 +72,7 @@ impl Db {
             Record::Run(Run { stop_reason: Some(_), finished_at: None, .. }) => Notice::Stop,
             Record::Wakeup(Wakeup { due_at: Some(_), .. })
             | Record::Agent(Agent { next_tick_at: Some(_), .. })
+            | Record::Agent(Agent { rate_limited_until: Some(_), .. })
             | Record::Approval(Approval { review_due_at: Some(_), .. }) => Notice::Timer,
             Record::Delivery(_) => Notice::Delivery,
             // A run that has ended is never written again.
@@ -106,6 +107,7 @@ impl Db {
             Removal::ConversationsOf(agent) => self.delete_conversations_of(agent),
             Removal::Webhook(id) => self.delete_webhook(id),
             Removal::Wakeup(id) => self.delete_wakeup(id),
+            Removal::WakeupsFor(goal) => self.delete_wakeups_for(goal),
             Removal::WakeupsOf(agent) => self.delete_wakeups_of(agent),
         }
     }
@@ -123,6 +125,7 @@ fn row(record: &Record) -> &dyn Saved {
         Record::Company(row) => row,
         Record::CostEvent(row) => row,
         Record::Delivery(row) => row,
+        Record::EarlierResult(row) => row,
         Record::Goal(row) => row,
         Record::Incident(row) => row,
         Record::Policy(row) => row,

@@ -6,7 +6,7 @@ use paperclip_core::control::runs::{Ending, Launch};
 use paperclip_core::control::{CompanyId, Job, RunError, Sandbox, SecretRef, projects, topic};
 use paperclip_protocol::{Author, Claim, JobClaim, Session, Supplies};
 
-use crate::{Error, Result, Writer};
+use crate::{Error, Reader, Result, Writer};
 
 impl Writer<'_> {
     pub(crate) fn claim_of(&mut self, launch: &Launch, token: String, may_make_key: bool) -> Result<Claim> {
@@ -63,22 +63,6 @@ impl Writer<'_> {
         Ok(JobClaim { id: job.id, kind: job.kind, company_id: job.company_id, author })
     }
 
-    fn secrets_of(&mut self, company: CompanyId, adapter: &Adapter) -> Result<Vec<(SecretRef, String)>> {
-        let wanted = [adapter.required_secrets(), adapter.optional_secrets()].concat();
-        if wanted.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (stored, projects) = self.db.at_once(|db| Ok((db.secrets(company)?, db.projects(company)?)))?;
-        let mut opened = Vec::new();
-        for wanted in wanted {
-            if let Some(secret) = wanted.find(&stored) {
-                projects::check_is_no_push_secret(&projects, secret)?;
-                opened.push((wanted, self.vault.open(secret)?));
-            }
-        }
-        Ok(opened)
-    }
-
     fn supplies(
         &mut self,
         Launch { run, agent, .. }: &Launch,
@@ -104,5 +88,27 @@ impl Writer<'_> {
             Adapter::Process(_) | Adapter::Llm(_) | Adapter::Http(_) => {}
         }
         Ok(supplies)
+    }
+}
+
+impl Reader<'_> {
+    pub(crate) fn secrets_of(
+        &mut self,
+        company: CompanyId,
+        adapter: &Adapter,
+    ) -> Result<Vec<(SecretRef, String)>> {
+        let wanted = [adapter.required_secrets(), adapter.optional_secrets()].concat();
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (stored, projects) = self.db.at_once(|db| Ok((db.secrets(company)?, db.projects(company)?)))?;
+        let mut opened = Vec::new();
+        for wanted in wanted {
+            if let Some(secret) = wanted.find(&stored) {
+                projects::check_is_no_push_secret(&projects, secret)?;
+                opened.push((wanted, self.vault.open(secret)?));
+            }
+        }
+        Ok(opened)
     }
 }

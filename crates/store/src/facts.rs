@@ -47,7 +47,9 @@ impl Db {
         Ok(match agent {
             Reference::Id(id) => Some(*id),
             Reference::Name(name) => {
-                self.agents_keyed(company, &[agents::url_key(name)])?.pop().map(|(_, id)| id)
+                let keys = agents::name_keys(name);
+                let found = self.agents_keyed(company, &keys)?;
+                keys.iter().find_map(|key| found.iter().find(|(own, _)| own == key)).map(|&(_, id)| id)
             }
         })
     }

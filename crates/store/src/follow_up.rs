@@ -63,6 +63,9 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             let live = match scope {
                 RunScope::Company => db.live_runs(company)?,
                 RunScope::Agent(agent) => db.live_runs_of(agent)?,
+                RunScope::Goal(goal) => {
+                    db.live_runs(company)?.into_iter().filter(|run| run.goal_id == Some(goal)).collect()
+                }
                 RunScope::Issue(issue) => db
                     .issue(issue)?
                     .map(|issue| db.lock_on(&issue))
@@ -121,9 +124,14 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         }
         FollowUp::Notify(event) => webhooks::fan_out(turn, &db.webhooks(company)?, &event),
         FollowUp::CancelDescendants(issue) => issues::cancel_all(turn, db.descendants(issue)?),
+        FollowUp::CancelWorkUnder(goal) => {
+            goals::cancel_work(turn, db.open_issues_under(goal)?, db.subgoals(goal)?)
+        }
         FollowUp::Regoal { issue, from, to } => issues::regoal(turn, db.descendants(issue)?, from, to),
         FollowUp::Reproject { issue, from, to } => issues::reproject(turn, db.descendants(issue)?, from, to),
-        FollowUp::HandOver { from, to } => issues::hand_over(turn, db.open_issues_of(from)?, to),
+        FollowUp::HandOver { from, to } => {
+            issues::hand_over(turn, [db.open_issues_of(from)?, db.issues_left_by(from)?].concat(), from, to)
+        }
         FollowUp::Escalate(id, escalation) => {
             if let Some(issue) = db.issue(id)? {
                 let (chain, last) = (db.chain(company, issue.assignee_agent_id)?, db.last_escalation(id)?);
@@ -174,6 +182,12 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::SettleHire { agent, approved } => {
             db.agent(agent)?.into_iter().for_each(|agent| agents::settle_hire(turn, agent, approved))
         }
+        FollowUp::RestateHire(id) => {
+            if let (Some(request), Some(agent)) = (db.hire_request(id)?, db.agent(id)?) {
+                approvals::restate_hire(turn, request, &agent);
+            }
+        }
+        FollowUp::RetryNow(agent) => wakeups::retry_now(turn, db.wakeups(company, Some(agent), i64::MAX)?),
         FollowUp::Revive(agent) => db.agent(agent)?.into_iter().for_each(|agent| agents::revive(turn, agent)),
         FollowUp::ReviveAll { code, reason } => {
             let mut failed = db.agents_failed_with(company, code)?;

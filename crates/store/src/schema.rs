@@ -13,6 +13,7 @@ record! {
     } others {
         name -> Text,
         description -> Nullable<Text>,
+        license -> Nullable<Text>,
         status -> Text,
         pause_reason -> Nullable<Text>,
         budget_monthly_cents -> BigInt,
@@ -41,6 +42,7 @@ record! {
         budget_monthly_tokens -> BigInt,
         team_budget_monthly_cents -> BigInt,
         permissions -> Json,
+        rate_limited_until -> Nullable<Moment>,
         pause_reason -> Nullable<Text>,
         error_reason -> Nullable<Text>,
         error_code -> Nullable<Text>,
@@ -73,12 +75,13 @@ record! {
         company_id -> Id,
         status -> Text,
         parent_id -> Nullable<Id>,
+        title -> Text,
         updated_at -> Moment,
     } others {
-        title -> Text,
         description -> Nullable<Text>,
         level -> Text,
         owner_agent_id -> Nullable<Id>,
+        is_held -> Bool,
         briefed_agent_id -> Nullable<Id>,
         idle_runs -> BigInt,
         created_at -> Moment,
@@ -121,8 +124,10 @@ record! {
         checkout_run_id -> Nullable<Id>,
         created_by_run_id -> Nullable<Id>,
         stage -> Nullable<Text>,
+        left_by -> Nullable<Id>,
         updated_at -> Moment,
     } others {
+        is_held -> Bool,
         priority -> Text,
         handed_in_by -> Nullable<Id>,
         branch -> Nullable<Text>,
@@ -273,6 +278,8 @@ record! {
         has_sandbox -> Bool,
         last_seen_at -> Moment,
         lease_expires_at -> Moment,
+    } beside {
+        is_silent -> Bool,
     }
 }
 
@@ -566,6 +573,16 @@ record! {
 }
 
 record! {
+    EarlierResult in earlier_results (id) {
+        id -> Id,
+        issue_id -> Id,
+    } others {
+        result -> Text,
+        replaced_at -> Moment,
+    }
+}
+
+record! {
     Job in jobs (id) {
         id -> Id,
         company_id -> Id,
@@ -604,13 +621,14 @@ diesel::table! {
 
 projection!(AgentState from agents {
     id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code,
-    pause_reason, adapter_type, sandbox
+    pause_reason, adapter_type, sandbox, rate_limited_until, team_budget_monthly_cents
 });
 projection!(IssueState from issues {
-    id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs, stage
+    id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs, stage,
+    is_held
 });
-projection!(RunState from runs { id, agent_id, subject });
-projection!(WakeupState from wakeups { subject, agent_id, origin_id, hold, due_at });
+projection!(RunState from runs { id, agent_id, subject, stop_reason });
+projection!(WakeupState from wakeups { subject, agent_id, origin_id, hold, due_at, failures });
 projection!(AgentBrief from agents { id, company_id, name, role, title, status, reports_to });
 projection!(LogChunk from run_logs { ts, stream, entry, seq });
 projection!(IssueBrief from issues {

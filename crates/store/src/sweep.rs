@@ -18,6 +18,7 @@ enum Chore {
     Reclaim(WorkerId),
     ReleaseDue(CompanyId),
     Tick(AgentId),
+    EndRateLimit(AgentId),
     TimeOut(ApprovalId),
     NewMonth(CompanyId),
 }
@@ -28,6 +29,7 @@ fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
         db.next_lease_expiries()?.into_iter().map(|(worker, at)| (at, Chore::Reclaim(worker))).collect();
     agenda.extend(db.next_wakeup_times()?.into_iter().map(|(company, at)| (at, Chore::ReleaseDue(company))));
     agenda.extend(db.next_ticks()?.into_iter().map(|(agent, at)| (at, Chore::Tick(agent))));
+    agenda.extend(db.next_rate_limits()?.into_iter().map(|(agent, at)| (at, Chore::EndRateLimit(agent))));
     agenda
         .extend(db.next_review_deadlines()?.into_iter().map(|(approval, at)| (at, Chore::TimeOut(approval))));
     agenda
@@ -54,6 +56,9 @@ impl Store {
                     self.write(Caller::SYSTEM, move |writer| writer.new_month(company)).await
                 }
                 Chore::Tick(agent) => self.write(Caller::SYSTEM, move |writer| writer.tick(agent)).await,
+                Chore::EndRateLimit(agent) => {
+                    self.write(Caller::SYSTEM, move |writer| writer.end_rate_limit(agent)).await
+                }
                 Chore::TimeOut(approval) => {
                     self.write(Caller::SYSTEM, move |writer| writer.time_out(approval)).await
                 }
@@ -102,7 +107,11 @@ impl Store {
         }
         self.write(Caller::SYSTEM, move |writer| {
             writer.db.notices.add(crate::Notice::Stop);
-            writer.db.delete_lapsed_worker(worker, began)
+            writer.db.delete_workers_silent_since(began.minus(workers::SILENCE_SHOWN))?;
+            match writer.db.worker(worker)?.filter(workers::has_fallen_silent) {
+                Some(_) => writer.db.mark_silent(worker, began),
+                None => writer.db.delete_lapsed_worker(worker, began),
+            }
         })
         .await
     }
@@ -130,6 +139,12 @@ impl Writer<'_> {
             engaged: self.db.has_wakeup(id)? || self.db.count_live_runs_of(id)? > 0,
         };
         wakeups::tick(&mut turn, &agent, &self.db.staff(agent.company_id, [Some(id)])?, news)?;
+        self.db.apply(&mut turn)
+    }
+
+    fn end_rate_limit(&mut self, id: AgentId) -> Result<()> {
+        let (mut turn, agent) = self.turn_on(|reader| reader.reachable(|db| db.agent(id)))?;
+        wakeups::end_rate_limit(&mut turn, agent)?;
         self.db.apply(&mut turn)
     }
 

@@ -111,12 +111,11 @@ impl Company {
 
     /// The runs that have started, oldest first.
     pub fn runs(&self) -> Vec<Value> {
-        self.board
-            .list(&self.at("heartbeat-runs"))
-            .into_iter()
-            .rev()
-            .filter(|run| !run["startedAt"].is_null())
-            .collect()
+        let mut runs = self.board.list(&self.at("heartbeat-runs"));
+        runs.retain(|run| !run["startedAt"].is_null());
+        runs.reverse();
+        runs.sort_by_key(|run| run["startedAt"].as_str().map(str::to_owned));
+        runs
     }
 
     /// Everything that a run has printed so far.

@@ -87,7 +87,8 @@ impl TestServer {
         Self::start(database, true, pages)
     }
 
-    fn start(database: TestDatabase, own_clock: bool, pages: impl FnOnce(Store, &str) -> Router) -> Self {
+    /// With `own_clock`, time passes only when the test says so.
+    pub fn start(database: TestDatabase, own_clock: bool, pages: impl FnOnce(Store, &str) -> Router) -> Self {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let clock = Arc::new(AtomicI64::new(START));

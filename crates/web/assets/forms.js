@@ -2,11 +2,13 @@
 
 import { exclusively, parse, refresh, show, toast } from "./live.js";
 import { morph } from "./morph.js";
+import { hasSlidIn } from "./pointer.js";
 import { upload } from "./upload.js";
 
 const TYPING_MS = 200;
 const FAILURE_MS = 8000;
 const UNREACHABLE = "The server cannot be reached. What you typed is still here: try again in a moment.";
+const SLID = "What you were pointing at was dealt with meanwhile, and something else has taken its place. Nothing was done.";
 
 const sheet = /** @type {HTMLDialogElement} */ (document.getElementById("sheet"));
 
@@ -49,8 +51,11 @@ export async function openSheet(address) {
  * @param {HTMLElement | null} submitter
  */
 async function send(form, submitter) {
-  const response = await fetch(form.action, { method: "POST", body: encode(form, submitter), headers: { "x-in-place": "1" } });
+  // The address holds a key that each update renews. Until there is an answer, trying again goes under the same one.
+  const address = (form.dataset.attempt ??= form.action);
+  const response = await fetch(address, { method: "POST", body: encode(form, submitter), headers: { "x-in-place": "1" } });
   const fresh = await parse(response);
+  if (response.status < 500) delete form.dataset.attempt;
   const inSheet = sheet.contains(form);
   if (!response.ok) {
     if (inSheet) sheet.close();
@@ -160,6 +165,10 @@ export function enhanceForms() {
     const link = event.target instanceof Element ? event.target.closest("a") : null;
     // An approved row leaves and the next takes its place, so a double click would approve both.
     if (event.detail > 1 && event.target instanceof Element && event.target.closest("form.single")) event.preventDefault();
+    if (event.detail === 1 && hasSlidIn(event.target)) {
+      event.preventDefault();
+      toast(SLID, FAILURE_MS);
+    }
     if (event.target === sheet) sheet.close();
     if (!link || event.ctrlKey || event.metaKey) return;
     const dismissed = link.hasAttribute("data-dismiss") && link.closest("dialog, #stray");

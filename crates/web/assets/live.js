@@ -1,6 +1,7 @@
 // Keeps an open page current: whenever the server says that something changed, it is loaded again and morphed.
 
 import { morph } from "./morph.js";
+import { watchingThePointer } from "./pointer.js";
 
 /** The least time between two loads, and the most: the second keeps "3 minutes ago" true. */
 const PACE_MS = 200;
@@ -32,9 +33,22 @@ export function toast(text, duration = TOAST_MS) {
   return note;
 }
 
+const LOCAL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/**
+ * The server knows only UTC.
+ * @param {Document} page
+ */
+export function inLocalTime(page) {
+  for (const time of page.querySelectorAll("time")) {
+    time["local" in time.dataset ? "textContent" : "title"] = LOCAL.format(new Date(time.dateTime));
+  }
+  return page;
+}
+
 /** @param {Response} response */
 export async function parse(response) {
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+  return inLocalTime(new DOMParser().parseFromString(await response.text(), "text/html"));
 }
 
 /**
@@ -49,7 +63,8 @@ export function show(fresh, sent) {
   const focused = document.activeElement;
   shown += 1;
   document.title = fresh.title;
-  morph(page, copy, sent);
+  if (sent) morph(page, copy, sent);
+  else watchingThePointer(() => morph(page, copy));
   if (following) root.scrollTop = root.scrollHeight;
   if (focused && !focused.isConnected) main()?.focus({ preventScroll: true });
   plan();

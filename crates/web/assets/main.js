@@ -1,7 +1,8 @@
 import { enhanceForms } from "./forms.js";
-import { followChanges } from "./live.js";
+import { followChanges, inLocalTime } from "./live.js";
 import { enhanceOrgChart } from "./org.js";
 
+inLocalTime(document);
 enhanceForms();
 enhanceOrgChart();
 followChanges();

@@ -2,7 +2,7 @@
 // half-typed text belong to the nodes, so they survive with them.
 
 /** Attributes that record what the visitor did, and that the server knows nothing of. */
-const VISITORS = new Set(["open", "aria-expanded", "style", "data-dirty", "data-lit"]);
+const VISITORS = new Set(["open", "aria-expanded", "style", "data-dirty", "data-lit", "data-attempt"]);
 
 /**
  * The key under which a node finds its fresh copy. Nodes with the same key pair up in order.
@@ -20,8 +20,23 @@ function keyOf(node) {
  */
 function isUnfinished(node) {
   if (!(node instanceof Element)) return false;
+  // A browser would quietly choose another in its place.
+  if (node instanceof HTMLOptionElement) return node.selected && node.form?.hasAttribute("data-dirty") === true;
   const typed = [...node.querySelectorAll("textarea")].some((area) => area.value !== area.defaultValue);
   return typed || node.hasAttribute("data-keep") || node.querySelector("form[data-keep] textarea") !== null;
+}
+
+/**
+ * Whether a hidden field records what was on screen when somebody began to act, and so must not follow the server.
+ * @param {HTMLInputElement} old
+ * @param {Element} fresh
+ * @param {HTMLFormElement} [sent]
+ */
+function isPinned({ name, form }, fresh, sent) {
+  // A decision names the revision that was on screen first, so that a newer one is never approved unread.
+  if (name === "revision") return form !== sent;
+  const isEdited = name.startsWith("was.") && form?.querySelector(`[name="${CSS.escape(name.slice(4))}"][data-dirty]`);
+  return Boolean(isEdited) && !fresh.hasAttribute("data-renewed");
 }
 
 /**
@@ -49,10 +64,11 @@ export function morph(old, fresh, sent) {
     return;
   }
   if (old.hasAttribute("data-keep")) return;
-  // A decision names the revision that was on screen first, so that a newer one is never approved unread.
-  if (old instanceof HTMLInputElement && old.name === "revision" && old.form !== sent) return;
+  if (old instanceof HTMLInputElement && isPinned(old, fresh, sent)) return;
 
-  const chosen = old instanceof HTMLSelectElement && old.hasAttribute("data-dirty") ? old.value : null;
+  const held = old instanceof HTMLSelectElement ? old.selectedOptions[0] : undefined;
+  const isWithdrawn = held && ![...fresh.querySelectorAll("option")].some(({ value }) => value === held.value);
+  const chosen = held && (old.hasAttribute("data-dirty") || (isWithdrawn && isUnfinished(held))) ? held.value : null;
   copyAttributes(old, fresh);
   morphChildren(old, fresh, sent);
   if (old instanceof HTMLSelectElement && chosen !== null) old.value = chosen;

@@ -76,7 +76,7 @@ function find(text) {
  */
 function openMenu(button) {
   const [menu, box, agent] = [part("seat-menu"), button.getBoundingClientRect(), agentOf(button.parentElement ?? button)];
-  const absent = { paused: ["pause"], error: [] }[button.dataset.status ?? ""] ?? /** @type {string[]} */ (["resume"]);
+  const absent = [button.dataset.status === "paused" && "pause", !("resumable" in button.dataset) && "resume"];
   const items = [...menu.querySelectorAll("button")];
   for (const item of items) {
     const change = item.dataset.change ?? "";

@@ -41,7 +41,9 @@ impl Large {
 
     fn found(database: TestDatabase, agents: usize) -> Self {
         let server = TestServer::with_pages(database, |store, url| {
-            Site { store, public_url: url.to_owned(), demo: None, shutdown: Default::default() }.into_router()
+            let tester = paperclip_protocol::test_by_the_records;
+            Site { store, public_url: url.to_owned(), demo: None, tester, shutdown: Default::default() }
+                .into_router()
         });
         let http = paperclip_client::http_agent(Duration::from_secs(60));
         let signed_in = http.get(sign_in_link(&server.url, BOARD_TOKEN)).call().unwrap();

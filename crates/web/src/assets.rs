@@ -20,7 +20,7 @@ macro_rules! assets {
 
 const FILES: &[(&str, &str, &str)] = assets! {
     CSS => "base.css", "controls.css", "lists.css", "pages.css", "org.css", "diff.css";
-    SCRIPT => "main.js", "morph.js", "live.js", "forms.js", "upload.js", "org.js";
+    SCRIPT => "main.js", "morph.js", "live.js", "forms.js", "pointer.js", "upload.js", "org.js";
     "image/svg+xml" => "icon.svg";
 };
 

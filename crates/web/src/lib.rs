@@ -5,6 +5,7 @@
 
 mod assets;
 mod changes;
+mod edits;
 mod failure;
 mod guard;
 mod pages;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::middleware::from_fn_with_state;
 use paperclip_core::control::CompanyId;
+use paperclip_protocol::Tester;
 use paperclip_store::{Store, Writer};
 use tokio_util::sync::CancellationToken;
 
@@ -37,6 +39,7 @@ pub struct Site {
     /// Where people reach the server.
     pub public_url: String,
     pub demo: Option<Demo>,
+    pub tester: Tester,
     /// Ends the streams that open pages listen to.
     pub shutdown: CancellationToken,
 }

@@ -1,6 +1,7 @@
 //! What a person typed into a form or an address. It stays text until a field is asked for, so that a refusal
 //! names that field and the rest can be shown again.
 
+use std::fmt::Display;
 use std::str::FromStr;
 
 use axum::http::Uri;
@@ -19,6 +20,25 @@ impl Typed {
 
     pub(crate) fn query(uri: &Uri) -> Self {
         Self::decode(uri.query().unwrap_or_default().as_bytes())
+    }
+
+    /// With one field set anew.
+    pub(crate) fn with(mut self, name: &str, value: impl Display) -> Self {
+        self.0.retain(|(other, _)| other != name);
+        self.0.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    pub(crate) fn maybe(self, name: &str, value: Option<impl Display>) -> Self {
+        self.with(name, value.map(|value| value.to_string()).unwrap_or_default())
+    }
+
+    pub(crate) fn switch(self, name: &str, on: bool) -> Self {
+        self.maybe(name, on.then_some("on"))
+    }
+
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     /// As a query string, with one field set anew.
@@ -41,7 +61,10 @@ impl Typed {
         self.0.iter().filter(move |(other, _)| other == name).map(|(_, value)| value.as_str())
     }
 
-    /// Also whether a box is ticked.
+    pub(crate) fn is_on(&self, name: &str) -> bool {
+        !self.get(name).is_empty()
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         self.all(name).next().is_some()
     }
@@ -112,7 +135,14 @@ impl Typed {
         name: &str,
         read: fn(&Self, &str) -> Decided<Option<Amount>>,
     ) -> Decided<Option<Amount>> {
-        Ok(read(self, name)?.or(self.has(name).then_some(Amount(0))))
+        match read(self, name)? {
+            // To the API it means no cap, and to a person that nothing is spent.
+            Some(Amount(0)) => Err(Refusal::field(
+                name,
+                "must be above 0. To stop all spending, pause instead. For no cap, leave it blank.",
+            )),
+            cap => Ok(cap.or(self.has(name).then_some(Amount(0)))),
+        }
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self, name: &str) -> Decided<Option<T>> {

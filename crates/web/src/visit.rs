@@ -7,8 +7,9 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use paperclip_core::control::agents::adapter::{Trial, TrialReport};
 use paperclip_core::control::{Action, CompanyId, Refusal};
-use paperclip_store::{Caller, Error, Reader, Result, Writer};
+use paperclip_store::{Caller, Error, Idempotency, Reader, Result, Writer};
 use serde::de::DeserializeOwned;
 
 use crate::failure::{Failure, no_such_page};
@@ -95,6 +96,24 @@ impl Visit {
     ) -> Result<T, Failure> {
         let checked = |writer: &mut Writer| check_opens_pages(writer).and_then(|()| command(writer));
         Ok(self.app.store.write(self.caller.clone(), checked).await?)
+    }
+
+    pub(crate) async fn test(
+        &self,
+        trial: impl FnOnce(&mut Reader) -> Result<Trial> + Send + 'static,
+    ) -> Result<TrialReport, Failure> {
+        Ok((self.app.tester)(self.read(trial).await?).await)
+    }
+
+    /// So that a form which is sent again as it was, after its answer was lost, creates nothing twice.
+    pub(crate) fn idempotency(&self, typed: &Typed) -> Option<Idempotency> {
+        let key = format!(
+            "{} {} {}",
+            self.query.filled("once")?,
+            self.query.get("form"),
+            typed.encode_with("", "")
+        );
+        Some(Idempotency { key, request: String::new() })
     }
 
     /// Renders on the store's thread, so that a long text holds up no other request.
@@ -185,24 +204,45 @@ impl Post {
         command: impl FnOnce(&mut Writer, &Typed) -> Result<Then> + Send + 'static,
     ) -> Response {
         let (Self { visit, typed, page }, input) = (&self, self.typed.clone());
+        let once = visit.idempotency(typed);
         let checked = move |writer: &mut Writer| {
             input.check()?;
-            command(writer, &input)
-        };
-        let draft = |typed, reply| {
-            Extension(Draft { form: visit.query.get("form").to_owned(), page: page.clone(), typed, reply })
+            command(writer.with_idempotency(once), &input)
         };
         match visit.write(checked).await {
             Ok(Then::Stay) => Redirect::to(&page.to_string()).into_response(),
             Ok(Then::Open(path)) => Redirect::to(&path).into_response(),
             // The body is for when the page cannot be shown.
             Ok(Then::Reveal(secret)) => {
-                (draft(Typed::default(), Reply::Secret(secret.clone())), secret).into_response()
+                (self.draft(Typed::default(), Reply::Secret(secret.clone())), secret).into_response()
             }
-            Err(failure) => {
-                let reply = Reply::Refused { field: failure.field.clone(), message: failure.message.clone() };
-                (draft(typed.clone(), reply), failure).into_response()
-            }
+            Err(failure) => self.refuse(failure),
         }
+    }
+
+    /// Tries an adapter's settings, and shows the form again with what was found.
+    pub(crate) async fn test(
+        self,
+        trial: impl FnOnce(&mut Reader, &Typed) -> Result<Trial> + Send + 'static,
+    ) -> Response {
+        let input = self.typed.clone();
+        match self.visit.test(move |reader| trial(reader, &input)).await {
+            Ok(report) => (self.draft(self.typed.clone(), Reply::Tested(report)), ()).into_response(),
+            Err(failure) => self.refuse(failure),
+        }
+    }
+
+    fn draft(&self, typed: Typed, reply: Reply) -> Extension<Draft> {
+        Extension(Draft {
+            form: self.visit.query.get("form").to_owned(),
+            page: self.page.clone(),
+            typed,
+            reply,
+        })
+    }
+
+    fn refuse(&self, failure: Failure) -> Response {
+        let reply = Reply::Refused { field: failure.field.clone(), message: failure.message.clone() };
+        (self.draft(self.typed.clone(), reply), failure).into_response()
     }
 }

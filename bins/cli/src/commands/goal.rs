@@ -4,7 +4,7 @@ use anyhow::Result;
 use paperclip_core::control::*;
 use serde_json::json;
 
-use super::{issue, project};
+use super::{issue, preview, project};
 use crate::input::{self, given};
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
@@ -101,7 +101,14 @@ impl Command {
             Self::Edit { goal, title, fields: Fields { description, status } } => {
                 let goal = find(&goal)?;
                 if status == Some(GoalStatus::Cancelled) {
-                    session.confirm(&format!("Cancel the goal \"{}\"?", line(&goal.title)))?;
+                    let question =
+                        format!("Cancel the goal \"{}\" and all open work under it?", line(&goal.title));
+                    preview::confirm_cancelling(
+                        session,
+                        goal.company_id,
+                        &format!("/goals/{}", goal.id),
+                        &question,
+                    )?;
                 }
                 let fields = json!({"title": title, "description": description, "status": status});
                 session.done(&session.patch(&format!("/goals/{}", goal.id), given(fields))?, standing)

@@ -10,6 +10,7 @@ pub(crate) mod issue;
 pub(crate) mod org;
 mod package;
 pub(crate) mod policy;
+mod preview;
 pub(crate) mod price;
 pub(crate) mod project;
 pub(crate) mod run;

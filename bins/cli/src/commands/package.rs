@@ -71,7 +71,7 @@ pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
     })
 }
 
-fn describe(ImportPreview { manifest, env_inputs, warnings, .. }: &ImportPreview) -> String {
+fn describe(ImportPreview { manifest, plan, env_inputs, warnings, .. }: &ImportPreview) -> String {
     let agents = manifest.agents.iter().map(|agent| {
         let position =
             agent.title.as_ref().or(agent.role.as_ref()).map(|title| format!(" · {}", line(title)));
@@ -87,13 +87,14 @@ fn describe(ImportPreview { manifest, env_inputs, warnings, .. }: &ImportPreview
         }
         (agent.slug.as_str(), agent.reports_to_slug.as_deref(), label)
     });
+    let goal = |title: &String| {
+        let note = if plan.starting_goals.contains(title) { " (starts when you resume)" } else { "" };
+        format!("- {}{note}\n", line(title))
+    };
     Sheet::new(&manifest.company.name)
         .field("Holds", contents(manifest))
         .passage("Description", manifest.company.description.as_ref())
-        .passage(
-            "Goals",
-            Some(manifest.goals.iter().map(|goal| format!("- {}\n", line(goal))).collect::<String>()),
-        )
+        .passage("Goals", Some(manifest.goals.iter().map(goal).collect::<String>()))
         .passage("Agents", Some(forest(agents.collect())))
         .passage("Secrets that it needs", Some(Vec::from_iter(required(env_inputs)).join(", ")))
         .passage("Warnings", Some(all(warnings)))

@@ -49,3 +49,13 @@ fn an_agent_is_set_up_moved_woken_and_let_go() {
     sh.ok(&["agent", "terminate", "manager", "--successor", "shell", "--yes"]);
     assert_eq!(sh.board.reload("agents", &worker)["reportsTo"], made["id"]);
 }
+
+#[test]
+fn an_agents_settings_are_tested_without_a_run() {
+    let sh = Shell::new();
+    sh.agent_with("Ada", None, json!({"adapterConfig": {"requiredSecrets": ["KEY"]}}));
+    says(&sh.run(&["agent", "test", "ada"]).fails(1, "Ada cannot run").stdout, &["no secret `KEY`"]);
+    sh.board.post(&sh.at("secrets"), json!({"name": "KEY", "value": "x"})).ok();
+    says(&sh.ok(&["agent", "test", "ada"]), &["No worker serves"]);
+    assert!(sh.runs().is_empty());
+}

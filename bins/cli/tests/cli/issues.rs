@@ -24,6 +24,7 @@ fn tasks_are_created_drawn_explained_and_closed() {
         [listed(&[]), listed(&["-a", "ceo"]), listed(&["& print"]), listed(&["-L", "2"])],
         [4, 1, 1, 2]
     );
+    says(&sh.run(&["issue", "cancel", "1"]).stderr, &["3 tasks would be cancelled", "ACM-2 Draft"]);
     sh.ok(&["issue", "cancel", "1", "--yes"]);
     assert_eq!([listed(&[]), listed(&["--all"])], [1, 4]);
     assert_eq!(sh.json(&["issue", "reopen", "1"])["status"], "todo");
@@ -50,6 +51,8 @@ fn inside_a_run_the_task_is_the_runs_own() {
     sh.inside(&run, &["issue", "done", "--result", "Three pages"]).ok();
     says(&sh.inside(&run, &["issue", "show"]).ok(), &["ACM-2 Part", "done", "Three pages"]);
     says(&sh.ok(&["issue", "show", "ACM-1"]), &["Manager commented", "Handing it on", "ACM-2 Part"]);
+    sh.board.patch("/issues/ACM-2", json!({"result": "Four pages"})).ok();
+    says(&sh.ok(&["issue", "show", "ACM-2"]), &["Four pages", "was replaced", "Three pages"]);
 }
 
 #[test]

@@ -31,6 +31,21 @@ fn every_protocol_calls_tools_and_reports_usage(database: TestDatabase) {
     }
 }
 
+fn secrets_can_name_a_gateway_and_its_key(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let model = Model::answering(&co, [finish()]);
+    for (name, value) in
+        [("OPENAI_BASE_URL", format!("{}/v1", model.url)), ("OPENAI_API_KEY", "a-dummy-key".into())]
+    {
+        co.board.post(&co.at("secrets"), json!({"name": name, "value": value})).ok();
+    }
+    let task = co.task(&agent_on(&co, "Model", "llm", json!({"model": MODEL})));
+    // Were the secret passed over, the call would end at a closed port of this machine.
+    let _worker = start(worker_command(&co).env("OPENAI_BASE_URL", "http://127.0.0.1:9/v1"));
+    reaches(&co, "issues", &task, "done");
+    assert_eq!(model.turns()[0].key, "a-dummy-key");
+}
+
 fn bad_tool_calls_are_answered_and_paid_for(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     let mut cut_off = chat_completion(&finish(), "cut");
@@ -143,6 +158,7 @@ fn a_missing_key_is_named_and_new_settings_are_tried_at_once(database: TestDatab
 
 on_every_link!(
     every_protocol_calls_tools_and_reports_usage,
+    secrets_can_name_a_gateway_and_its_key,
     bad_tool_calls_are_answered_and_paid_for,
     a_passing_trouble_is_ridden_out_within_the_run,
     a_lasting_trouble_ends_the_run_and_keeps_task_and_spend,

@@ -4,6 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use paperclip_web::{Site, sign_in_link};
+
 use crate::prelude::*;
 use crate::story::{KEY, script, tell, unless_stalled};
 use crate::workspaces::{git, repository};
@@ -71,7 +73,19 @@ mcp_servers.owners_mail = {{ command = "false", required = true }}
 }
 
 fn server() -> TestServer {
-    TestServer::in_real_time(TestDatabase::new(Engine::Sqlite).unwrap())
+    TestServer::start(TestDatabase::new(Engine::Sqlite).unwrap(), false, |store, url| {
+        let (public_url, tester) = (url.to_owned(), paperclip_runner::test_adapter);
+        Site { store, public_url, demo: None, tester, shutdown: Default::default() }.into_router()
+    })
+}
+
+/// As the board is sent it.
+fn run_page(co: &TestServer, run: &Value) -> String {
+    let http = paperclip_client::http_agent(std::time::Duration::from_secs(60));
+    let signed_in = http.get(sign_in_link(&co.url, BOARD_TOKEN)).call().unwrap();
+    let cookie = signed_in.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    let page = http.get(format!("{}/runs/{}", co.url, id(run))).header("cookie", cookie).call().unwrap();
+    page.into_body().read_to_string().unwrap()
 }
 
 fn tell_the_story(adapter: &str) -> (TestServer, Model) {
@@ -184,6 +198,14 @@ fn fix_a_bug(adapter: &str) -> Value {
         &["show", &format!("{}:sums.py", task["branch"].as_str().unwrap())],
     );
     assert!(fixed.contains("a + b") && Path::new(&tokens[1]).exists() && co.pending().is_empty());
+
+    let page = run_page(&co, &co.runs()[0]);
+    let mut transcript = page.split_once(r#"id="transcript""#).unwrap().1;
+    assert!(!transcript.contains('\u{1b}') && !transcript.contains("&#34;type&#34;:"), "{transcript}");
+    for words in ["pytest", "1 failed", "sums.py", "1 passed", "finish_task", "The test passes.", "Done."] {
+        transcript =
+            transcript.split_once(words).unwrap_or_else(|| panic!("{words} is not next in {transcript}")).1;
+    }
     turns[0].body.clone()
 }
 
@@ -199,6 +221,35 @@ fn claude_code_fixes_a_bug_and_cannot_read_the_boards_token() {
 fn codex_fixes_a_bug_and_cannot_read_the_boards_token() {
     let request = fix_a_bug("codex_local").to_string();
     assert!(request.contains("web__run"));
+}
+
+/// The model's third answer never comes, so only the budget can end the run.
+fn run_out_of_tokens(adapter: &str) {
+    let (co, shed) = (server(), Shed::build());
+    let work = || Answer::Shell("echo working".to_owned());
+    let model = Model::answering(&co, [work(), work(), Answer::Hang]);
+    let task = assign_a_bug(&co, adapter, json!({}));
+    let engineer = json!({"id": task["assigneeAgentId"]});
+    co.board.edit("agents", &engineer, json!({"budgetMonthlyTokens": 1500})).ok();
+    let _worker = start(&mut shed.worker(&co, &model));
+
+    let [run] = first_runs(&co);
+    assert_eq!((&run["status"], &run["errorCode"]), (&json!("cancelled"), &json!("budget_exhausted")));
+    assert_eq!(co.board.reload("agents", &engineer)["pauseReason"], "budget");
+    assert_eq!(co.pending()[0]["type"], "budget_override_required");
+    assert!(run_page(&co, &run).contains("budget") && model.turns().len() <= 3);
+}
+
+#[test]
+#[ignore = "it needs the real program and no network: run .ci/agents"]
+fn a_budget_stops_claude_code_in_mid_run() {
+    run_out_of_tokens("claude_local");
+}
+
+#[test]
+#[ignore = "it needs the real program and no network: run .ci/agents"]
+fn a_budget_stops_codex_in_mid_run() {
+    run_out_of_tokens("codex_local");
 }
 
 #[test]

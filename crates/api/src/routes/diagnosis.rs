@@ -5,6 +5,8 @@ use super::prelude::*;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
+        .routes(routes!(preview_cancelling_goal))
+        .routes(routes!(preview_cancelling_issue))
         .routes(routes!(get_why))
         .routes(routes!(get_diagnosis))
         .routes(routes!(preview_org))
@@ -63,4 +65,16 @@ struct PathQuery {
     #[serde(rename = "companyId")]
     #[param(ignore)]
     _company: Option<CompanyId>,
+}
+
+/// See what cancelling a goal would stop.
+#[utoipa::path(post, path = "/api/goals/{goal}/cancel/preview", responses((status = 200, body = Preview)))]
+async fn preview_cancelling_goal(call: Call, At(goal): At<GoalId>, _: Body<Nothing>) -> Reply<Preview> {
+    call.rehearse(move |writer| writer.preview_cancelling_goal(goal)).await
+}
+
+/// See what cancelling a task would stop.
+#[utoipa::path(post, path = "/api/issues/{issue}/cancel/preview", responses((status = 200, body = Preview)))]
+async fn preview_cancelling_issue(call: Call, At(issue): IssueAt, _: Body<Nothing>) -> Reply<Preview> {
+    call.rehearse(move |writer| writer.preview_cancelling_issue(&issue)).await
 }

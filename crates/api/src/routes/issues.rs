@@ -7,6 +7,7 @@ use super::prelude::*;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
+        .routes(routes!(list_earlier_results))
         .routes(routes!(list_issues, create_issue))
         .routes(routes!(create_child))
         .routes(routes!(get_issue, update_issue, delete_issue))
@@ -156,6 +157,19 @@ async fn list_issue_activity(call: Call, At(issue): IssueAt, PageOf(page): PageO
 )]
 async fn list_issue_runs(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -> Reply<Vec<RunView>> {
     call.read(move |reader| reader.issue_runs(&issue, page)).await
+}
+
+/// List the results that a task had before its present one, newest first.
+#[utoipa::path(
+    get, path = "/api/issues/{issue}/earlier-results", params(Paging),
+    responses((status = 200, body = Vec<EarlierResult>))
+)]
+async fn list_earlier_results(
+    call: Call,
+    At(issue): IssueAt,
+    PageOf(page): PageOf,
+) -> Reply<Vec<EarlierResult>> {
+    call.read(move |reader| reader.earlier_results(&issue, page)).await
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,5 +1,6 @@
 //! The handlers, a module for each part of the domain.
 
+mod adapters;
 mod agents;
 mod approvals;
 mod board;
@@ -26,6 +27,7 @@ use crate::App;
 
 pub(crate) fn parts() -> impl Iterator<Item = OpenApiRouter<App>> {
     let parts = [
+        adapters::routes,
         agents::routes,
         approvals::routes,
         board::routes,

@@ -43,7 +43,7 @@ async fn invoke_heartbeat(call: Call, agent: AgentAt, body: Body<Demand>) -> Cre
     wake_agent(call, agent, body).await
 }
 
-/// List a company's runs: queued ones, then the rest, newest first.
+/// List a company's runs: live ones, queued ones, then the rest, each newest first.
 #[utoipa::path(
     get, path = "/api/companies/{company}/heartbeat-runs", params(RunsQuery),
     responses((status = 200, body = Vec<RunView>))

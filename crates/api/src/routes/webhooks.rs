@@ -6,6 +6,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_webhooks, create_webhook))
         .routes(routes!(delete_webhook))
+        .routes(routes!(test_webhook))
         .routes(routes!(list_deliveries))
 }
 
@@ -35,6 +36,12 @@ async fn create_webhook(
 #[utoipa::path(delete, path = "/api/webhooks/{webhook}", responses((status = 200, body = Done)))]
 async fn delete_webhook(call: Call, At(webhook): At<WebhookId>) -> Reply<Done> {
     call.write(move |writer| writer.delete_webhook(webhook).map(Done::from)).await
+}
+
+/// Send a webhook a test event.
+#[utoipa::path(post, path = "/api/webhooks/{webhook}/test", responses((status = 200, body = Delivery)))]
+async fn test_webhook(call: Call, At(webhook): At<WebhookId>, _: Body<Nothing>) -> Reply<Delivery> {
+    call.write(move |writer| writer.test_webhook(webhook)).await
 }
 
 /// List a webhook's deliveries, newest first.

@@ -38,6 +38,7 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
         ("secret", co.board.post(&co.at("secrets"), secret.clone()).ok()),
         ("price", co.board.post(&co.at("prices"), price.clone()).ok()),
         ("token", co.board.post("/board-tokens", json!({"name": "Second"})).ok()),
+        ("adapter", json!({"id": "process"})),
         ("issue", issue),
         ("agent", agent.clone()),
     ];
@@ -59,7 +60,7 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
             "preview" | "apply" | "import" if path.contains("/import") => {
                 json!({"source": {"type": "inline", "files": {}}})
             }
-            "preview" => json!({"changes": []}),
+            "preview" if path.contains("/org/") => json!({"changes": []}),
             "resolve" => json!({"action": "keep_paused"}),
             "policies" => json!({"scopeType": "company", "scopeId": co.id, "amount": 1}),
             "comments" => json!({"body": "Hello"}),

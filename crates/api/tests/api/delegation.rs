@@ -141,13 +141,13 @@ fn depth_and_new_tasks_are_limited(co: TestServer) {
     let agent = co.agent("CEO", None);
     let top = co.task(&agent);
     let run = co.expect_run(&agent, "issue_assigned");
-    let deepest = (1..64).fold(top.clone(), |parent, _| {
+    let deepest = (1..100).fold(top.clone(), |parent, _| {
         run.api.act("issues", &parent, "children", json!({"title": "Part"})).ok()
     });
     run.api.act("issues", &deepest, "children", json!({"title": "Part"})).refused(422, "limit_exceeded");
     let other = co.create(&co.board, json!({})).ok();
     co.board.edit("issues", &top, json!({"parentId": id(&other)})).refused(422, "limit_exceeded");
-    (63..100).for_each(|_| drop(co.create(&run.api, json!({})).ok()));
+    co.create(&run.api, json!({})).ok();
     assert_says(&co.create(&run.api, json!({})).refused(422, "limit_exceeded")["error"], "100");
 }
 

@@ -95,11 +95,11 @@ fn one_root_cause_is_one_finding(co: TestServer) {
     co.board.act("agents", &manager, "pause", json!({})).ok();
     assert_eq!(finding(&co, "assignee_paused", "This holds up ACM-1 and 2 more.")["agentId"], manager["id"]);
     assert_eq!(finding(&co, "escalation_path_paused", "Manager")["severity"], "warning");
-    finding(&co, "no_active_reports", "Manager is in status `paused`");
+    finding(&co, "no_active_reports", "Manager is paused");
 
     co.board.edit("agents", &manager, json!({"status": "idle", "budgetMonthlyCents": 10})).ok();
     spend(&co, &co.board, &manager, 8).ok();
-    finding(&co, "budget_warning", "8 of its 10 cents");
+    finding(&co, "budget_warning", "$0.08 of its $0.10");
     spend(&co, &co.board, &manager, 2).ok();
     assert_why(&co, &first, "stalled", "budget_exhausted");
     assert_eq!(finding(&co, "budget_exhausted", "Manager")["approvalId"], co.pending()[0]["id"]);

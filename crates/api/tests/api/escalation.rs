@@ -107,7 +107,7 @@ fn each_blocker_goes_higher_and_its_answer_comes_back(co: TestServer) {
         let briefing = run.briefing();
         assert_eq!(
             [&briefing["issue"]["status"], &briefing["approvals"][0]["decisionNote"]],
-            ["todo", "Europe"]
+            ["in_progress", "Europe"]
         );
     }
     let last = run.api.act("issues", &task, "escalate", json!({"reason": "Which city?"})).ok();

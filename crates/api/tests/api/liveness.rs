@@ -51,7 +51,7 @@ fn long_or_patient_work_is_not_a_loop(co: TestServer) {
             co.advance(seconds(2));
         }
     }
-    assert_eq!(co.expect_run(&agent, "issue_continuation").briefing()["issue"]["status"], "todo");
+    assert_eq!(co.expect_run(&agent, "issue_continuation").briefing()["issue"]["status"], "in_progress");
     assert!(co.pending().is_empty());
 }
 

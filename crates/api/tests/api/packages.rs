@@ -81,6 +81,35 @@ fn files_as_people_save_them_import_the_same(co: TestServer) {
     }
 }
 
+fn what_has_one_sensible_reading_is_imported_with_a_warning(co: TestServer) {
+    let settings = "company: {maxRunsUnattended: 0}
+agents:
+  boss:
+    budgetMonthlyCents: \"500\"
+    inputs:
+      env:
+        TOKEN: {kind: SECRET, requirement: Required}
+        REGION: {kind: config, default: eu}
+";
+    let files = json!({
+        "COMPANY.md": agent_file("name: Loose\nlicense: MIT\ngoals: Sell hats"),
+        "agents/boss/AGENTS.md": "# Boss\n\nLead.",
+        "agents/aide/AGENTS.md": agent_file("name: Aide\nreports_to: boss\ndescription: Use when: asked"),
+        ".paperclip.yaml": settings,
+    });
+    let preview = co.board.post("/companies/import/preview", request(&files)).ok();
+    assert_eq!((&preview["errors"], &preview["plan"]["startingGoals"]), (&json!([]), &json!(["Sell hats"])));
+    for warning in ["no front matter", "`reports_to`", "SECRET", "config", "500", "colon", "for ever"] {
+        assert_says(&json!(preview["warnings"].to_string()), warning);
+    }
+
+    let company = import(&co, request(&files));
+    let agents = co.board.get(&format!("/companies/{company}/agents"));
+    assert_eq!((&agents[0]["budgetMonthlyCents"], &agents[1]["reportsTo"]), (&json!(500), &agents[0]["id"]));
+    assert_eq!(agents[0]["adapterConfig"]["requiredSecrets"], json!(["TOKEN"]));
+    assert_says(&export(&co, &company)["COMPANY.md"], "license: MIT");
+}
+
 /// Each company has its own prefix for its tasks.
 fn renumbered(files: Value) -> Value {
     let paths = files.as_object().unwrap().keys();
@@ -289,6 +318,7 @@ fn the_role_ceo_counts_in_any_letter_case(co: TestServer) {
 }
 
 on_both_engines!(
+    what_has_one_sensible_reading_is_imported_with_a_warning,
     a_package_arrives_whole_and_paused_and_one_action_resumes_it,
     files_as_people_save_them_import_the_same,
     every_problem_is_named_at_once_and_nothing_is_created,

@@ -175,7 +175,8 @@ fn a_task_under_review_stays_put_and_goes_to_an_heir_as_todo(co: TestServer) {
     as_worker.edit("issues", &task, json!({"assigneeAgentId": null})).refused(409, "review_pending");
     co.assign(&as_worker, &worker, Some(&task)).refused(409, "review_pending");
     co.board.act("agents", &worker, "terminate", json!({})).ok();
-    assert_eq!(co.expect_run(&manager, "issue_assigned").briefing()["issue"]["status"], "todo");
+    assert_eq!(co.status("issues", &task), "todo");
+    assert!(co.expect_run(&manager, "issue_assigned").is_about(&task));
 }
 
 on_both_engines!(

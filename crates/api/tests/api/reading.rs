@@ -57,7 +57,7 @@ fn the_chart_the_dashboard_and_the_activity_agree_with_what_happened(co: TestSer
     );
     let dashboard = co.board.get(&co.at("dashboard"));
     assert_eq!(dashboard["agents"], json!({"active": 2, "running": 1, "paused": 1, "error": 0}));
-    assert_eq!(dashboard["tasks"], json!({"open": 1, "inProgress": 0, "blocked": 0, "done": 1}));
+    assert_eq!(dashboard["tasks"], json!({"open": 1, "inProgress": 1, "blocked": 0, "done": 1}));
     assert_eq!(
         dashboard["runActivity"][13],
         json!({"date": "2030-01-10", "succeeded": 1, "failed": 0, "other": 1, "total": 2})
@@ -66,7 +66,7 @@ fn the_chart_the_dashboard_and_the_activity_agree_with_what_happened(co: TestSer
 
     let change = &co.board.get(&format!("/issues/{}/activity", id(&task)))[0];
     assert_eq!([&change["actorId"], &change["runId"]], [&worker["id"], &run.record()["id"]]);
-    assert_eq!(change["details"]["changes"]["status"], json!({"from": "todo", "to": "done"}));
+    assert_eq!(change["details"]["changes"]["status"], json!({"from": "in_progress", "to": "done"}));
 }
 
 fn the_event_stream_carries_changes_and_can_be_taken_up_again(co: TestServer) {

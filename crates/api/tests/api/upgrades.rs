@@ -117,6 +117,10 @@ fn populate(co: &TestServer) -> Value {
     run.api.act("approvals", &request, "resubmit", json!({"payload": {"amountCents": 700}})).ok();
     run.files().save(&[("post.md", "Ünïcode 🙂")]);
     run.succeed();
+    let redone = make("issues", json!({"title": "Redo"}));
+    for result in ["First", "Second"] {
+        co.board.edit("issues", &redone, json!({"status": "done", "result": result})).ok();
+    }
     // Its job is left waiting.
     let coder = co.agent_with("Coder", None, json!({"pool": "gpu"}));
     make("issues", json!({"title": "Check", "assigneeAgentId": id(&coder), "projectId": id(&project)}));
@@ -141,6 +145,7 @@ fn populate(co: &TestServer) -> Value {
         format!("/issues/{}/comments", id(&task)),
         format!("/issues/{}/approvals", id(&task)),
         format!("/issues/{}/changes", id(&task)),
+        format!("/issues/{}/earlier-results", id(&redone)),
         format!("/approvals/{}/revisions", id(&request)),
         format!("/heartbeat-runs/{}/log", run.launch.run.id),
         format!("/webhooks/{}/deliveries", id(&hook)),

@@ -141,7 +141,7 @@ fn a_parent_is_woken_once_when_its_last_child_closes(co: TestServer) {
     let briefing = co.expect_run(&manager, "issue_children_completed").briefing();
     assert_eq!(
         (&briefing["issue"]["status"], &briefing["causes"][0]["issueStatus"]),
-        (&json!("todo"), &json!("cancelled"))
+        (&json!("in_progress"), &json!("cancelled"))
     );
     assert_eq!(column(&briefing["children"], "result"), json!(["Forty-two, all told", null]));
     assert_eq!(

@@ -129,6 +129,15 @@ fn every_type_of_event_is_sent_without_an_adapters_settings(co: TestServer) {
     assert!(!bodies.to_string().contains("hunter2"));
 }
 
+fn a_test_and_a_finished_task_are_sent(co: TestServer) {
+    let hook = Hook::new(&co, json!({"events": ["issue.finished"]}), &[]);
+    co.board.act("webhooks", &hook.record, "test", json!({})).ok();
+    assert_eq!(hook.next_body()["type"], "webhook.test");
+    let task = co.board.finish(&co.create(&co.board, json!({})).ok());
+    let body = hook.next_body();
+    assert_eq!((&body["type"], &body["data"]["id"]), (&json!("issue.finished"), &task["id"]));
+}
+
 fn an_agents_text_pings_nobody_in_a_chat(co: TestServer) {
     let [slack, discord] = ["slack", "discord"].map(|format| Hook::new(&co, json!({"format": format}), &[]));
     let reason = format!("<!channel> @everyone <@U1> [free](http://x) {}", "*".repeat(3000));
@@ -151,6 +160,7 @@ fn an_address_that_cannot_work_is_refused(co: TestServer) {
 }
 
 on_both_engines!(
+    a_test_and_a_finished_task_are_sent,
     a_delivery_is_signed_and_retried_under_one_id,
     a_delivery_is_given_up_after_a_day_or_a_410,
     a_receiver_that_hangs_delays_nothing_else,

@@ -6,14 +6,11 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::agents::url_key;
-use super::input::{MAX_NAME, excerpt, line};
+use super::input::{excerpt, line};
 use super::issues::{IssueEvent, IssueFields};
+use super::prose::mentions;
 use super::wakeups::WakeRequest;
 use super::*;
-
-/// A name of more words than this cannot be mentioned.
-const MAX_MENTION_WORDS: usize = 8;
 
 const MAX_PATH: usize = 4096;
 const MAX_QUOTED: usize = 500;
@@ -56,23 +53,9 @@ impl NewComment {
 /// The agents that a text might mention, by `urlKey`.
 pub type Mentionable = HashMap<String, AgentId>;
 
-/// For each `@`, the keys that the words after it could spell, shortest first.
-fn mentions(body: &str) -> impl Iterator<Item = Vec<String>> {
-    let starts = body.match_indices('@').map(|(at, _)| (&body[..at], &body[at + 1..]));
-    let starts = starts.filter(|(before, after)| {
-        !before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
-    });
-    starts.map(|(_, after)| {
-        let phrase: String = after.chars().take_while(|&c| c != '@' && c != '\n').take(MAX_NAME).collect();
-        let key = url_key(&phrase);
-        let ends = key.match_indices('-').map(|(end, _)| end).chain([key.len()]);
-        ends.take(MAX_MENTION_WORDS).map(|end| key[..end].to_owned()).collect()
-    })
-}
-
 /// The `urlKey`s to look up for a text.
 pub fn mention_candidates(body: &str) -> BTreeSet<String> {
-    mentions(body).flatten().collect()
+    mentions(body).into_iter().flatten().collect()
 }
 
 fn write(turn: &mut Turn, body: String) -> Decided<Comment> {
@@ -106,6 +89,22 @@ pub(super) fn notice(turn: &mut Turn, issue: &Issue, body: String) {
     post(turn, issue, &comment);
 }
 
+/// Keeps the note with which a request was sent back, under its author's name, when another answer replaces it.
+pub(super) fn keep_answer(turn: &mut Turn, approval: &Approval) {
+    let body = format!("Revision requested.\n\n{}", approval.decision_note.as_deref().unwrap_or_default());
+    let by_agent = approval.decided_by_agent_id.is_some();
+    let comment = Comment {
+        approval_id: Some(approval.id),
+        author_type: if by_agent { ActorType::Agent } else { ActorType::User },
+        author_agent_id: approval.decided_by_agent_id,
+        author_user_id: approval.decided_by_user_id.clone(),
+        created_by_run_id: None,
+        created_at: approval.decided_at.unwrap_or(turn.now),
+        ..blank(turn, body.trim_end().to_owned())
+    };
+    turn.insert(comment);
+}
+
 /// A block of Markdown that nothing in `text` can end.
 pub(super) fn verbatim(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
@@ -128,7 +127,27 @@ fn post(turn: &mut Turn, issue: &Issue, comment: &Comment) {
     turn.log("issue.comment_added", issue.id, details);
 }
 
+/// The agents that a text mentions, each by the longest name that fits.
+fn mentioned(body: &str, agents: &Mentionable) -> BTreeSet<AgentId> {
+    mentions(body).iter().filter_map(|keys| keys.iter().find_map(|key| agents.get(key).copied())).collect()
+}
+
+/// The board's comment starts again a task that it has blocked, and one that it has parked if it calls on somebody.
 pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, input: NewComment) -> Decided<Comment> {
+    let comment = with_edit(turn, issue, agents, input)?;
+    let is_addressed = || issue.status.is_active() || !mentioned(&comment.body, agents).is_empty();
+    if issue.is_held && issue.status.is_open() && turn.actor.may(Action::HoldWork) && is_addressed() {
+        turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Resumed));
+    }
+    Ok(comment)
+}
+
+pub(super) fn with_edit(
+    turn: &mut Turn,
+    issue: &Issue,
+    agents: &Mentionable,
+    input: NewComment,
+) -> Decided<Comment> {
     let place = input.place.map(checked_place).transpose()?;
     let comment = Comment { issue_id: Some(issue.id), place, ..write(turn, input.body)? };
     post(turn, issue, &comment);
@@ -136,8 +155,7 @@ pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, input: New
         return Ok(comment);
     }
 
-    let longest_match = |keys: Vec<String>| keys.iter().rev().find_map(|key| agents.get(key).copied());
-    let mentioned: BTreeSet<_> = mentions(&comment.body).filter_map(longest_match).collect();
+    let (mentioned, from_board) = (mentioned(&comment.body, agents), turn.actor.may(Action::HoldWork));
     let assignee = issue.assignee_agent_id.filter(|_| issue.status.is_active());
     let readers = assignee.map(|agent| (agent, WakeReason::IssueCommented)).into_iter();
     for (agent, reason) in
@@ -150,7 +168,7 @@ pub fn on_issue(turn: &mut Turn, issue: &Issue, agents: &Mentionable, input: New
             turn.wake(WakeRequest::about(
                 issue,
                 agent,
-                Cause { comment_id: Some(comment.id), ..reason.into() },
+                Cause { comment_id: Some(comment.id), from_board, ..reason.into() },
             ));
         }
     }

@@ -14,6 +14,8 @@ pub struct CompanyFields {
     pub name: Option<String>,
     #[serde(default, deserialize_with = "nullable")]
     pub description: Option<Option<String>>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub license: Option<Option<String>>,
     pub status: Option<CompanyStatus>,
     pub budget_monthly_cents: Option<Amount>,
     pub budget_monthly_tokens: Option<Amount>,
@@ -27,7 +29,35 @@ pub struct CompanyFields {
     pub approval_timeout_sec: Option<u32>,
 }
 
+const RUNS_WITHOUT_PROGRESS: u32 = 3;
+const RUNS_UNATTENDED: u32 = 250;
+const LONG_RUN_SEC: u32 = 600;
+
 impl CompanyFields {
+    /// Each bound on loops that it sets wider than the default, with what follows from that.
+    pub fn loosened_limits(&self) -> Vec<(&'static str, String)> {
+        let unattended = match self.max_runs_unattended {
+            Some(0) => Some("Runs follow one another for ever, without your being asked".to_owned()),
+            runs => runs
+                .filter(|&runs| runs > RUNS_UNATTENDED)
+                .map(|runs| format!("You are asked only after {runs} runs")),
+        };
+        let idle = self.max_runs_without_progress.filter(|&runs| runs > RUNS_WITHOUT_PROGRESS);
+        let long = self.long_run_sec.filter(|&seconds| seconds < LONG_RUN_SEC);
+        let all = [
+            ("maxRunsUnattended", unattended),
+            (
+                "maxRunsWithoutProgress",
+                idle.map(|runs| format!("A task is escalated only after {runs} runs without progress")),
+            ),
+            (
+                "longRunSec",
+                long.map(|seconds| format!("No run of over {seconds} seconds counts as without progress")),
+            ),
+        ];
+        all.into_iter().filter_map(|(setting, effect)| Some((setting, effect?))).collect()
+    }
+
     /// A company is resumed only if its budget is not spent.
     pub fn incidents_needed(&self) -> Need {
         Need::when(self.status == Some(CompanyStatus::Active))
@@ -55,6 +85,7 @@ pub fn found(
         id: seed.into(),
         name: String::new(),
         description: None,
+        license: None,
         status: CompanyStatus::Active,
         issue_prefix: candidates.find(|prefix| !taken.contains(prefix)).unwrap_or_default(),
         issue_counter: 0,
@@ -64,9 +95,9 @@ pub fn found(
         require_board_approval_for_new_agents: true,
         require_strategy_approval: true,
         max_concurrent_runs: 0,
-        max_runs_without_progress: 3,
-        max_runs_unattended: 250,
-        long_run_sec: 600,
+        max_runs_without_progress: RUNS_WITHOUT_PROGRESS,
+        max_runs_unattended: RUNS_UNATTENDED,
+        long_run_sec: LONG_RUN_SEC,
         retry_backoff_ms: 2000,
         approval_timeout_sec: 3600,
         created_at: now,
@@ -93,7 +124,16 @@ fn filled(mut company: Company, fields: CompanyFields) -> Decided<Company> {
     if let Some(status) = fields.status {
         company.pause_reason = (status == CompanyStatus::Paused).then_some(PauseReason::Manual);
     }
-    overwrite!(company, fields, name, description, status, budget_monthly_cents, budget_monthly_tokens);
+    overwrite!(
+        company,
+        fields,
+        name,
+        description,
+        license,
+        status,
+        budget_monthly_cents,
+        budget_monthly_tokens
+    );
     overwrite!(company, fields, require_board_approval_for_new_agents, require_strategy_approval);
     overwrite!(company, fields, max_concurrent_runs, max_runs_without_progress, max_runs_unattended);
     overwrite!(company, fields, long_run_sec, retry_backoff_ms, approval_timeout_sec);

@@ -71,6 +71,7 @@ records!(
     Company,
     CostEvent,
     Delivery,
+    EarlierResult,
     Goal,
     Incident,
     Issue,
@@ -103,6 +104,8 @@ pub enum Removal {
     Webhook(WebhookId),
     Wakeup(RunId),
     WakeupsOf(AgentId),
+    /// Those that serve it, and are about no task.
+    WakeupsFor(GoalId),
 }
 
 /// Held wake-ups to put before the gate again.
@@ -125,6 +128,8 @@ pub enum RunScope {
     Company,
     Agent(AgentId),
     Issue(IssueId),
+    /// Those that serve it, and are about no task.
+    Goal(GoalId),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -139,6 +144,7 @@ pub enum ApprovalScope {
     /// The requests that hold this task back, such as its escalation.
     Governing(IssueId),
     StrategyOf(GoalId),
+    Serving(GoalId),
     RunLimits,
     Only(ApprovalId),
     All,
@@ -163,6 +169,8 @@ pub enum FollowUp {
     /// Decides what a task's hand-in comes to, now that its files are saved and checked.
     Conclude(IssueId),
     CancelDescendants(IssueId),
+    /// Cancels the open tasks and sub-goals of a goal that was cancelled.
+    CancelWorkUnder(GoalId),
     /// Gives the descendants of a task that were under one goal another.
     Regoal {
         issue: IssueId,
@@ -204,6 +212,10 @@ pub enum FollowUp {
         agent: AgentId,
         approved: bool,
     },
+    /// Brings a hire's request in line with its agent, which has been given another manager.
+    RestateHire(AgentId),
+    /// Ends the waits of an agent's retries.
+    RetryNow(AgentId),
     /// Lets an agent in `error` try again.
     Revive(AgentId),
     /// The same for every agent that failed with this code, and if a reason is given, with that.

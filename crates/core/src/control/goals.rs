@@ -1,5 +1,7 @@
 //! Goals, and keeping the CEO at one until it is achieved or the allowance runs out.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
@@ -104,19 +106,20 @@ pub fn create(turn: &mut Turn, facts: &GoalFacts, fields: GoalFields) -> Decided
         status: if active { GoalStatus::Active } else { GoalStatus::Planned },
         parent_id: None,
         owner_agent_id: None,
+        is_held: false,
         briefed_agent_id: None,
         idle_runs: 0,
         created_at: turn.now,
         updated_at: turn.now,
     };
-    let goal = filled(blank, facts, fields)?;
+    let goal = filled(&turn.actor, blank, facts, fields)?;
     turn.insert(goal.clone());
     turn.log("goal.created", goal.id, json!({"title": goal.title, "status": goal.status}));
     turn.then(FollowUp::SettleGoal(goal.id, GoalEvent::Touched));
     Ok(goal)
 }
 
-fn filled(mut goal: Goal, facts: &GoalFacts, fields: GoalFields) -> Decided<Goal> {
+fn filled(actor: &Actor, mut goal: Goal, facts: &GoalFacts, fields: GoalFields) -> Decided<Goal> {
     if let Some(Some(parent)) = fields.parent_id {
         let title =
             |id: GoalId| facts.parents.iter().find(|above| above.id == id).map(|above| above.title.clone());
@@ -139,6 +142,9 @@ fn filled(mut goal: Goal, facts: &GoalFacts, fields: GoalFields) -> Decided<Goal
     if fields.owner_agent_id.flatten().is_some_and(|owner| facts.staff.get(owner).is_none()) {
         return Err(Refusal::unknown("ownerAgentId", "agent"));
     }
+    if let Some(status) = fields.status.filter(|_| actor.may(Action::HoldWork)) {
+        goal.is_held = matches!(status, GoalStatus::Planned | GoalStatus::Cancelled);
+    }
     overwrite!(goal, fields, title, description, level, status, parent_id, owner_agent_id);
     goal.title = line("title", &goal.title, MAX_TITLE)?;
     Ok(goal)
@@ -151,7 +157,7 @@ pub fn update(
     fields: GoalFields,
 ) -> Decided<Goal> {
     let before = &standing.goal;
-    let mut goal = Goal { updated_at: turn.now, ..filled(before.clone(), facts, fields)? };
+    let mut goal = Goal { updated_at: turn.now, ..filled(&turn.actor, before.clone(), facts, fields)? };
     if let Some(agent) = authorize_or_tie(&turn.actor, Action::ChangeGoal)? {
         check_agent_edit(agent, &turn.company, standing, &goal)?;
     }
@@ -174,8 +180,10 @@ pub fn update(
             &format!("The goal \"{}\" is achieved.", goal.title),
         );
     }
-    if matches!(goal.status, GoalStatus::Achieved | GoalStatus::Cancelled) {
-        turn.then(FollowUp::CancelApprovals(ApprovalScope::StrategyOf(goal.id)));
+    match goal.status {
+        GoalStatus::Cancelled => follow_cancelling(turn, goal.id),
+        GoalStatus::Achieved => turn.then(FollowUp::CancelApprovals(ApprovalScope::StrategyOf(goal.id))),
+        GoalStatus::Planned | GoalStatus::Active => {}
     }
     if let Some(parent) =
         before.parent_id.filter(|_| before.status == GoalStatus::Active && goal.status != before.status)
@@ -184,6 +192,34 @@ pub fn update(
     }
     turn.then(FollowUp::SettleActiveGoals);
     Ok(goal)
+}
+
+fn follow_cancelling(turn: &mut Turn, goal: GoalId) {
+    turn.then(FollowUp::CancelWorkUnder(goal));
+    turn.then(FollowUp::StopRuns(RunScope::Goal(goal), StopReason::GoalCancelled));
+    turn.then(FollowUp::CancelApprovals(ApprovalScope::Serving(goal)));
+    turn.push(Effect::Remove(Removal::WakeupsFor(goal)));
+    // One of those may have been first in its line.
+    turn.push(Effect::Release(Release::NextOfEveryAgent));
+    turn.push(Effect::Release(Release::NextOfCompany));
+}
+
+/// `issues` are a cancelled goal's open tasks, and `subgoals` those directly beneath it.
+pub fn cancel_work(turn: &mut Turn, issues: Vec<Issue>, subgoals: Vec<Goal>) {
+    let own: HashSet<_> = issues.iter().map(|issue| issue.id).collect();
+    for top in issues.iter().filter(|issue| issue.parent_id.is_none_or(|parent| !own.contains(&parent))) {
+        // A task beneath it may be under another goal.
+        turn.then(FollowUp::CancelDescendants(top.id));
+    }
+    issues::cancel_all(turn, issues);
+    let is_open = |goal: &Goal| matches!(goal.status, GoalStatus::Planned | GoalStatus::Active);
+    for before in subgoals.into_iter().filter(is_open) {
+        let (status, is_held) = (GoalStatus::Cancelled, before.is_held || turn.actor.may(Action::HoldWork));
+        let goal = Goal { status, is_held, briefed_agent_id: None, updated_at: turn.now, ..before.clone() };
+        turn.log("goal.updated", goal.id, json!({"title": goal.title, "changes": changes(&before, &goal)}));
+        follow_cancelling(turn, goal.id);
+        turn.update(goal);
+    }
 }
 
 /// An agent that could move or shelve a goal could also get around the approval of its strategy.
@@ -197,7 +233,8 @@ fn check_agent_edit(agent: AgentId, company: &Company, standing: &GoalStanding, 
     let changed_to = (after.status != before.status).then_some(after.status);
     let shelved =
         before.status != GoalStatus::Planned && changed_to.is_some_and(|to| to != GoalStatus::Achieved);
-    if after.parent_id != before.parent_id || (shelved && before.parent_id.is_none()) {
+    let overrules = before.is_held && changed_to.is_some();
+    if after.parent_id != before.parent_id || overrules || (shelved && before.parent_id.is_none()) {
         return Err(Refusal::forbidden(
             "Only the board may move, shelve or revive a goal. Ask a board operator.",
         ));

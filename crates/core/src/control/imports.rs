@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::agents::url_key;
+use super::agents::{name_key, url_key};
 use super::goals::{CEO_ROLE, is_ceo_role};
 use super::{Agent, CompanyId, Goal, Project, Uuid};
 
@@ -39,10 +39,10 @@ pub fn agents<'a>(
     has_ceo: bool,
     incoming: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
 ) -> Vec<Arrival<Option<&'a str>>> {
-    let present: HashMap<_, _> = present.iter().map(|agent| (&agent.url_key, agent)).collect();
+    let present: HashMap<_, _> = present.iter().map(|agent| (name_key(&agent.name), agent)).collect();
     let mut arrivals = Vec::new();
     for (name, role) in incoming {
-        arrivals.push(match present.get(&url_key(name)) {
+        arrivals.push(match present.get(&name_key(name)) {
             Some(twin) if collision == Collision::Skip => {
                 Arrival::Skip { id: twin.id.0, name: twin.name.clone() }
             }

@@ -35,6 +35,20 @@ pub struct PolicyFields {
     pub approver_condition: Option<Option<String>>,
 }
 
+impl PolicyFields {
+    /// As a whole policy, so that what is left out goes back to its default.
+    #[must_use]
+    pub fn whole(self) -> Self {
+        Self {
+            trigger: self.trigger.or(Some(Trigger::Manual)),
+            condition: Some(self.condition.flatten()),
+            required_approver: self.required_approver.or(Some(RequiredApprover::Manager)),
+            approval_type: Some(self.approval_type.unwrap_or_default()),
+            approver_condition: Some(self.approver_condition.flatten()),
+        }
+    }
+}
+
 /// What a condition may use. `about_approver` adds what an `approver_condition` may.
 pub fn variables(trigger: Trigger, about_approver: bool) -> Vec<(&'static str, Type)> {
     let mut variables = vec![("agent_name", Text), ("agent_role", Text)];
@@ -65,20 +79,29 @@ fn check_condition(field: &str, source: &str, variables: &[(&str, Type)]) -> Dec
     })
 }
 
+/// The `approvalType` of a policy that names none. None for what triggers no policy.
+fn usual_type(trigger: Trigger) -> Option<&'static str> {
+    match trigger {
+        Trigger::IssueStarted => Some("start_review"),
+        Trigger::IssueResolved => Some("result_review"),
+        Trigger::ActionRequested => Some(ANY_TYPE),
+        Trigger::Manual | Trigger::System => None,
+    }
+}
+
 fn filled(mut policy: Policy, fields: PolicyFields) -> Decided<Policy> {
+    let (old_trigger, old_type) = (policy.trigger, policy.approval_type.clone());
     overwrite!(policy, fields, trigger, required_approver, approval_type, approver_condition);
     policy.condition = fields.condition.map_or(policy.condition, Option::unwrap_or_default);
-    let usual_type = match policy.trigger {
-        Trigger::IssueStarted => "start_review",
-        Trigger::IssueResolved => "result_review",
-        Trigger::ActionRequested => ANY_TYPE,
-        Trigger::Manual | Trigger::System => {
-            return Err(Refusal::field(
-                "trigger",
-                "must be `issue_started`, `issue_resolved` or `action_requested`.",
-            ));
-        }
-    };
+    // Under one trigger the type says which requests a policy applies to, and under the others it names its own.
+    let changes_meaning = [old_trigger, policy.trigger].contains(&Trigger::ActionRequested);
+    let is_outdated = changes_meaning || usual_type(old_trigger) == Some(&old_type);
+    if policy.trigger != old_trigger && policy.approval_type == old_type && is_outdated {
+        policy.approval_type.clear();
+    }
+    let usual_type = usual_type(policy.trigger).ok_or_else(|| {
+        Refusal::field("trigger", "must be `issue_started`, `issue_resolved` or `action_requested`.")
+    })?;
     let named = Some(policy.approval_type.as_str()).filter(|name| !name.trim().is_empty());
     let kind = ApprovalType::from(line("approvalType", named.unwrap_or(usual_type), MAX_NAME)?);
     if policy.trigger != Trigger::ActionRequested
@@ -209,7 +232,7 @@ impl Occasion {
     pub fn resolution(agent: &AgentBrief, issue: &Issue, cost: Cents, diff: &Diff) -> Self {
         let paths = diff.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
         let paths: String = paths.flat_map(|path| ["/", path, "\n"]).collect();
-        let words = issue.result.as_deref().unwrap_or_default().split_whitespace().count() as f64;
+        let words = prose::word_count(issue.result.as_deref().unwrap_or_default()) as f64;
         let occasion = Self::new(Trigger::IssueResolved, agent)
             .about(issue)
             .with("result_word_count", words)

@@ -87,11 +87,12 @@ actions! {
     SetPermissions: "set an agent's permissions", [Board] or an agent "as the CEO, for another";
     ReadAdapterConfig: "read an adapter's settings", [Board] or an agent "its own, or of a hire that it asked for";
     WakeAgent: "wake an agent", [Board] or an agent "itself";
+    TestAdapter: "test an adapter's settings", [Board];
     MoveIntoSandbox: "move an agent into the sandbox", [Board];
     PauseAgent: "pause an agent", [Board];
     ResumeAgent: "resume an agent", [Board];
     RemoveAgent: "terminate or delete an agent", [Board];
-    PreviewOrgChange: "preview a change to the org", [Board];
+    PreviewOrgChange: "preview a change to the org, or a cancellation", [Board];
 
     CreateGoal: "create a goal", [Board, Agent];
     ActivateGoalByDefault: "have a new goal be active by default", [Board];
@@ -112,6 +113,7 @@ actions! {
     LandWork: "land a task's work", [Board];
     Comment: "comment", [Board, Agent];
     SkipStrategy: "put a task under a goal that has no approved strategy", [Board];
+    HoldWork: "keep a task or a goal stopped, and start it again", [Board];
     OverrideReview: "act on a task that a request holds back", [Board];
     RenewAllowance: "renew an allowance of runs by a word or an act", [Board];
 
@@ -132,7 +134,7 @@ actions! {
     EndJob: "record the end of a job", [Worker, System];
     EndRun: "record the end of a run", [Worker, System] or an agent "as that run, if it is remote";
     TickTimer: "tick an agent's timer", [Trigger];
-    KeepTime: "time out a review, or end a budget's month", [System];
+    KeepTime: "time out a review, or end a rate limit or a budget's month", [System];
 }
 
 impl Action {

@@ -55,7 +55,8 @@ impl Staff {
         if !known.status.is_employed() {
             let message = format!(
                 "{} is {}, and cannot have reports. Choose another manager.",
-                known.name, known.status
+                known.name,
+                super::agents::in_words(known.status)
             );
             return Err(Refusal::invalid("invalid_manager", message));
         }

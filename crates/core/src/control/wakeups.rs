@@ -86,7 +86,10 @@ pub fn enqueue(turn: &mut Turn, agent: &Agent, waiting: Option<Wakeup>, request:
     for cause in request.causes {
         let key = |cause: &Cause| (cause.reason, cause.approval_id, cause.issue_id);
         match wakeup.causes.iter().position(|old| key(old) == key(&cause)) {
-            Some(index) if !cause.reason.is_decision() => wakeup.causes[index] = cause,
+            Some(index) if !cause.reason.is_decision() => {
+                let from_board = cause.from_board || wakeup.causes[index].from_board;
+                wakeup.causes[index] = Cause { from_board, ..cause };
+            }
             repeated => {
                 repeated.map(|index| wakeup.causes.remove(index));
                 wakeup.causes.push(cause);
@@ -102,6 +105,23 @@ pub fn enqueue(turn: &mut Turn, agent: &Agent, waiting: Option<Wakeup>, request:
     // Ids grow with time, so a fresh act of the board frees a wake-up that an old origin's limit held.
     wakeup.origin_id = wakeup.origin_id.max(turn.origin);
     turn.update(wakeup);
+}
+
+/// After an agent's settings have changed, which may have mended what its retries wait for.
+pub fn retry_now(turn: &mut Turn, waiting: Vec<Wakeup>) {
+    for wakeup in waiting.into_iter().filter(|wakeup| wakeup.due_at.is_some() && is_retry(&wakeup.causes)) {
+        turn.update(Wakeup { hold: None, due_at: None, ..wakeup });
+    }
+}
+
+/// Lets an agent run again, once the wait that its provider asked for is over.
+pub fn end_rate_limit(turn: &mut Turn, agent: Agent) -> Decided<()> {
+    authorize(&turn.actor, Action::KeepTime)?;
+    if agent.rate_limited_until.is_some_and(|until| until <= turn.now) {
+        turn.push(Effect::Release(Release::NextOfAgent(agent.id)));
+        turn.update(Agent { rate_limited_until: None, ..agent });
+    }
+    Ok(())
 }
 
 words! {
@@ -193,7 +213,7 @@ pub fn on_demand(
     turn.wake(request);
     if turn.actor.may(Action::RenewAllowance) {
         turn.then(subject.issue().map_or(FollowUp::RefreshGoalsOf(agent.id), |issue| {
-            FollowUp::SettleIssue(issue, IssueEvent::Progress)
+            FollowUp::SettleIssue(issue, IssueEvent::Resumed)
         }));
     }
     Ok(Some(subject))

@@ -81,6 +81,14 @@ pub fn revoked(actor: &Actor, token: Option<WorkerToken>, now: Timestamp) -> Dec
     Ok(WorkerToken { revoked_at: token.revoked_at.or(Some(now)), ..token })
 }
 
+/// How long a worker that has fallen silent is still shown.
+pub const SILENCE_SHOWN: Duration = Duration::from_secs(24 * 3600);
+
+/// Whether a worker whose lease has lapsed is worth showing: it had pools, and did not say goodbye.
+pub fn has_fallen_silent(worker: &Worker) -> bool {
+    !worker.pools.is_empty() && worker.lease_expires_at > worker.last_seen_at
+}
+
 /// The line that starts a worker on another machine.
 pub fn command_line(api_url: &str, secret: &str) -> String {
     let is_plain = api_url.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-_".contains(c));

@@ -38,8 +38,8 @@ fn skill(slug: &str, document: &Document, report: &mut Report) -> Skill {
     if pointer.is_some() {
         report.warn("These skills refer to a text on GitHub, which is linked and not fetched", slug);
     }
-    let parts: Vec<_> =
-        [document.body.clone()].into_iter().chain(pointer).filter(|part| !part.is_empty()).collect();
+    let parts = [document.body.clone()].into_iter().chain(pointer).chain(document.license());
+    let parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
     Skill {
         name: document.name().map_or(slug.to_owned(), |name| name.text),
         description: document.front.description.as_ref().map(|text| text.trim().to_owned()),
@@ -57,7 +57,7 @@ fn instructions(document: &Document, beside: Vec<(String, String, File)>, report
             all += &format!("\n\n## {}\n\n{}", path.rsplit('/').next().unwrap_or(&name), more.trim());
         }
     }
-    all
+    document.license().into_iter().fold(all, |all, license| format!("{all}\n\n{license}"))
 }
 
 fn fields(details: AgentDetails) -> AgentFields {
@@ -144,7 +144,9 @@ impl Package {
             let mut details = details.remove(slug).unwrap_or_default();
             let (adapter, inputs) =
                 (details.adapter.take().unwrap_or_default(), details.inputs.take().unwrap_or_default().env);
-            let (adapter, config) = adapter::import(slug, adapter, &inputs, choices.adapter_of(slug), report);
+            let (adapter, mut config) =
+                adapter::import(slug, adapter, &inputs, choices.adapter_of(slug), report);
+            choices.configure(adapter, &mut config);
             self.env_inputs.extend(inputs.into_iter().map(|(key, input)| EnvInput {
                 key,
                 agent_slug: slug.clone(),

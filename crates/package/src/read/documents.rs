@@ -34,6 +34,11 @@ impl Document {
         Mention::at(&self.file, self.front.name.as_ref())
     }
 
+    /// As a line that goes with its text.
+    pub(super) fn license(&self) -> Option<String> {
+        self.front.license.as_ref().map(|license| format!("License: {license}"))
+    }
+
     /// Its `description`, then its body unless that says the same.
     pub(super) fn description(&self) -> Option<String> {
         let short =
@@ -101,31 +106,23 @@ fn markdown(path: &str, file: &File, report: &mut Report) -> Document {
     let mut document = Document { file: path.to_owned(), ..Document::default() };
     let Some(text) = text(path, file, report) else { return document };
     let Some((front, body)) = yaml::split(&text) else {
-        report.problem(
-            path,
-            Some(1),
-            "This has no front matter. Start it with YAML between two lines of `---`.",
-        );
+        if text.trim_start().starts_with("---") {
+            report.problem(path, Some(1), "This front matter has no end. Close it with a line of `---`.");
+        } else {
+            report.warn(
+                "These have no front matter, so they are named after their folder or their heading",
+                path,
+            );
+            text.trim().clone_into(&mut document.body);
+        }
         return document;
     };
-    let Some((parsed, unknown)) = yaml::parse::<Front>(path, front, report) else { return document };
+    let Some((parsed, unknown)) = yaml::parse::<Front>(path, front, &Front::KEYS, report) else {
+        return document;
+    };
     let outermost = unknown.iter().filter(|keys| keys.len() == 1).flatten();
     for key in outermost.filter(|key| !BOOKKEEPING.contains(&key.as_str())) {
-        // Passing over `reports_to` would quietly make the agent a root.
-        match Front::KEYS.iter().find(|known| known.eq_ignore_ascii_case(&key.replace(['_', '-', ' '], ""))) {
-            Some(known) => {
-                let line = front
-                    .lines()
-                    .zip(1..)
-                    .find(|(line, _)| line.trim_start_matches(['"', '\'']).starts_with(key.as_str()));
-                report.problem(
-                    path,
-                    line.map(|(_, number)| number),
-                    format_args!("Write `{key}` as `{known}`."),
-                );
-            }
-            None => report.warn(format!("`{key}` has no place here, and is left out"), path),
-        }
+        report.warn(format!("`{key}` has no place here, and is left out"), path);
     }
     (document.front, document.body) = (parsed, body.to_owned());
     document
@@ -133,7 +130,7 @@ fn markdown(path: &str, file: &File, report: &mut Report) -> Document {
 
 fn extension(path: &str, file: &File, report: &mut Report) -> Option<Extension> {
     let text = text(path, file, report)?;
-    let (extension, unknown) = yaml::parse(path, &text, report)?;
+    let (extension, unknown) = yaml::parse(path, &text, &[], report)?;
     report.extension = text;
     for keys in unknown.iter().filter(|keys| !keys.iter().any(|key| BOOKKEEPING.contains(&key.as_str()))) {
         let (owner, setting) = keys.split_at(if keys.len() > 2 { 2 } else { 0 });

@@ -11,7 +11,7 @@ use paperclip_core::control::policies::PolicyFields;
 use self::documents::{Document, Documents};
 use crate::files::COMPANY;
 use crate::format::{CompanyDetails, PolicyDetails, PriceDetails};
-use crate::{Choices, Files, Package};
+use crate::{Choices, Files, Package, Report};
 
 impl Package {
     pub(crate) fn read(files: &Files, choices: &Choices) -> Self {
@@ -26,15 +26,7 @@ impl Package {
             package.report.problem(COMPANY, Some(schema.referenced.line()), message);
         }
         package.company = company_fields(&company, extension.company.take().unwrap_or_default());
-        if package.company.require_board_approval_for_new_agents == Some(false) {
-            package.report.warn(
-                "Agents hire without asking, and so can have any command run",
-                "requireBoardApprovalForNewAgents",
-            );
-        }
-        if package.company.require_strategy_approval == Some(false) {
-            package.report.warn("Work starts without your approval of a strategy", "requireStrategyApproval");
-        }
+        warn_of_lax_settings(&package.company, &mut package.report);
         package.policies = extension.policies.take().into_iter().flatten().map(PolicyFields::from).collect();
         package.prices = extension.prices.take().into_iter().flatten().map(NewPrice::from).collect();
         let agents = package.read_agents(&mut documents, choices);
@@ -65,11 +57,28 @@ impl Package {
     }
 }
 
+fn warn_of_lax_settings(company: &CompanyFields, report: &mut Report) {
+    if company.require_board_approval_for_new_agents == Some(false) {
+        report.warn(
+            "Agents hire without asking, and so can have any command run",
+            "requireBoardApprovalForNewAgents",
+        );
+    }
+    if company.require_strategy_approval == Some(false) {
+        report.warn("Work starts without your approval of a strategy", "requireStrategyApproval");
+    }
+    for (setting, effect) in company.loosened_limits() {
+        report.warn(effect, setting);
+    }
+}
+
 /// The overview stays with the description, since it tells every agent how the company works.
 fn company_fields(document: &Document, details: CompanyDetails) -> CompanyFields {
+    let heading = || Some(document.body.lines().next()?.strip_prefix("# ")?.to_owned());
     CompanyFields {
-        name: document.front.name.as_ref().map(|name| name.value.clone()),
+        name: document.front.name.as_ref().map(|name| name.value.clone()).or_else(heading),
         description: Some(document.description()),
+        license: Some(document.front.license.clone()),
         status: None,
         budget_monthly_cents: details.budget_monthly_cents,
         budget_monthly_tokens: details.budget_monthly_tokens,

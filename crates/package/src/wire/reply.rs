@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use paperclip_core::control::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -84,6 +86,9 @@ pub struct Plan {
     pub agent_plans: Vec<PartPlan>,
     pub project_plans: Vec<PartPlan>,
     pub issue_plans: Vec<PartPlan>,
+    /// The titles of the goals that the CEO takes up once it is resumed.
+    #[serde(default)]
+    pub starting_goals: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -121,6 +126,15 @@ impl Import {
             };
             rehearsed.into_iter().flat_map(parts).map(plan).collect()
         };
+        let made = rehearsed
+            .into_iter()
+            .flat_map(|imported| &imported.goals)
+            .filter(|goal| goal.action == Outcome::Created);
+        let made: HashSet<_> = made.map(|goal| &goal.slug).collect();
+        let starting = self.package.goals.iter().filter(|goal| {
+            made.contains(&goal.slug)
+                && goal.own.fields.status.is_none_or(|status| status == GoalStatus::Active)
+        });
         ImportPreview {
             include: self.include,
             target_company_id: self.into,
@@ -132,6 +146,7 @@ impl Import {
                 agent_plans: plans(|imported| &imported.agents),
                 project_plans: plans(|imported| &imported.projects),
                 issue_plans: plans(|imported| &imported.issues),
+                starting_goals: starting.map(|goal| goal.name.clone()).collect(),
             },
             manifest: self.package.manifest(self.include),
             files: Files::new(),

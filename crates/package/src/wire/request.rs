@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 pub use paperclip_core::control::imports::Collision;
 use paperclip_core::control::*;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{Files, Package};
@@ -74,6 +75,9 @@ pub struct ImportRequest {
     pub collision_strategy: Option<Collision>,
     /// For every agent. By default its own, or `claude_local` if the package names none.
     pub adapter_type: Option<AdapterType>,
+    /// Settings for every agent that runs on `adapterType`.
+    #[schema(value_type = Option<Object>)]
+    pub adapter_config: Option<Object>,
     /// For single agents, by slug.
     pub adapter_overrides: Option<BTreeMap<String, AdapterOverride>>,
     /// If given, the other files are passed over.
@@ -87,12 +91,23 @@ pub(crate) struct Choices {
     pub(crate) include: Include,
     pub(crate) agents: Option<Vec<String>>,
     adapter: Option<AdapterType>,
+    config: Object,
     overrides: BTreeMap<String, AdapterOverride>,
 }
 
 impl Choices {
     pub(crate) fn adapter_of(&self, agent: &str) -> Option<AdapterType> {
         self.overrides.get(agent).map(|chosen| chosen.adapter_type).or(self.adapter)
+    }
+
+    /// Adds the importer's own settings to those of an agent that runs on this adapter.
+    pub(crate) fn configure(&self, adapter: AdapterType, config: &mut Object) {
+        for (key, value) in self.config.clone().into_iter().filter(|_| self.adapter == Some(adapter)) {
+            match (config.get_mut(&key), value) {
+                (Some(Value::Object(own)), Value::Object(more)) => own.extend(more),
+                (_, value) => drop(config.insert(key, value)),
+            }
+        }
     }
 }
 
@@ -116,6 +131,7 @@ impl ImportRequest {
             agents: None,
             collision_strategy: None,
             adapter_type: None,
+            adapter_config: None,
             adapter_overrides: None,
             selected_files: None,
             pause_automations: None,
@@ -143,7 +159,14 @@ impl ImportRequest {
         };
         let (include, overrides) =
             (self.include.unwrap_or_default(), self.adapter_overrides.unwrap_or_default());
-        let choices = Choices { include, agents, adapter: self.adapter_type, overrides };
+        let config = self.adapter_config.unwrap_or_default();
+        if !config.is_empty() && self.adapter_type.is_none() {
+            return Err(Refusal::field(
+                "adapterConfig",
+                "needs an `adapterType`, to say whose settings it holds.",
+            ));
+        }
+        let choices = Choices { include, agents, adapter: self.adapter_type, config, overrides };
         let mut package = Package::read(&files, &choices);
         let mut chosen = choices.agents.iter().flatten().filter(|_| include.agents);
         if let Some(unknown) = chosen.find(|slug| package.agents.iter().all(|agent| agent.slug != **slug)) {

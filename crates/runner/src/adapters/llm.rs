@@ -21,7 +21,7 @@ use crate::duty::Step;
 use crate::network::{retry_after, with_cause};
 use crate::workspace::Reading;
 
-const NO_KEY: &str = "An `llm` agent has no model to call. Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY, or set `adapterConfig.baseUrl` to a local server.";
+const NO_KEY: &str = "It has no model to call. Give it `adapterConfig.apiKey`, or `adapterConfig.baseUrl` for a local server. The secret ANTHROPIC_API_KEY or OPENAI_API_KEY serves every agent that has neither.";
 const GARBLED: &str = "Your last reply could not be read, and nothing in it was done. The arguments of a tool call must be one JSON object. Try again.";
 
 /// A longer wait gives up the run's slot, and with it the conversation.
@@ -33,8 +33,36 @@ pub(super) fn variable(name: &str) -> Option<String> {
 }
 
 pub(super) async fn run(config: &LlmConfig, context: &Context, supplies: &Supplies) -> Step<Ending> {
-    let conversation = async { Model::find(config, context, Secrets::of(supplies)).await?.converse().await };
+    let conversation = async {
+        let http = context.machine.http().map_err(Ending::Failed)?;
+        let (client, target, provider) =
+            find(config, http, Secrets::of(supplies), |key| context.conceal(key)).await?;
+        Model { config, context, client, target, provider }.converse().await
+    };
     context.within(config.timeout, conversation).await
+}
+
+/// Has the model say a word, and returns its name.
+pub(super) async fn greet(
+    config: &LlmConfig,
+    http: reqwest::Client,
+    secrets: Secrets<'_>,
+    conceal: impl FnOnce(Option<&str>),
+) -> Step<String> {
+    let (client, target, _) = find(config, http, secrets, conceal).await?;
+    let (name, options) = (
+        target.model.model_name.to_string(),
+        ChatOptions::default().with_max_tokens(16).with_capture_raw_body(true),
+    );
+    let reply = client.exec_chat(target, ChatRequest::from_user("Say OK."), Some(&options)).await;
+    match reply.map_err(Trouble::from).and_then(checked) {
+        Ok(_) => Ok(name),
+        Err(Trouble::Passing(ending) | Trouble::Lasting(ending)) => Err(ending),
+        Err(Trouble::Limited(asked)) => Err(Ending::rate_limited(asked)),
+        Err(Trouble::Garbled(_)) => {
+            Err(Ending::Failed("The reply could not be read. Check `provider`.".to_owned()))
+        }
+    }
 }
 
 /// Why a call brought no reply.
@@ -62,7 +90,7 @@ impl From<Error> for Trouble {
                 match webc_error {
                     webc::Error::ResponseFailedStatus { status, body, headers } => match status.as_u16() {
                         401 | 403 => unusable(
-                            "refuses the key, or wants one. Correct `adapterConfig.apiKey`, or the secret or variable that holds it.",
+                            "refuses the key, or wants one. Enter one as `adapterConfig.apiKey`, or replace the secret that holds it.",
                         ),
                         code if code == 402
                             || body.contains("insufficient_quota")
@@ -77,9 +105,10 @@ impl From<Error> for Trouble {
                         408 | 500.. => Self::Passing(failed(format!("answered {status}: {body}"))),
                         _ => Self::Lasting(failed(format!("answered {status}: {body}"))),
                     },
-                    webc::Error::Reqwest(error) => {
-                        Self::Passing(failed(format!("cannot be reached: {}.", with_cause(error))))
-                    }
+                    webc::Error::Reqwest(error) => Self::Passing(failed(format!(
+                        "cannot be reached: {}. Check `adapterConfig.baseUrl`, and that it is running.",
+                        with_cause(error)
+                    ))),
                     _ => Self::Passing(failed(
                         "answered with something other than JSON. Check `adapterConfig.baseUrl`.".to_owned(),
                     )),
@@ -124,37 +153,57 @@ struct Model<'a> {
     provider: Provider,
 }
 
-impl<'a> Model<'a> {
-    async fn find(config: &'a LlmConfig, context: &'a Context, secrets: Secrets<'_>) -> Step<Self> {
-        let key = config.api_key.as_ref().map(|key| secrets.value(key)).transpose()?;
-        let found = config.endpoint(key, |name| secrets.named(name).or_else(|| variable(name)));
-        let found = found.ok_or_else(|| Ending::Unusable(RunError::MissingCredential, NO_KEY.to_owned()))?;
-        context.conceal(found.key.as_deref());
-        let kind = match found.provider {
-            Provider::Anthropic => AdapterKind::Anthropic,
-            Provider::OpenAi => AdapterKind::OpenAI,
-            Provider::OpenAiResponses => AdapterKind::OpenAIResp,
-        };
-        // A local server wants no key, and takes any.
-        let auth = AuthData::from_single(found.key.as_deref().unwrap_or("none").trim());
-        let endpoint = Endpoint::from_owned(found.base_url);
-        let client = Client::builder().with_reqwest(context.machine.http().map_err(Ending::Failed)?).build();
-        let client = client.map_err(|error| Ending::Failed(error.to_string()))?;
-        let model = match found.model {
-            Some(model) => model,
-            None => {
-                let list = || client.all_model_names(kind, (endpoint.clone(), auth.clone()));
-                match patiently(config.request_timeout, list).await {
-                    Err(Trouble::Passing(ending) | Trouble::Lasting(ending)) => return Err(ending),
-                    Err(Trouble::Limited(asked)) => return Err(Ending::rate_limited(asked)),
-                    listed => only_model(listed.unwrap_or_default())?,
-                }
+/// `conceal` is told the key, which may come from the worker's environment.
+async fn find(
+    config: &LlmConfig,
+    http: reqwest::Client,
+    secrets: Secrets<'_>,
+    conceal: impl FnOnce(Option<&str>),
+) -> Step<(Client, ServiceTarget, Provider)> {
+    let key = config.api_key.as_ref().map(|key| secrets.value(key)).transpose()?;
+    let found = config.endpoint(key, |name| secrets.named(name).or_else(|| variable(name)));
+    let found = found.ok_or_else(|| Ending::Unusable(RunError::MissingCredential, NO_KEY.to_owned()))?;
+    conceal(found.key.as_deref());
+    let kind = match found.provider {
+        Provider::Anthropic => AdapterKind::Anthropic,
+        Provider::OpenAi => AdapterKind::OpenAI,
+        Provider::OpenAiResponses => AdapterKind::OpenAIResp,
+    };
+    // A local server wants no key, and takes any.
+    let auth = AuthData::from_single(found.key.as_deref().unwrap_or("none").trim());
+    let endpoint = Endpoint::from_owned(found.base_url);
+    let client = Client::builder().with_reqwest(http).build();
+    let client = client.map_err(|error| Ending::Failed(error.to_string()))?;
+    let model = match found.model {
+        Some(model) => model,
+        None => {
+            let list = || client.all_model_names(kind, (endpoint.clone(), auth.clone()));
+            match patiently(config.request_timeout, list).await {
+                Err(Trouble::Passing(ending) | Trouble::Lasting(ending)) => return Err(ending),
+                Err(Trouble::Limited(asked)) => return Err(Ending::rate_limited(asked)),
+                listed => only_model(listed.unwrap_or_default())?,
             }
-        };
-        let target = ServiceTarget { endpoint, auth, model: ModelIden::new(kind, model) };
-        Ok(Self { config, context, client, target, provider: found.provider })
-    }
+        }
+    };
+    let target = ServiceTarget { endpoint, auth, model: ModelIden::new(kind, model) };
+    Ok((client, target, found.provider))
+}
 
+fn checked(reply: ChatResponse) -> Result<ChatResponse, Trouble> {
+    // Some gateways report a failure with status 200.
+    match reply.captured_raw_body.as_ref().and_then(|body| body.get("error")).filter(|error| !error.is_null())
+    {
+        Some(error) => Err(Trouble::Lasting(Ending::Failed(format!(
+            "The model's provider answered with an error: {error}"
+        )))),
+        None if reply.content.is_empty() && reply.stop_reason.is_none() => {
+            Err(Trouble::Garbled(reply.captured_raw_body.unwrap_or_default().into()))
+        }
+        None => Ok(reply),
+    }
+}
+
+impl Model<'_> {
     async fn converse(&self) -> Step<Ending> {
         let mut files = Reading::of(self.context).await?;
         let prompt =
@@ -229,22 +278,7 @@ impl<'a> Model<'a> {
                 (Some(CacheControl::Ephemeral.into()), Some(CacheControl::Ephemeral.into()));
         }
         let call = || self.client.exec_chat(self.target.clone(), request.clone(), Some(&options));
-        let reply = patiently(self.config.request_timeout, call).await?;
-        // Some gateways report a failure with status 200.
-        match reply
-            .captured_raw_body
-            .as_ref()
-            .and_then(|body| body.get("error"))
-            .filter(|error| !error.is_null())
-        {
-            Some(error) => Err(Trouble::Lasting(Ending::Failed(format!(
-                "The model's provider answered with an error: {error}"
-            )))),
-            None if reply.content.is_empty() && reply.stop_reason.is_none() => {
-                Err(Trouble::Garbled(reply.captured_raw_body.unwrap_or_default().into()))
-            }
-            None => Ok(reply),
-        }
+        checked(patiently(self.config.request_timeout, call).await?)
     }
 
     async fn call(&self, call: &ToolCall, number: u32, files: Option<&mut Reading<'_>>) -> Step<String> {

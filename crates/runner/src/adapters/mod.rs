@@ -11,6 +11,7 @@ mod lines;
 mod llm;
 mod process;
 mod session;
+mod trial;
 
 use paperclip_core::control::agents::adapter::{Adapter, ClaudeConfig, CodexConfig};
 use paperclip_core::control::runs::Ending;
@@ -18,6 +19,7 @@ use paperclip_core::control::{AdapterType, Object};
 use paperclip_protocol::Supplies;
 
 use self::dialect::Dialect;
+pub use self::trial::test_adapter;
 use crate::context::Context;
 use crate::duty::Step;
 

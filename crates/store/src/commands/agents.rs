@@ -2,7 +2,6 @@ use paperclip_core::control::agents::{
     AgentFacts, AgentFields, HireFacts, Leaving, NewKey, PermissionFields, Succession,
 };
 use paperclip_core::control::approvals::Decision;
-use paperclip_core::control::diagnosis::{Operation, OrgChanges, Preview};
 use paperclip_core::control::view::{AgentView, Hire, KeyView};
 use paperclip_core::control::*;
 
@@ -10,6 +9,7 @@ use crate::{Result, Writer, tokens};
 
 impl Writer<'_> {
     pub fn create_agent(&mut self, company: CompanyId, fields: AgentFields) -> Result<AgentView> {
+        let fields = self.concealed(fields)?;
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
             let facts = writer.hire_facts(company, turn.actor.agent(), &fields, Vec::new())?;
@@ -19,6 +19,7 @@ impl Writer<'_> {
     }
 
     pub fn hire_agent(&mut self, company: CompanyId, fields: AgentFields) -> Result<Hire> {
+        let fields = self.concealed(fields)?;
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
             let facts = writer.hire_facts(company, turn.actor.agent(), &fields, fields.source_issues())?;
@@ -28,6 +29,7 @@ impl Writer<'_> {
     }
 
     pub fn update_agent(&mut self, id: AgentId, fields: AgentFields) -> Result<AgentView> {
+        let fields = self.concealed(fields)?;
         self.change_agent(id, |writer, turn, agent| {
             let facts = writer.agent_facts(agent.company_id, Some(id), &fields)?;
             Ok(agents::update(turn, &agent, &facts, fields)?)
@@ -97,32 +99,6 @@ impl Writer<'_> {
         let (mut turn, _) = self.turn_on(|reader| reader.agent_record(id))?;
         agents::revoke_key(&mut turn, id, self.db.token(key)?)?;
         self.db.apply(&mut turn)
-    }
-
-    /// Makes the changes for real, so that the answer is exactly what they would do. Call it in a rehearsal.
-    pub fn preview(&mut self, company: CompanyId, input: &OrgChanges) -> Result<Preview> {
-        let turn = self.turn(company)?;
-        input.check(&turn.actor)?;
-        let before = self.db.company_snapshot(turn.company, turn.now)?;
-        for change in &input.changes {
-            let id = change.agent_id;
-            self.db
-                .agent_brief(id)?
-                .filter(|agent| agent.company_id == company)
-                .ok_or_else(|| Refusal::unknown("agentId", "agent"))?;
-            match change.op {
-                Operation::Move => self.update_agent(
-                    id,
-                    AgentFields { reports_to: Some(change.reports_to), ..AgentFields::default() },
-                ),
-                Operation::Pause => self.pause_agent(id),
-                Operation::Terminate => {
-                    self.terminate_agent(id, &Succession { successor_id: change.successor_id })
-                }
-            }?;
-        }
-        let turn = self.turn(company)?;
-        Ok(diagnosis::preview(&before, &self.db.company_snapshot(turn.company, turn.now)?))
     }
 
     fn change_agent(

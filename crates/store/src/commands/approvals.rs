@@ -8,6 +8,7 @@ use crate::{Result, Writer};
 
 impl Writer<'_> {
     pub fn create_approval(&mut self, company: CompanyId, input: NewApproval) -> Result<Approval> {
+        let input = self.concealed(input)?;
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
             let requester = input.requester(&turn.actor);
@@ -34,14 +35,17 @@ impl Writer<'_> {
     }
 
     pub fn decide(&mut self, id: ApprovalId, verdict: Verdict, decision: Decision) -> Result<Approval> {
+        let decision = self.concealed(decision)?;
         self.change_approval(id, |_, turn, case| Ok(approvals::decide(turn, case, verdict, decision)?))
     }
 
     pub fn pass_up(&mut self, id: ApprovalId, note: Decision) -> Result<Approval> {
+        let note = self.concealed(note)?;
         self.change_approval(id, |_, turn, case| Ok(approvals::pass_up(turn, case, note)?))
     }
 
     pub fn resubmit(&mut self, id: ApprovalId, input: Resubmission) -> Result<Approval> {
+        let input = self.concealed(input)?;
         self.change_approval(id, |writer, turn, case| {
             let approval = &case.approval;
             let fields = hire_in(&approval.kind, input.payload.as_ref().unwrap_or(&approval.payload))?;
@@ -53,12 +57,14 @@ impl Writer<'_> {
     }
 
     pub fn comment_on_approval(&mut self, id: ApprovalId, input: NewComment) -> Result<Comment> {
+        let input = self.concealed(input)?;
         let (mut turn, _) = self.turn_on(|reader| reader.approval_record(id))?;
         let comment = self.once(&mut turn, |_, turn| Ok(comments::on_approval(turn, id, input)?.id))?;
         self.comment(comment)
     }
 
     pub fn escalate_issue(&mut self, issue: &Reference<IssueId>, input: EscalationInput) -> Result<Approval> {
+        let input = self.concealed(input)?;
         let (mut turn, issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let id = self.once(&mut turn, |writer, turn| {
             let (chain, last) = (

@@ -1,4 +1,4 @@
-use paperclip_core::control::budgets::{BudgetPolicy, CostFacts, NewCost, NewPrice, Resolution};
+use paperclip_core::control::budgets::{BudgetPolicy, CostFacts, NewCost, NewPrice, Resolution, Served};
 use paperclip_core::control::view::{BudgetView, PriceView};
 use paperclip_core::control::*;
 
@@ -20,6 +20,7 @@ impl Writer<'_> {
                 issue: issue.map(|issue| writer.db.issue(issue)).transpose()?.flatten(),
                 goal: input.goal_id.map(|goal| writer.db.goal(goal)).transpose()?.flatten(),
                 project: input.project_id.map(|project| writer.db.project(project)).transpose()?.flatten(),
+                served: Served::needed(run.as_ref()).load(|run| writer.served_by(run))?,
                 prices: input.prices_needed().load(|()| writer.db.prices(company))?,
                 spent: writer.db.spend(Scope(ScopeType::Company, company.0), turn.now.start_of_month())?,
                 run,
@@ -27,6 +28,19 @@ impl Writer<'_> {
             Ok(budgets::record(turn, &facts, input)?)
         })?;
         Ok(self.db.cost_event(id)?.ok_or_else(|| Refusal::not_found("cost"))?)
+    }
+
+    fn served_by(&mut self, run: &Run) -> Result<Served> {
+        let is_first = run.causes.iter().any(|cause| cause.reason == WakeReason::Hired);
+        let request = match run.approval_id() {
+            Some(request) => self.db.approval(request)?,
+            None if is_first => self.db.hire_request(run.agent_id)?,
+            None => None,
+        };
+        let issue = request.as_ref().and_then(|request| request.issue_id).map(|issue| self.db.issue(issue));
+        let (issue, active_goals) =
+            (issue.transpose()?.flatten(), self.db.goals_that_are(run.company_id, GoalStatus::Active)?);
+        Ok(Served { request, issue, active_goals })
     }
 
     pub fn set_cap(&mut self, company: CompanyId, policy: BudgetPolicy) -> Result<BudgetView> {

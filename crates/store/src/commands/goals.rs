@@ -5,6 +5,7 @@ use crate::{Result, Writer};
 
 impl Writer<'_> {
     pub fn create_goal(&mut self, company: CompanyId, fields: GoalFields) -> Result<Goal> {
+        let fields = self.concealed(fields)?;
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
             Ok(goals::create(turn, &writer.goal_facts(company, &fields)?, fields)?.id)
@@ -13,6 +14,7 @@ impl Writer<'_> {
     }
 
     pub fn update_goal(&mut self, id: GoalId, fields: GoalFields) -> Result<Goal> {
+        let fields = self.concealed(fields)?;
         let (mut turn, goal) = self.turn_on(|reader| reader.goal(id))?;
         let facts = self.goal_facts(goal.company_id, &fields)?;
         let goal = goals::update(&mut turn, &self.db.goal_standing(goal)?, &facts, fields)?;

@@ -19,6 +19,7 @@ impl Writer<'_> {
     }
 
     fn create_issue_in(&mut self, turn: &mut Turn, fields: IssueFields) -> Result<IssueRow> {
+        let fields = self.concealed(fields)?;
         let id = self.once(turn, |writer, turn| {
             Ok(issues::create(turn, &writer.edit_facts(turn.company.id, None, &fields)?, fields)?.id)
         })?;
@@ -27,6 +28,7 @@ impl Writer<'_> {
     }
 
     pub fn update_issue(&mut self, issue: &Reference<IssueId>, fields: IssueFields) -> Result<EditedIssue> {
+        let fields = self.concealed(fields)?;
         let (mut turn, issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let (id, facts) = (issue.id, self.edit_facts(issue.company_id, Some(&issue), &fields)?);
         let edited = issues::update(&mut turn, &self.db.standing(issue)?, &facts, fields)?;
@@ -67,6 +69,7 @@ impl Writer<'_> {
     }
 
     pub fn comment_on_issue(&mut self, issue: &Reference<IssueId>, input: NewComment) -> Result<Comment> {
+        let input = self.concealed(input)?;
         let (mut turn, mut issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let id = self.once(&mut turn, |writer, turn| {
             if let Some(reopen) = input.reopening(&turn.actor, &issue) {

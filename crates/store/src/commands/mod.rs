@@ -9,13 +9,14 @@ mod goals;
 mod import;
 mod issues;
 mod policies;
+mod previews;
 mod projects;
 mod runs;
 mod secrets;
 mod webhooks;
 mod workers;
 
-use paperclip_core::control::{Refusal, Turn, Uuid};
+use paperclip_core::control::{CompanyId, Refusal, Turn, Uuid};
 
 use crate::{Result, Writer, tokens};
 
@@ -33,6 +34,24 @@ impl Writer<'_> {
     pub fn with_idempotency(&mut self, idempotency: Option<Idempotency>) -> &mut Self {
         self.idempotency = idempotency;
         self
+    }
+
+    /// Keeps others from changing a company until the commit, so that what is read now stays true.
+    pub fn lock(&mut self, company: CompanyId) -> Result<()> {
+        self.turn(company).map(drop)
+    }
+
+    /// Gives several commands under one key: in a company, or else to found one.
+    pub fn as_one<Id: Copy + From<Uuid> + Into<Uuid>>(
+        &mut self,
+        company: Option<CompanyId>,
+        commands: impl FnOnce(&mut Self) -> Result<Id>,
+    ) -> Result<Id> {
+        match company {
+            Some(company) => self.lock(company)?,
+            None => self.db.lock_company_list()?,
+        }
+        self.once_applied(commands)
     }
 
     /// Runs and applies `create`, unless this request has made a record before.

@@ -10,7 +10,7 @@ impl Reader<'_> {
         self.db.policies(company)
     }
 
-    fn policy(&mut self, id: PolicyId) -> Result<Policy> {
+    pub fn policy(&mut self, id: PolicyId) -> Result<Policy> {
         self.visible(|db| db.policy(id))
     }
 }

@@ -48,6 +48,7 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     pub fn create_project(&mut self, company: CompanyId, fields: ProjectFields) -> Result<ProjectView> {
+        let fields = self.concealed(fields)?;
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
             Ok(projects::create(turn, &writer.project_facts(company, &fields)?, fields)?)
@@ -56,6 +57,7 @@ impl Writer<'_> {
     }
 
     pub fn update_project(&mut self, id: ProjectId, fields: ProjectFields) -> Result<ProjectView> {
+        let fields = self.concealed(fields)?;
         let (mut turn, project) = self.turn_on(|reader| reader.project_record(id))?;
         projects::update(&mut turn, &project, &self.project_facts(project.company_id, &fields)?, fields)?;
         self.db.apply(&mut turn)?;

@@ -1,3 +1,5 @@
+use paperclip_core::control::agents::adapter::{Adapter, Trial, TrialFields};
+use paperclip_core::control::concealment::Written;
 use paperclip_core::control::secrets::{NewSecret, Rotation, SecretFields};
 use paperclip_core::control::view::SecretView;
 use paperclip_core::control::*;
@@ -18,6 +20,36 @@ impl Reader<'_> {
         authorize(&self.actor, Action::ManageSecrets)?;
         self.vault.check_key(self.db.oldest_secret()?.as_ref())?;
         self.vault.signing_secret(agent, true)
+    }
+
+    /// `company` is None before there is one.
+    pub fn trial(
+        &mut self,
+        company: Option<CompanyId>,
+        kind: AdapterType,
+        input: &TrialFields,
+    ) -> Result<Trial> {
+        company.map(|company| self.visible_company(company)).transpose()?;
+        authorize(&self.actor, Action::TestAdapter)?;
+        let (adapter, now) = (Adapter::parse(kind, &input.adapter_config)?, self.now());
+        let secrets = company.map(|company| self.secrets_of(company, &adapter)).transpose()?;
+        let mut workers = self.db.live_workers(now)?;
+        workers
+            .retain(|worker| company.map_or(worker.company_ids.is_none(), |company| worker.serves(company)));
+        Ok(Trial::new(kind, adapter, input.pool.as_deref(), secrets.unwrap_or_default(), &workers))
+    }
+
+    /// An input without the secrets that an agent has quoted in it.
+    pub(crate) fn concealed<Input: Written>(&mut self, mut input: Input) -> Result<Input> {
+        let values = input.secrets_needed(&self.actor).load(|company| {
+            // A secret that this server cannot open has been given to no run of its own.
+            let open = |stored: Vec<Secret>| {
+                stored.iter().filter_map(|secret| self.vault.open(secret).ok()).collect()
+            };
+            self.db.secrets(company).map(open)
+        })?;
+        input.conceal(&values)?;
+        Ok(input)
     }
 
     fn secret(&mut self, id: SecretId) -> Result<Secret> {

@@ -33,6 +33,12 @@ impl Writer<'_> {
         Ok(WebhookView { secret: (webhook.secret == secret).then_some(secret), webhook })
     }
 
+    pub fn test_webhook(&mut self, id: WebhookId) -> Result<Delivery> {
+        let (mut turn, _) = self.turn_on(|reader| reader.webhook(id))?;
+        let delivery = webhooks::test(&mut turn, id)?;
+        self.db.apply(&mut turn).map(|()| delivery)
+    }
+
     pub fn delete_webhook(&mut self, id: WebhookId) -> Result<()> {
         let (mut turn, _) = self.turn_on(|reader| reader.webhook(id))?;
         webhooks::delete(&mut turn, id)?;

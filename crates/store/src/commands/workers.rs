@@ -10,6 +10,18 @@ use crate::{Notice, Page, Reader, Result, Writer, tokens};
 impl Reader<'_> {
     /// Oldest first.
     pub fn workers(&mut self) -> Result<Vec<WorkerView>> {
+        let workers = self.db.workers(false)?;
+        self.worker_views(workers)
+    }
+
+    /// Those that have lately stopped answering, with no goodbye.
+    pub fn silent_workers(&mut self) -> Result<Vec<WorkerView>> {
+        let (mut workers, since) = (self.db.workers(true)?, self.now().minus(workers::SILENCE_SHOWN));
+        workers.retain(|worker| worker.last_seen_at >= since);
+        self.worker_views(workers)
+    }
+
+    fn worker_views(&mut self, workers: Vec<Worker>) -> Result<Vec<WorkerView>> {
         authorize(&self.actor, Action::ListWorkers)?;
         let now = self.now();
         let live_runs: HashMap<_, _> = self.db.live_run_counts()?.into_iter().collect();
@@ -21,7 +33,7 @@ impl Reader<'_> {
             name: worker.token_id.and_then(|token| names.get(&token).cloned()),
             worker,
         };
-        Ok(self.db.workers()?.into_iter().map(view).collect())
+        Ok(workers.into_iter().map(view).collect())
     }
 
     /// Oldest first.

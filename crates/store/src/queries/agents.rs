@@ -161,6 +161,13 @@ impl Db {
         )
     }
 
+    /// Those that end first.
+    pub(crate) fn next_rate_limits(&mut self) -> Result<Vec<(AgentId, Timestamp)>> {
+        let limited = agents::table.filter(agents::rate_limited_until.is_not_null());
+        let ends = limited.select((agents::id, agents::rate_limited_until.assume_not_null()));
+        self.all(ends.order(agents::rate_limited_until).limit(100))
+    }
+
     pub(crate) fn set_timer(
         &mut self,
         id: AgentId,

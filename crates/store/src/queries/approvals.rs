@@ -4,8 +4,10 @@ use super::agents::REPORTS;
 use super::goals::GOAL_PARENTS;
 use super::prelude::*;
 
+/// A request that held a task back is over once it is sent back.
 fn undecided() -> SqlLiteral<Bool> {
-    sql("approvals.status IN ('pending', 'revision_requested')")
+    sql("approvals.status IN ('pending', 'revision_requested') \
+         AND (approvals.status = 'pending' OR approvals.issue_id IS NULL)")
 }
 
 impl Db {
@@ -65,6 +67,7 @@ impl Db {
             ApprovalScope::StrategyOf(goal) => self.all(open.filter(
                 approvals::goal_id.eq(goal.raw()).and(approvals::kind.eq(ApprovalType::Strategy.raw())),
             )),
+            ApprovalScope::Serving(goal) => self.all(open.filter(approvals::goal_id.eq(goal.raw()))),
             ApprovalScope::Only(id) => self.all(open.filter(approvals::id.eq(id.raw()))),
             ApprovalScope::All => self.all(open.filter(approvals::company_id.eq(company.raw()))),
             ApprovalScope::RunLimits => self.all(

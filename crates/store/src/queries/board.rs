@@ -6,7 +6,7 @@ use diesel::sql_types::{BigInt, Double};
 use paperclip_core::control::view::board::{Cost, Desk};
 
 use super::budgets::reported;
-use super::goals::GOAL_PARENTS;
+use super::goals::{GOAL_PARENTS, SUBGOALS};
 use super::prelude::*;
 use crate::engine::Loaded;
 
@@ -108,11 +108,14 @@ impl Db {
         self.all(under.group_by(issues::status).select((issues::status, count_star())))
     }
 
+    /// With the goals beneath it.
     pub(crate) fn cost_of_goal(&mut self, goal: GoalId) -> Result<Cost> {
         let sum = sql::<Double>("COALESCE(SUM(CAST(microcents AS DOUBLE PRECISION)), 0.0)");
         let cost = (sum, sql::<BigInt>("COUNT(*) - COUNT(microcents)"));
         Ok(self
-            .first(cost_events::table.filter(cost_events::goal_id.eq(goal.raw())).select(cost))?
+            .first(
+                cost_events::table.filter(reached("cost_events.goal_id", goal.raw(), SUBGOALS)).select(cost),
+            )?
             .unwrap_or_default())
     }
 
@@ -141,6 +144,10 @@ impl Db {
         let achieved = goals::company_id.eq(company.raw()).and(goals::status.eq(GoalStatus::Achieved.raw()));
         let latest = goals::table.filter(achieved).order((goals::updated_at.desc(), goals::id));
         self.all(latest.select(goals::id).limit(page.limit).offset(page.offset))
+    }
+
+    pub(crate) fn goal_titles(&mut self, company: CompanyId) -> Result<Vec<(GoalId, String)>> {
+        self.all(goals::table.filter(goals::company_id.eq(company.raw())).select((goals::id, goals::title)))
     }
 
     pub(crate) fn briefs_under(&mut self, goal: GoalId) -> Result<Vec<IssueBrief>> {

@@ -1,6 +1,7 @@
 use super::prelude::*;
 
 pub(super) const GOAL_PARENTS: &str = "SELECT g.parent_id FROM walk JOIN goals g ON g.id = walk.id";
+pub(super) const SUBGOALS: &str = "SELECT g.id FROM walk JOIN goals g ON g.parent_id = walk.id";
 
 impl Db {
     pub(crate) fn goal(&mut self, id: GoalId) -> Result<Option<Goal>> {
@@ -33,6 +34,10 @@ impl Db {
     /// A goal and those above it.
     pub(crate) fn goal_line(&mut self, id: GoalId) -> Result<Vec<Goal>> {
         self.all(goals::table.filter(reached("goals.id", id.raw(), GOAL_PARENTS)).select(Goal::COLUMNS))
+    }
+
+    pub(crate) fn subgoals(&mut self, id: GoalId) -> Result<Vec<Goal>> {
+        self.all(goals::table.filter(goals::parent_id.eq(id.raw())).select(Goal::COLUMNS).order(goals::id))
     }
 
     pub(crate) fn has_active_subgoal(&mut self, id: GoalId) -> Result<bool> {

@@ -186,6 +186,24 @@ impl Db {
         )
     }
 
+    /// The open ones that nobody has taken since.
+    pub(crate) fn issues_left_by(&mut self, agent: AgentId) -> Result<Vec<Issue>> {
+        let left = issues::left_by.eq(agent.raw()).and(issues::assignee_agent_id.is_null());
+        self.all(issues::table.filter(left.and(open())).select(Issue::COLUMNS).order(issues::id))
+    }
+
+    pub(crate) fn open_issues_under(&mut self, goal: GoalId) -> Result<Vec<Issue>> {
+        let under = issues::table.filter(issues::goal_id.eq(goal.raw()).and(open()));
+        self.all(under.select(Issue::COLUMNS).order(issues::id))
+    }
+
+    /// Newest first.
+    pub(crate) fn earlier_results(&mut self, issue: IssueId, page: Page) -> Result<Vec<EarlierResult>> {
+        let own = earlier_results::table.filter(earlier_results::issue_id.eq(issue.raw()));
+        let own = own.select(EarlierResult::COLUMNS).order(earlier_results::id.desc());
+        self.all(own.limit(page.limit).offset(page.offset))
+    }
+
     pub(crate) fn count_open_issues_of(&mut self, agent: AgentId) -> Result<u32> {
         self.count(issues::table.filter(issues::assignee_agent_id.eq(agent.raw()).and(open())).count())
     }

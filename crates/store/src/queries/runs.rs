@@ -11,13 +11,14 @@ impl Db {
     }
 
     /// Newest first.
-    pub(crate) fn runs(
+    pub(crate) fn ended_runs(
         &mut self,
         company: CompanyId,
         agent: Option<AgentId>,
         page: Page,
     ) -> Result<Vec<Run>> {
         let all = runs::table
+            .filter(runs::finished_at.is_not_null())
             .select(Run::COLUMNS)
             .order((runs::started_at.desc(), runs::id.desc()))
             .limit(page.limit)

@@ -54,6 +54,10 @@ impl Db {
         Ok(self.first::<RunId, _>(own.select(wakeups::id))?.is_some())
     }
 
+    pub(crate) fn delete_wakeups_for(&mut self, goal: GoalId) -> Result<()> {
+        self.execute(delete(wakeups::table.filter(wakeups::goal_id.eq(goal.raw()))))
+    }
+
     pub(crate) fn agents_woken_for(&mut self, goal: GoalId) -> Result<Vec<AgentId>> {
         self.all(wakeups::table.filter(wakeups::goal_id.eq(goal.raw())).select(wakeups::agent_id))
     }

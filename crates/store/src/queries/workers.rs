@@ -45,6 +45,7 @@ impl Db {
     pub(crate) fn next_lease_expiries(&mut self) -> Result<Vec<(WorkerId, Timestamp)>> {
         self.all(
             workers::table
+                .filter(workers::is_silent.eq(false))
                 .select((workers::id, workers::lease_expires_at))
                 .order(workers::lease_expires_at)
                 .limit(100),
@@ -55,8 +56,11 @@ impl Db {
         self.first(workers::table.find(id.raw()).select(Worker::COLUMNS))
     }
 
-    pub(crate) fn workers(&mut self) -> Result<Vec<Worker>> {
-        self.all(workers::table.select(Worker::COLUMNS).order(workers::id))
+    /// Those that fell silent and have had their runs taken back, or else all the others.
+    pub(crate) fn workers(&mut self, silent: bool) -> Result<Vec<Worker>> {
+        self.all(
+            workers::table.filter(workers::is_silent.eq(silent)).select(Worker::COLUMNS).order(workers::id),
+        )
     }
 
     pub(crate) fn live_workers(&mut self, now: Timestamp) -> Result<Vec<Worker>> {
@@ -68,6 +72,7 @@ impl Db {
             (
                 workers::last_seen_at.eq(worker.last_seen_at.raw()),
                 workers::lease_expires_at.eq(worker.lease_expires_at.raw()),
+                workers::is_silent.eq(false),
             )
         };
         let described = (
@@ -83,11 +88,21 @@ impl Db {
         self.execute(upsert.do_update().set(renewed()))
     }
 
-    /// Does nothing if the worker has renewed its lease meanwhile.
+    /// Like the next, it does nothing if the worker has renewed its lease meanwhile.
+    pub(crate) fn mark_silent(&mut self, worker: WorkerId, now: Timestamp) -> Result<()> {
+        let lapsed = workers::table.find(worker.raw()).filter(workers::lease_expires_at.le(now.raw()));
+        self.execute(update(lapsed).set(workers::is_silent.eq(true)))
+    }
+
     pub(crate) fn delete_lapsed_worker(&mut self, worker: WorkerId, now: Timestamp) -> Result<()> {
         self.execute(delete(
             workers::table.find(worker.raw()).filter(workers::lease_expires_at.le(now.raw())),
         ))
+    }
+
+    pub(crate) fn delete_workers_silent_since(&mut self, since: Timestamp) -> Result<()> {
+        let forgotten = workers::is_silent.eq(true).and(workers::last_seen_at.lt(since.raw()));
+        self.execute(delete(workers::table.filter(forgotten)))
     }
 
     /// The number of a run's latest tool call that changed anything, and its answer.

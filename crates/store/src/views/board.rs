@@ -1,7 +1,7 @@
 //! What the pages read, and the API has no route for.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use paperclip_core::control::budgets::Budget;
 use paperclip_core::control::view::board::*;
@@ -33,6 +33,28 @@ impl Reader<'_> {
         let own = own.map(|spend| (AgentId(spend.scope_id), spend.microcents)).collect();
         let spent = Cost::of_each(own, self.db.unpriced_agents(company, month)?);
         Ok(seats(staff, &open, &spent))
+    }
+
+    /// The pools that no worker serves, each with its agents.
+    pub fn unserved_pools(&mut self, company: CompanyId) -> Result<BTreeMap<String, Vec<AgentId>>> {
+        self.visible_company(company)?;
+        let now = self.now();
+        Ok(diagnosis::unserved_pools(company, &self.db.agent_states(company)?, &self.db.live_workers(now)?))
+    }
+
+    /// The budget incidents in force.
+    pub fn incidents_in_force(&mut self, company: CompanyId) -> Result<Vec<Incident>> {
+        self.visible_company(company)?;
+        self.db.incidents(company)
+    }
+
+    /// Each cap that an agent's spending counts against, but for the company's.
+    pub fn caps_over(&mut self, agent: &Agent) -> Result<Vec<BudgetView>> {
+        let (company, now) = (self.visible_company(agent.company_id)?, self.now());
+        let staff = self.db.staff(company.id, [Some(agent.id)])?;
+        let scopes = budgets::scopes_charged(company.id, &staff, agent.id).into_iter();
+        let scopes = scopes.filter(|scope| scope.0 != ScopeType::Company);
+        Ok(caps(&scopes.map(|scope| self.db.budget(&company, scope, now)).collect::<Result<Vec<_>>>()?))
     }
 
     /// This month's.
@@ -101,6 +123,11 @@ impl Reader<'_> {
         let active = self.active_goals(company)?.into_iter().map(|goal| goal.id);
         let achieved = self.db.achieved_goals(company, Page::first(limit.try_into().unwrap_or(Page::MAX)))?;
         active.chain(achieved).take(limit).map(|goal| self.goal_report(goal)).collect()
+    }
+
+    pub fn goal_titles(&mut self, company: CompanyId) -> Result<HashMap<GoalId, String>> {
+        self.visible_company(company)?;
+        Ok(self.db.goal_titles(company)?.into_iter().collect())
     }
 
     pub fn goal_report(&mut self, id: GoalId) -> Result<GoalReport> {

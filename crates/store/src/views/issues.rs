@@ -119,6 +119,12 @@ impl Reader<'_> {
         self.db.issue_comments(id, filter, page)
     }
 
+    /// Newest first.
+    pub fn earlier_results(&mut self, issue: &Reference<IssueId>, page: Page) -> Result<Vec<EarlierResult>> {
+        let id = self.issue_record(issue)?.id;
+        self.db.earlier_results(id, page)
+    }
+
     pub fn issue_approvals(&mut self, issue: &Reference<IssueId>, page: Page) -> Result<Vec<Approval>> {
         let id = self.issue_record(issue)?.id;
         let approvals = self.db.approvals_linked_to(id, page)?;

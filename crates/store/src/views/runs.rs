@@ -32,24 +32,30 @@ impl Reader<'_> {
             .collect())
     }
 
-    /// Queued runs, then those that have started, each newest first.
+    /// Live runs, then queued ones, then those that have ended, each newest first.
     pub fn runs(&mut self, company: CompanyId, agent: Option<AgentId>, page: Page) -> Result<Vec<RunView>> {
-        self.visible_company(company)?;
-        let queued = self.db.wakeups(company, agent, page.offset + page.limit)?;
-        let ahead = i64::try_from(queued.len()).unwrap_or(i64::MAX);
-        let rest =
-            Page { limit: page.limit - (ahead - page.offset).max(0), offset: (page.offset - ahead).max(0) };
-        let started = self.db.runs(company, agent, rest)?.into_iter().map(RunView::from);
-        self.shown_runs(page.of(queued).into_iter().map(RunView::from).chain(started).collect())
+        let open = self.open_runs(company, agent, page)?;
+        let ahead = i64::try_from(open.len()).unwrap_or(i64::MAX);
+        let limit = (page.limit - (ahead - page.offset).max(0)).max(0);
+        let ended =
+            self.db.ended_runs(company, agent, Page { limit, offset: (page.offset - ahead).max(0) })?;
+        self.shown_runs(page.of(open).into_iter().chain(ended.into_iter().map(RunView::from)).collect())
     }
 
     /// Runs that have a process, newest first, then queued ones.
     pub fn live_runs(&mut self, company: CompanyId, page: Page) -> Result<Vec<RunView>> {
+        let open = self.open_runs(company, None, page)?;
+        self.shown_runs(page.of(open))
+    }
+
+    /// From the first, and at least as far as the page reaches.
+    fn open_runs(&mut self, company: CompanyId, agent: Option<AgentId>, page: Page) -> Result<Vec<RunView>> {
         self.visible_company(company)?;
         let mut live = self.db.live_runs(company)?;
+        live.retain(|run| agent.is_none_or(|agent| run.agent_id == agent));
         live.sort_by_key(|run| std::cmp::Reverse((run.started_at, run.id)));
-        let queued = self.db.wakeups(company, None, page.offset + page.limit)?.into_iter().map(RunView::from);
-        self.shown_runs(page.of(live.into_iter().map(RunView::from).chain(queued)))
+        let queued = self.db.wakeups(company, agent, page.offset + page.limit)?;
+        Ok(live.into_iter().map(RunView::from).chain(queued.into_iter().map(RunView::from)).collect())
     }
 
     /// Whole lines from `offset`: as many as fit in `limit_bytes`, and at least one.

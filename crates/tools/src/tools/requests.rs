@@ -140,7 +140,7 @@ pub(crate) fn request_hire(
     }));
     let namesake = |request: &Approval| {
         let name = request.payload.get("name").and_then(Value::as_str).unwrap_or_default();
-        request.kind == ApprovalType::Hire && agents::url_key(name) == agents::url_key(&input.name)
+        request.kind == ApprovalType::Hire && agents::name_key(name) == agents::name_key(&input.name)
     };
     if let Some(request) = input.revises.map_or_else(|| sent_back(writer, namesake), |id| Ok(Some(id)))? {
         return submit(writer, company, ApprovalType::Hire, hire, Some(request));
@@ -225,7 +225,12 @@ pub(crate) fn decide_approval(
             "is required, since you were not woken for one. Give an id from `get_approvals`.",
         )
     })?;
-    let decision = Decision { decision_note: input.note, revision: input.revision, amount: input.new_cap };
+    let decision = Decision {
+        decision_note: input.note,
+        revision: input.revision,
+        amount: input.new_cap,
+        expected_status: None,
+    };
     let verdict = match input.decision {
         Choice::Approve => Verdict::Approve,
         Choice::Reject => Verdict::Reject,

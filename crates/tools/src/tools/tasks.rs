@@ -151,6 +151,9 @@ pub(crate) fn finish_task(writer: &mut Writer, _: &NamedCompany, input: FinishTa
         IssueStatus::InReview => {
             format!("{identifier} goes to a review first. You are woken if it is sent back.")
         }
+        _ if status.is_open() => format!(
+            "{identifier} stays open: the board has said more about it while you worked. Stop now, and you are woken with that."
+        ),
         _ => format!("{identifier} is {status}."),
     })
 }

@@ -21,14 +21,16 @@ struct Costs {
     models: Vec<ModelCosts>,
 }
 
-impl Costs {
-    fn amount(&self, budget: &BudgetView, amount: &f64) -> String {
-        match budget.metric {
-            Metric::Cents => Cents::try_from(*amount).unwrap_or_default().money(),
-            Metric::Tokens => (*amount as u64).grouped(),
-        }
+/// Such as "$8.00 of $10.00".
+pub(super) fn usage(budget: &BudgetView) -> String {
+    let (spent, cap) = (budget.observed_amount, budget.amount);
+    match budget.metric {
+        Metric::Cents => format!("{} of {}", Cents::try_from(spent).unwrap_or_default().money(), cap.money()),
+        Metric::Tokens => format!("{} of {}", (spent as u64).grouped(), cap.0.of("token")),
     }
+}
 
+impl Costs {
     fn settings(&self, budget: &BudgetView) -> String {
         match budget.scope_type {
             ScopeType::Company => self.ui.at("/settings#budget"),

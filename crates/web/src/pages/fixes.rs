@@ -16,8 +16,13 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
         goal.map(|goal| ui.button(label, goal.at("/edit")).with("status", status))
     };
     let resume = agent
-        .filter(|_| matches!(status, Some(AgentStatus::Paused | AgentStatus::Error)))
+        .filter(|agent| ui.can_resume(agent))
         .map(|agent| ui.button(format_args!("Resume {}", name(agent)), agent.at("/resume")));
+
+    let has_failed = status == Some(AgentStatus::Error);
+    let is_of_settings =
+        matches!(code, Code::AgentError | Code::MissingCredential | Code::RateLimited | Code::Retrying);
+    let configure = to_agent("Edit its settings", "/settings#adapter").filter(|_| is_of_settings);
 
     let offered = match code {
         _ if let Some(request) = finding.approval_id => [Some(Button::link("Review", request.href())), None],
@@ -47,19 +52,20 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
         Code::NoActiveReports => {
             [agent.and_then(|ceo| to_page("Hire an agent", &format!("/agents/new?reportsTo={ceo}"))), None]
         }
-        Code::Unassigned | Code::WaitingOnParked => [to_task("Assign it", "#assign"), None],
+        Code::Unassigned => [to_task("Assign it", "#assign"), None],
+        Code::WaitingOnParked => [to_task("Open the task", ""), None],
         Code::ImportPaused => [
             Some(ui.button("Resume them all", ui.at("/resume-imported"))),
             to_page("Open the org chart", "/org"),
         ],
         Code::AssigneePaused => [resume, to_task("Reassign", "#assign")],
         Code::EscalationPathPaused => [resume, to_page("Move its reports", "/org")],
-        Code::AgentError => [to_agent("Read its runs", "#runs"), resume],
-        Code::MissingCredential => {
-            [to_page("Add a secret", "/settings/secrets"), resume.or(to_agent("Edit the agent", "/settings"))]
-        }
+        Code::AgentError | Code::RateLimited | Code::Retrying => [to_agent("Read its runs", "#runs"), resume],
+        Code::MissingCredential if has_failed => [resume, None],
+        Code::MissingCredential => [to_page("Add a secret", "/settings/secrets"), None],
         Code::CompanyPaused => [
-            Some(ui.button("Resume the company", ui.at("/status")).with("status", CompanyStatus::Active)),
+            Some(ui.button("Resume the company", ui.at("/status")).with("status", CompanyStatus::Active))
+                .filter(|_| !ui.is_out_of_budget()),
             None,
         ],
         Code::InvalidOrgChain => match status {
@@ -88,5 +94,5 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
         ],
         _ => [to_task("Open the task", ""), to_agent("Open the agent", "")],
     };
-    offered.into_iter().flatten().collect()
+    [configure].into_iter().chain(offered).flatten().collect()
 }

@@ -58,41 +58,42 @@ fn workspace(form: &Typed) -> Option<Workspace> {
 
 /// One transaction, so that a refusal leaves no half of a company behind.
 async fn found(post: Post) -> Response {
-    post.act(|writer, form| {
-        let budget_monthly_cents = form.dollars("budgetMonthlyCents")?;
-        let fields =
-            CompanyFields { name: form.text("name"), budget_monthly_cents, ..CompanyFields::default() };
-        let company = writer.create_company(fields)?.company.id;
-        let goal = GoalFields {
-            title: form.text("title"),
-            level: Some(GoalLevel::Company),
-            ..GoalFields::default()
-        };
-        let goal = writer.create_goal(company, goal)?.id;
-        if let Some(workspace) = workspace(form) {
-            let (name, goal_id, workspace) = (form.text("name"), Some(Some(goal)), Some(Some(workspace)));
-            writer.create_project(
-                company,
-                ProjectFields { name, goal_id, workspace, ..ProjectFields::default() },
-            )?;
-        }
-        let ceo =
-            AgentFields { name: Some("CEO".into()), role: Some("ceo".into()), ..AdapterForm::read(form)? };
-        let ceo = writer.create_agent(company, ceo)?.agent;
-        // The API allows an agent that only calls in, but this form promises a strategy.
-        if ceo.adapter_type == AdapterType::Process && !ceo.adapter_config.contains_key("command") {
-            let problem = "is required. Name the CEO's program, or choose another adapter.";
-            return Err(Refusal::field("adapterConfig.command", problem).into());
-        }
-        Ok(Then::Open(company.href()))
-    })
-    .await
+    if post.typed.has("test") {
+        return post.test(|reader, form| AdapterForm::trial(reader, None, form)).await;
+    }
+    post.act(|writer, form| Ok(Then::Open(writer.as_one(None, |writer| company(writer, form))?.href()))).await
+}
+
+fn company(writer: &mut Writer, form: &Typed) -> Result<CompanyId> {
+    let budget_monthly_cents = form.cap("budgetMonthlyCents", Typed::dollars)?;
+    let fields = CompanyFields { name: form.text("name"), budget_monthly_cents, ..CompanyFields::default() };
+    let company = writer.create_company(fields)?.company.id;
+    let goal =
+        GoalFields { title: form.text("title"), level: Some(GoalLevel::Company), ..GoalFields::default() };
+    let goal = writer.create_goal(company, goal)?.id;
+    if let Some(workspace) = workspace(form) {
+        let (name, goal_id, workspace) = (form.text("name"), Some(Some(goal)), Some(Some(workspace)));
+        writer.create_project(
+            company,
+            ProjectFields { name, goal_id, workspace, ..ProjectFields::default() },
+        )?;
+    }
+    let adapter = AdapterForm::save(writer, company, "CEO", form)?;
+    let ceo = writer
+        .create_agent(company, AgentFields { name: Some("CEO".into()), role: Some("ceo".into()), ..adapter })?
+        .agent;
+    // The API allows an agent that only calls in, but this form promises a strategy.
+    if ceo.adapter_type == AdapterType::Process && !ceo.adapter_config.contains_key("command") {
+        let problem = "is required. Name the CEO's program, or choose another adapter.";
+        return Err(Refusal::field("adapterConfig.command", problem).into());
+    }
+    Ok(company)
 }
 
 async fn start_demo(State(app): State<App>, post: Post) -> Response {
     post.act(move |writer, form| {
         let demo = app.demo.as_ref().ok_or_else(|| Refusal::not_found("demo"))?;
-        Ok(Then::Open((demo.found)(writer, form.get("folder").trim())?.href()))
+        Ok(Then::Open(writer.as_one(None, |writer| (demo.found)(writer, form.get("folder").trim()))?.href()))
     })
     .await
 }

@@ -92,6 +92,23 @@ async fn create(At(company): At<CompanyId>, post: Post) -> Response {
     .await
 }
 
+fn stored(goal: &Goal) -> Typed {
+    Typed::default()
+        .with("title", &goal.title)
+        .maybe("description", goal.description.as_ref())
+        .with("status", goal.status)
+}
+
 async fn edit(At(id): At<GoalId>, post: Post) -> Response {
-    post.change(move |writer, form| writer.update_goal(id, fields(form)?)).await
+    post.act(move |writer, form| {
+        writer.goal(id).and_then(|goal| writer.lock(goal.company_id))?;
+        let goal = writer.goal(id)?;
+        let mut fields = fields(&form.over(&stored(&goal))?)?;
+        fields.status.take_if(|status| *status == goal.status);
+        // That is done on the next page, which says what it stops.
+        let cancelling = fields.status.take_if(|status| *status == GoalStatus::Cancelled);
+        writer.update_goal(id, fields)?;
+        Ok(cancelling.map_or(Then::Stay, |_| Then::Open(id.at("/cancel"))))
+    })
+    .await
 }

@@ -135,6 +135,7 @@ struct Show {
     projects: Vec<Choice>,
     requests: Vec<Approval>,
     runs: RunList,
+    earlier_results: Vec<EarlierResult>,
     /// Oldest first.
     comments: Vec<Comment>,
     pager: Pager,
@@ -147,9 +148,10 @@ impl Show {
 
     /// Whether only the board's word keeps it from its assignee.
     fn waits_for_a_push(&self) -> bool {
-        let held = (self.why.state, self.why.code) == (TaskState::Stalled, Code::AwaitingHuman)
-            && self.why.waiting_on.is_empty();
-        self.view.row.issue.assignee_agent_id.is_some() && (held || self.why.state == TaskState::Parked)
+        let issue = &self.view.row.issue;
+        let is_stalled = (self.why.state, self.why.code) == (TaskState::Stalled, Code::AwaitingHuman);
+        let held = is_stalled && (issue.is_held || self.why.waiting_on.is_empty());
+        issue.assignee_agent_id.is_some() && (held || self.why.state == TaskState::Parked)
     }
 
     /// With its assignee, who may have left since.
@@ -181,6 +183,7 @@ async fn show(visit: Visit, At(issue): At<Reference<IssueId>>) -> Response {
             why: reader.why(&issue)?,
             tree: reader.issue_tree(view.row.issue.id)?,
             runs: RunList::by_reason(runs),
+            earlier_results: reader.earlier_results(&issue, Page::first(ROWS as u32))?,
             ui,
             view,
             requests,
@@ -213,8 +216,29 @@ async fn create(At(company): At<CompanyId>, post: Post) -> Response {
         .await
 }
 
-async fn edit(At(issue): At<Reference<IssueId>>, post: Post) -> Response {
-    post.change(move |writer, form| writer.update_issue(&issue, fields(form)?)).await
+/// What the form that rewords it shows.
+fn stored(issue: &Issue) -> Typed {
+    Typed::default().with("title", &issue.title).maybe("description", issue.description.as_ref())
+}
+
+async fn edit(At(named): At<Reference<IssueId>>, post: Post) -> Response {
+    post.act(move |writer, form| {
+        writer.issue(&named).and_then(|view| writer.lock(view.row.issue.company_id))?;
+        let issue = writer.issue(&named)?.row.issue;
+        let fields = fields(&form.over(&stored(&issue))?)?;
+        let open = IssueFilter {
+            parent: Some(issue.id),
+            statuses: IssueStatus::OPEN.to_vec(),
+            ..IssueFilter::default()
+        };
+        if fields.status == Some(IssueStatus::Cancelled)
+            && !writer.issues(issue.company_id, &open, Page::first(1))?.is_empty()
+        {
+            return Ok(Then::Open(issue.at("/cancel")));
+        }
+        writer.update_issue(&named, fields).map(|_| Then::Stay)
+    })
+    .await
 }
 
 async fn comment(At(issue): At<Reference<IssueId>>, post: Post) -> Response {

@@ -3,8 +3,10 @@
 mod activity;
 mod agents;
 mod approvals;
+mod cancelling;
 mod costs;
 mod fixes;
+mod forecast;
 mod founding;
 mod goals;
 mod home;
@@ -25,6 +27,7 @@ pub(crate) fn routes() -> Router<App> {
         activity::routes,
         agents::routes,
         approvals::routes,
+        cancelling::routes,
         costs::routes,
         founding::routes,
         goals::routes,
@@ -49,7 +52,7 @@ mod prelude {
     pub(super) use paperclip_core::control::view::board::*;
     pub(super) use paperclip_core::control::view::*;
     pub(super) use paperclip_core::control::*;
-    pub(super) use paperclip_store::{Page, Reader, Result};
+    pub(super) use paperclip_store::{Page, Reader, Result, Writer};
 
     pub(super) use super::approvals::Request;
     pub(super) use crate::App;

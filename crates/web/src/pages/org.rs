@@ -1,5 +1,7 @@
 //! The org chart. The server lays it out as nested lists, and the script only pans, zooms and folds.
 
+use std::collections::HashSet;
+
 use super::prelude::*;
 
 /// Levels are unfolded from the top until this many agents show.
@@ -48,6 +50,8 @@ struct Org {
     unfolded: usize,
     narrow: bool,
     top: Option<AgentId>,
+    /// The agents whose pool has no worker.
+    unserved: HashSet<AgentId>,
 }
 
 impl Org {
@@ -98,6 +102,7 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
         Ok(Org {
             unfolded: (1..=MAX_DEPTH).take_while(fits).last().unwrap_or(1),
             narrow: nodes.iter().filter(|node| node.reports == 0).count() <= NARROW,
+            unserved: reader.unserved_pools(company)?.into_values().flatten().collect(),
             ui,
             nodes,
             size,

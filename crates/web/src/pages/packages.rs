@@ -6,12 +6,20 @@ use axum::extract::multipart::{MultipartError, MultipartRejection};
 use axum::extract::{DefaultBodyLimit, Multipart};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect};
+use paperclip_core::control::agents::adapter::TrialReport;
 use paperclip_package::{Export, Files, ImportPreview, ImportRequest, Include, MAX_BYTES};
 use paperclip_store::{Error, aside};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
+use super::agents::AdapterForm;
 use super::prelude::*;
 use crate::failure::Failure;
+
+/// The secret in which the form's key is kept.
+const KEY: &str = "AGENTS_KEY";
+
+/// Far more than the form has besides its files.
+const MAX_FIELDS: usize = 100;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -24,33 +32,41 @@ pub(super) fn routes() -> Router<App> {
 #[template(path = "import.html")]
 struct ImportPage {
     ui: Forms,
+    adapter: AdapterForm,
     preview: Option<ImportPreview>,
+    trial: Option<TrialReport>,
+}
+
+impl ImportPage {
+    fn load(reader: &mut Reader, visit: &Visit) -> Result<Self> {
+        Ok(Self { ui: visit.forms(), adapter: AdapterForm::load(reader, None)?, preview: None, trial: None })
+    }
 }
 
 async fn show(visit: Visit) -> Response {
-    visit.show(|_, visit| Ok(ImportPage { ui: visit.forms(), preview: None })).await
+    visit.show(ImportPage::load).await
 }
 
-/// The request that the form stands for, and whether its Import button was pressed.
-async fn receive(mut form: Multipart) -> Result<(ImportRequest, bool), Failure> {
+async fn receive(mut form: Multipart) -> Result<(Files, Typed), Failure> {
     let broken = |error: MultipartError| match error.status() {
         StatusCode::PAYLOAD_TOO_LARGE => {
             Failure::new(error.status(), "The folder holds more than 64 MiB. Remove what does not belong.")
         }
         status => Failure::new(status, "The folder did not arrive whole. Send it again."),
     };
-    let (mut files, mut adapter_type, mut confirmed) = (Files::new(), None, false);
+    let (mut files, mut typed) = (Files::new(), Typed::default());
     while let Some(field) = form.next_field().await.map_err(broken)? {
         // A browser starts each path with the name of the folder.
         if let Some(path) = field.file_name().and_then(|path| Some(path.split_once('/')?.1.to_owned())) {
             files.insert(path, Vec::from(field.bytes().await.map_err(broken)?).into());
-        } else if field.name() == Some("adapterType") {
-            adapter_type = field.text().await.map_err(broken)?.parse().ok();
-        } else {
-            confirmed |= field.name() == Some("confirm");
+        } else if let Some(name) =
+            field.name().map(str::to_owned).filter(|_| typed.pairs().count() < MAX_FIELDS)
+        {
+            typed = typed.with(&name, field.text().await.map_err(broken)?);
         }
     }
-    Ok((ImportRequest { adapter_type, ..ImportRequest::of(files) }, confirmed))
+    typed.check()?;
+    Ok((files, typed))
 }
 
 async fn upload(visit: Visit, form: Result<Multipart, MultipartRejection>) -> Response {
@@ -59,14 +75,41 @@ async fn upload(visit: Visit, form: Result<Multipart, MultipartRejection>) -> Re
         visit.read(|_| Ok(())).await?;
         let form =
             form.map_err(|error| Failure::new(error.status(), "The form holds no folder. Choose one."))?;
-        let (request, confirmed) = receive(form).await?;
-        let import = aside(|| Ok(request.read()?)).await?;
-        if confirmed {
-            let imported = visit.write(|writer| writer.import(import)).await?;
-            return Ok(Redirect::to(&CompanyId(imported.company.id).href()).into_response());
+        let (files, typed) = receive(form).await?;
+        let is_chosen = typed.is_on("adapterType");
+        if typed.has("test") {
+            let unchosen =
+                || Refusal::field("adapterType", "names nothing to test. Choose what its agents run on.");
+            is_chosen.then_some(()).ok_or_else(unchosen)?;
+            let trial = Some(visit.test(move |reader| AdapterForm::trial(reader, None, &typed)).await?);
+            return Ok(visit
+                .clone()
+                .show(|reader, visit| Ok(ImportPage { trial, ..ImportPage::load(reader, visit)? }))
+                .await);
         }
-        let page = |writer: &mut paperclip_store::Writer, visit: &Visit| {
-            Ok(ImportPage { ui: visit.forms(), preview: Some(writer.preview_import(import)?) })
+        let (adapter_type, adapter_config) =
+            is_chosen.then(|| AdapterForm::read(&typed, Some(KEY))).transpose()?.unzip();
+        let once = visit.idempotency(&typed.clone().with("files", files.len()));
+        let import = aside(move || {
+            Ok(ImportRequest { adapter_type, adapter_config, ..ImportRequest::of(files) }.read()?)
+        })
+        .await?;
+        if typed.has("confirm") {
+            let commands = move |writer: &mut Writer| {
+                let company = CompanyId(writer.import(import)?.company.id);
+                is_chosen
+                    .then(|| AdapterForm::keep_key(writer, company, KEY.to_owned(), &typed))
+                    .transpose()?;
+                Ok(company)
+            };
+            let company = visit.write(|writer| writer.with_idempotency(once).as_one(None, commands)).await?;
+            return Ok(Redirect::to(&company.href()).into_response());
+        }
+        let page = |writer: &mut Writer, visit: &Visit| {
+            Ok(ImportPage {
+                preview: Some(writer.preview_import(import)?),
+                ..ImportPage::load(writer, visit)?
+            })
         };
         Ok(visit.clone().rehearse(page).await)
     };

@@ -1,5 +1,7 @@
 //! The processes that run agents, and the tokens that let them in.
 
+use std::collections::BTreeMap;
+
 use paperclip_core::control::workers::{NewWorkerToken, command_line};
 
 use super::prelude::*;
@@ -18,6 +20,8 @@ struct Workers {
     company: CompanyId,
     public_url: String,
     workers: Vec<WorkerView>,
+    /// Each pool that has agents and no worker.
+    unserved: BTreeMap<String, Vec<AgentId>>,
     tokens: Vec<WorkerTokenView>,
     pager: Pager,
 }
@@ -49,10 +53,19 @@ impl Workers {
 async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
     let page = move |reader: &mut Reader, visit: &Visit| {
         let ui = visit.ui(reader, company, Section::Workers)?;
-        let mut workers = reader.workers()?;
+        let (mut workers, unserved) =
+            ([reader.workers()?, reader.silent_workers()?].concat(), reader.unserved_pools(company)?);
         workers.retain(|view| !view.worker.pools.is_empty());
         let (tokens, pager) = Pager::load(&visit.query, |page| reader.worker_tokens(page))?;
-        Ok(Workers { ui, company, public_url: visit.app.public_url.clone(), workers, tokens, pager })
+        Ok(Workers {
+            ui,
+            company,
+            public_url: visit.app.public_url.clone(),
+            workers,
+            unserved,
+            tokens,
+            pager,
+        })
     };
     visit.show(page).await
 }

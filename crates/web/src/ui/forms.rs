@@ -6,9 +6,11 @@ use std::fmt::Display;
 use askama::Template;
 use askama::filters::HtmlSafe;
 use axum::http::Uri;
-use paperclip_core::control::Amount;
+use paperclip_core::control::Uuid;
+use paperclip_core::control::agents::adapter::TrialReport;
 
 use super::{Html, Text, icon};
+use crate::edits::{digest, was};
 use crate::typed::Typed;
 
 /// A form that was sent, on its way back to its page.
@@ -24,12 +26,15 @@ pub(crate) struct Draft {
 pub(crate) enum Reply {
     Refused { field: Option<String>, message: String },
     Secret(String),
+    Tested(TrialReport),
 }
 
 /// The forms of one page.
 pub(crate) struct Forms {
     pub(crate) here: String,
     draft: Option<Draft>,
+    /// Tells this copy of the page from every other.
+    once: Uuid,
     /// Whether the draft's refusal has found its place.
     shown: Cell<bool>,
 }
@@ -42,7 +47,7 @@ pub(crate) struct Stray<'a> {
 
 impl Forms {
     pub(crate) fn new(here: String, draft: Option<Draft>) -> Self {
-        Self { here, draft, shown: Cell::new(false) }
+        Self { here, draft, once: Uuid::now_v7(), shown: Cell::new(false) }
     }
 
     /// Whether this page's path ends so.
@@ -54,7 +59,7 @@ impl Forms {
     pub(crate) fn form(&self, id: impl Display, action: impl Display) -> Form<'_> {
         let id = id.to_string();
         let draft = self.draft.as_ref().filter(|draft| draft.form == id);
-        Form { forms: self, action: action.to_string(), id, draft }
+        Form { forms: self, action: action.to_string(), id, draft, stored: Typed::default() }
     }
 
     /// Fields for a form that only changes the address.
@@ -84,7 +89,7 @@ impl Forms {
 /// It is written as the attributes of its `<form>`.
 #[derive(Template)]
 #[template(
-    source = r#"id="{{ id }}" method="post" action="{{ action }}?form={{ id|urlencode_strict }}&amp;page={{ forms.here|urlencode_strict }}"{% if self.is_refused() %} data-keep{% endif %}"#,
+    source = r#"id="{{ id }}" method="post" action="{{ action }}?form={{ id|urlencode_strict }}&amp;page={{ forms.here|urlencode_strict }}&amp;once={{ forms.once }}"{% if self.sent().is_some() %} data-keep{% endif %}"#,
     ext = "html"
 )]
 pub(crate) struct Form<'a> {
@@ -92,6 +97,20 @@ pub(crate) struct Form<'a> {
     id: String,
     action: String,
     draft: Option<&'a Draft>,
+    /// The record that it edits, by field.
+    stored: Typed,
+}
+
+/// The digest of what a field showed when its editing began.
+#[derive(Template)]
+#[template(
+    source = r#"<input type="hidden" name="{{ name }}" value="{{ digest }}"{% if is_renewed %} data-renewed{% endif %}>"#,
+    ext = "html"
+)]
+struct Was {
+    name: String,
+    digest: String,
+    is_renewed: bool,
 }
 
 impl HtmlSafe for Form<'_> {}
@@ -106,6 +125,14 @@ struct FormError {
 }
 
 impl Form<'_> {
+    pub(crate) fn of(self, stored: Typed) -> Self {
+        Self { stored, ..self }
+    }
+
+    pub(crate) fn trial(&self) -> Option<&TrialReport> {
+        if let Reply::Tested(report) = &self.draft?.reply { Some(report) } else { None }
+    }
+
     pub(crate) fn is_refused(&self) -> bool {
         self.draft.is_some_and(|draft| matches!(draft.reply, Reply::Refused { .. }))
     }
@@ -121,9 +148,30 @@ impl Form<'_> {
         message.map(|message| Html::of(&FormError { message: message.sentence() })).unwrap_or_default()
     }
 
-    /// What was sent for a field, or else `stored`.
-    pub(crate) fn value(&self, name: &str, stored: impl Display) -> String {
-        self.sent().map_or_else(|| stored.to_string(), |typed| typed.get(name).to_owned())
+    /// What was typed into a field, or else what is stored.
+    pub(crate) fn value(&self, name: &str) -> &str {
+        self.typed(name).unwrap_or(self.stored.get(name))
+    }
+
+    fn typed(&self, name: &str) -> Option<&str> {
+        self.sent().filter(|sent| !sent.is_untouched(name)).map(|sent| sent.get(name))
+    }
+
+    /// Whether the refusal is that somebody else has changed this field too.
+    fn is_contested(&self, name: &str) -> bool {
+        let is_at_fault = |draft: &Draft| matches!(&draft.reply, Reply::Refused { field: Some(field), .. } if field == name);
+        self.draft.is_some_and(|draft| is_at_fault(draft) && draft.typed.clashes(name, self.stored.get(name)))
+    }
+
+    /// It stays as it was sent, until the other person's value has been shown.
+    pub(crate) fn was(&self, field: &str) -> Html {
+        let (name, is_renewed) = (was(field), self.is_contested(field));
+        let sent = self
+            .sent()
+            .filter(|sent| !sent.is_untouched(field) && !is_renewed)
+            .and_then(|sent| sent.text(&name));
+        let digest = sent.unwrap_or_else(|| digest(self.stored.get(field)));
+        if self.stored.has(field) { Html::of(&Was { name, digest, is_renewed }) } else { Html::default() }
     }
 
     /// Whether one of several boxes with the same name was ticked.
@@ -132,7 +180,7 @@ impl Form<'_> {
     }
 
     fn sent(&self) -> Option<&Typed> {
-        self.draft.filter(|_| self.is_refused()).map(|draft| &draft.typed)
+        self.draft.filter(|_| self.secret().is_none()).map(|draft| &draft.typed)
     }
 
     fn field(&self, control: Control, name: &str, label: &str) -> Field {
@@ -146,7 +194,10 @@ impl Form<'_> {
             id: format!("{}-{name}", self.id),
             name: name.to_owned(),
             label: label.to_owned(),
-            sent: self.sent().map(|typed| typed.get(name).to_owned()),
+            stored: self.stored.get(name).to_owned(),
+            sent: self.typed(name).map(str::to_owned),
+            was: self.was(name),
+            is_contested: self.is_contested(name),
             control,
             error,
             ..Field::default()
@@ -175,11 +226,6 @@ impl Form<'_> {
         Field { sent: None, ..self.field(Control::Area, name, label).class("mono") }
     }
 
-    /// A cap in tokens, which is blank for none.
-    pub(crate) fn tokens(&self, name: &str, label: &str, cap: &Amount) -> Field {
-        self.number(name, label).maybe(&(cap.0 > 0).then_some(cap.0)).placeholder("No cap")
-    }
-
     pub(crate) fn area(&self, name: &str, label: &str) -> Field {
         self.field(Control::Area, name, label)
     }
@@ -188,8 +234,8 @@ impl Form<'_> {
         Field { choices, ..self.field(Control::Select, name, label) }
     }
 
-    pub(crate) fn switch(&self, name: &str, label: &str, on: &bool) -> Field {
-        self.field(Control::Switch, name, label).value(if *on { "on" } else { "" })
+    pub(crate) fn switch(&self, name: &str, label: &str) -> Field {
+        self.field(Control::Switch, name, label)
     }
 }
 
@@ -230,6 +276,8 @@ pub(crate) struct Field {
     label: String,
     stored: String,
     sent: Option<String>,
+    was: Html,
+    is_contested: bool,
     choices: Vec<Choice>,
     hint: String,
     placeholder: String,
@@ -263,6 +311,15 @@ impl Field {
 
     fn shown(&self) -> &str {
         self.sent.as_deref().unwrap_or(&self.stored)
+    }
+
+    fn label_of(&self, value: &str) -> Option<&str> {
+        self.choices.iter().find(|choice| choice.value == value).map(|choice| choice.label.as_str())
+    }
+
+    /// Whether it holds what is no longer on offer. A browser would quietly choose something else.
+    fn is_stale(&self) -> bool {
+        !self.shown().is_empty() && self.label_of(self.shown()).is_none()
     }
 }
 

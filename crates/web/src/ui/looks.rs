@@ -1,6 +1,7 @@
 //! The word, the shape and the colour of each state. No two states of a kind differ by colour alone.
 
 use askama::Template;
+use paperclip_core::control::agents::adapter::{Provider, TrialLevel};
 use paperclip_core::control::diagnosis::{Severity, TaskState};
 use paperclip_core::control::*;
 use paperclip_core::escalation::Passed;
@@ -170,6 +171,15 @@ looks! {
         Ceo => "the CEO",
         Human => "a human",
     }
+    TrialLevel {
+        Info => "Works" "check" good,
+        Warn => "Warning" "alert" warn,
+        Error => "Fails" "blocked" bad,
+    }
+    Provider {
+        OpenAi => "OpenAI, or a server like it",
+        OpenAiResponses => "OpenAI's Responses",
+    }
     WebhookFormat {
         Json => "JSON",
     }
@@ -188,7 +198,7 @@ looks! {
         Company => "the company to be resumed, funded or less busy",
         Agent => "its agent to be able to run, or to have a free slot",
         Timer => "its agent's timer",
-        Issue => "its task to be free or unblocked",
+        Issue => "its task to be free, unblocked or started again",
         RunLimit => "the board to allow more unattended runs",
     }
     WakeReason {
@@ -203,6 +213,7 @@ looks! {
         IssueContinuation => "Continuing",
         IssueStalled => "Delegated work stalled",
         IssueSentBack => "Sent back",
+        IssueChanged => "Its task was reworded",
         RunRetry => "Retry",
         ApprovalRequested => "Asked to review",
         ApprovalApproved => "Request approved",

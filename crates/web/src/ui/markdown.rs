@@ -6,7 +6,7 @@ use ammonia::Builder;
 use askama::Template;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd, html};
 
-use super::Html;
+use super::{Html, Text};
 
 /// A longer or deeper text is shown as it was written, since the sanitiser's time grows with both.
 const MAX_BYTES: usize = 128 * 1024;
@@ -68,6 +68,7 @@ fn is_shallow(events: &[Event]) -> bool {
 }
 
 pub(super) fn render(text: &str) -> Html {
+    let text = &text.printed();
     let events =
         (text.len() <= MAX_BYTES).then(|| Parser::new_ext(text, OPTIONS).map(tame).collect::<Vec<_>>());
     let Some(events) = events.filter(|events| is_shallow(events)) else {

@@ -8,8 +8,10 @@ mod markdown;
 mod outline;
 mod pager;
 pub(crate) mod patch;
+mod sentence;
 mod text;
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::Deref;
 
@@ -75,6 +77,9 @@ pub(crate) struct Ui {
     pub(crate) position: i64,
     pub(crate) now: Timestamp,
     agents: HashMap<AgentId, AgentBrief>,
+    org: OnceCell<Staff>,
+    goals: HashMap<GoalId, String>,
+    incidents: Vec<Incident>,
 }
 
 impl Deref for Ui {
@@ -94,9 +99,10 @@ struct Who<'a> {
 }
 
 #[derive(Template)]
-#[template(source = r#"<time datetime="{{ exact }}" title="{{ exact }}">{{ words }}</time>"#, ext = "html")]
+#[template(source = r#"<time datetime="{{ exact }}" title="{{ in_full }}">{{ words }}</time>"#, ext = "html")]
 struct Moment {
     exact: String,
+    in_full: String,
     words: String,
 }
 
@@ -128,6 +134,9 @@ impl Ui {
             user: reader.actor().user().unwrap_or_default(),
             waiting: reader.count_approvals_on(company, Desk::Board)?,
             agents: reader.directory(company)?.into_iter().map(|agent| (agent.id, agent)).collect(),
+            org: OnceCell::new(),
+            goals: reader.goal_titles(company)?,
+            incidents: reader.incidents_in_force(company)?,
             tabs: TABS,
             section,
             forms,
@@ -146,6 +155,23 @@ impl Ui {
 
     pub(crate) fn name(&self, id: &AgentId) -> &str {
         self.member(id).map_or("A deleted agent", |agent| &agent.name)
+    }
+
+    /// Whether it is stopped, and resuming it would not be refused.
+    pub(crate) fn can_resume(&self, id: &AgentId) -> bool {
+        let org = || self.org.get_or_init(|| Staff::new(self.company.id, self.agents.values().cloned()));
+        self.member(id).is_some_and(|agent| matches!(agent.status, AgentStatus::Paused | AgentStatus::Error))
+            && agents::check_resumable(*id, org(), &self.incidents).is_ok()
+    }
+
+    pub(crate) fn is_out_of_budget(&self) -> bool {
+        companies::budget_stop(&self.incidents).is_some()
+    }
+
+    /// The title of the goal that a strategy is for.
+    pub(crate) fn goal_of(&self, request: &Approval) -> Option<String> {
+        let goal = request.goal_id.filter(|_| request.kind == ApprovalType::Strategy)?;
+        Some(self.goals.get(&goal)?.excerpt(80))
     }
 
     /// Its name, as a link.
@@ -180,7 +206,7 @@ impl Ui {
                 .too_low("just now")
                 .convert(self.now.since(*moment)),
         };
-        Html::of(&Moment { exact: String::from(*moment), words })
+        Html::of(&Moment { exact: String::from(*moment), in_full: sentence::in_utc(moment), words })
     }
 
     /// How long something took, or has taken so far.

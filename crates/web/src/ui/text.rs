@@ -9,7 +9,7 @@ use paperclip_core::control::view::CostTotals;
 use paperclip_core::control::view::board::Cost;
 use paperclip_core::control::{Amount, Cents};
 
-use super::markdown;
+use super::{markdown, sentence};
 
 /// Markup that a template or the sanitiser made. Nothing else reaches a page unescaped.
 #[derive(Debug, Clone, Default)]
@@ -39,21 +39,15 @@ impl Html {
     }
 }
 
-#[derive(Template)]
-#[template(
-    source = "{% for piece in text.split('`') %}{% if loop.index % 2 == 0 && !loop.last %}<code>{{ piece }}</code>\
-        {% else %}{% if loop.index % 2 == 0 %}`{% endif %}{{ piece }}{% endif %}{% endfor %}",
-    ext = "html"
-)]
-struct Sentence<'a> {
-    text: &'a str,
-}
-
 pub(crate) trait Text {
     /// Sanitised.
     fn markdown(&self) -> Html;
-    /// One of the core's messages, in which backticks mark code and nothing else is markup.
+    /// One of the core's messages, with the pages' labels for the API's names.
     fn sentence(&self) -> Html;
+    /// The same where the names are meant as they are, such as those in a file.
+    fn literal(&self) -> Html;
+    /// What a program printed, without its colours.
+    fn printed(&self) -> String;
     /// Its start, on one line.
     fn excerpt(&self, characters: usize) -> String;
     /// The same of some Markdown, without its marks.
@@ -70,13 +64,21 @@ impl Text for str {
     }
 
     fn sentence(&self) -> Html {
-        Html::of(&Sentence { text: self })
+        sentence::render(self, true)
+    }
+
+    fn literal(&self) -> Html {
+        sentence::render(self, false)
+    }
+
+    fn printed(&self) -> String {
+        sentence::uncoloured(self)
     }
 
     fn excerpt(&self, characters: usize) -> String {
         let end = self.char_indices().nth(characters).map(|(end, _)| end);
-        let words: Vec<_> = self[..end.unwrap_or(self.len())].split_whitespace().collect();
-        words.join(" ") + end.map_or("", |_| "…")
+        let start = self[..end.unwrap_or(self.len())].printed();
+        start.split_whitespace().collect::<Vec<_>>().join(" ") + end.map_or("", |_| "…")
     }
 
     fn plain(&self, characters: usize) -> String {

@@ -69,6 +69,14 @@ export async function open(options = {}) {
     page,
     errors,
     api: client(url, TOKEN),
+    /** The page of another member of the board, in a browser of their own. */
+    async colleague(name) {
+      const { token } = await client(url, TOKEN).post("/board-tokens", { name });
+      const theirs = await (await browser.newContext({ baseURL: url, viewport: WIDE })).newPage();
+      theirs.setDefaultTimeout(PATIENCE_MS);
+      await theirs.goto(`/login?token=${token}`);
+      return theirs;
+    },
     stopServer: () => server.stop(),
     startServer: async () => (server = await startServer(folder, new URL(url).host)),
     async close() {

@@ -66,7 +66,7 @@ scenario("deciding what somebody else has decided says so, and shows the note", 
   await api.post(`${request}/approve`);
   await sees(page.locator("#answer"), "Approved");
   await button(page, "Reject").click();
-  await sees(page.locator("#stray"), "This request is already approved");
+  await sees(page.locator("#stray"), "This request was approved by");
   await sees(page.locator("#stray"), "Too dear.");
   await audit(page);
   await link(page, "Dismiss").click();

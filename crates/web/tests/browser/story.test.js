@@ -173,3 +173,26 @@ scenario("one click starts the demo, which runs to its end", async ({ page, fold
   await approve(page, "Proposed strategy");
   await sees(page.locator("#goals li", { hasText: "Audit it again" }), "Achieved");
 });
+
+scenario("the demo goes on after a rejected strategy, a lowered budget and a rejected hire", async ({ page, folder, api }) => {
+  const answer = async (title, verdict, note) => {
+    await link(page, title).click();
+    await field(page, "Note").fill(note);
+    await button(page.locator("#decision"), verdict).click();
+    await sees(page, note);
+    await page.locator("#decision form[aria-busy]").waitFor({ state: "detached" });
+    await go(page, "Home");
+  };
+  mkdirSync(join(folder, "tree"));
+  await field(page, "Folder to audit").fill(join(folder, "tree"));
+  await button(page, "Start the demo").click();
+  await answer("Proposed strategy", "Reject", "Think again.");
+  await approve(page, "Proposed strategy");
+  await answer("Hire Audit Lead", "Request Revision", "Make it $5.");
+  await sees(request(page, "Hire Audit Lead"), "$5.00");
+  await approve(page, "Hire Audit Lead");
+  await answer("Hire Analyst 1", "Reject", "Do it yourself.");
+  await sees(page.locator("#goals"), "Achieved");
+  const [company] = await api.get("/companies");
+  assert.equal((await api.get(`/companies/${company.id}/approvals?status=rejected`)).length, 2);
+});

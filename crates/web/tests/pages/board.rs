@@ -74,7 +74,14 @@ impl Board {
     pub fn start(database: TestDatabase, public_url: Option<&str>) -> Self {
         let server = TestServer::with_pages(database, |store, url| {
             let public_url = public_url.unwrap_or(url).to_owned();
-            Site { store, public_url, demo: None, shutdown: Default::default() }.into_router()
+            Site {
+                store,
+                public_url,
+                demo: None,
+                tester: paperclip_protocol::test_by_the_records,
+                shutdown: Default::default(),
+            }
+            .into_router()
         });
         let mut board = Self { server, cookie: String::new() };
         board.sign_in(BOARD_TOKEN);

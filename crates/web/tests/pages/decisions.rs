@@ -30,10 +30,13 @@ fn a_decision_that_comes_second_says_so(co: Board) {
     let (_, request) = proposed(&co);
     let action = co.action(&page_of("approvals", &request), "decide-pending");
     co.board.act("approvals", &request, "approve", json!({"decisionNote": "First"})).ok();
-    for (verdict, said) in [("approve", "answered meanwhile (approved)"), ("reject", "already approved")] {
+    for verdict in ["approve", "reject"] {
         let late = co.post(&action, &[("verdict", verdict), ("revision", "1"), ("decisionNote", "Second")]);
         let stray = late.between(r#"id="stray""#, "</main>");
-        assert!(late.status >= 400 && stray.contains(said) && stray.contains("Second"), "{stray}");
+        assert!(
+            late.status >= 400 && stray.contains("was approved by") && stray.contains("Second"),
+            "{stray}"
+        );
     }
     assert_eq!(co.board.reload("approvals", &request)["decisionNote"], "First");
 }

@@ -150,7 +150,7 @@ fn a_secret_is_never_sent_back_and_a_signing_secret_only_once(co: Board) {
     // The address is this server's own, and no event of this type happens here.
     let (page, url) = (co.at("settings/webhooks"), format!("{}/hook", co.url));
     co.submit(&page, "webhook", &[("url", &url), ("events", "goal.achieved")]).has("whsec_");
-    co.open(&page).has("goal.achieved").lacks("whsec_");
+    co.open(&page).has("<span>A goal is achieved</span>").lacks("whsec_");
 
     let agent = page_of(
         "agents",
@@ -196,9 +196,10 @@ fn a_policy_is_added_in_a_form_changed_either_way_and_deleted(co: Board) {
     co.open(&page).has("the CEO must approve <code>result_review</code>");
     let policy = stored("id");
     co.submit(&page, &format!("policy-{policy}"), &[("condition", "cost_cents > 5")]).accepted();
-    co.submit(&page, &format!("policy-json-{policy}"), &[("json", r#"{"required_approver": "human"}"#)])
-        .accepted();
-    assert_eq!([stored("condition"), stored("requiredApprover")], ["cost_cents > 5", "human"]);
+    assert_eq!(stored("condition"), "cost_cents > 5");
+    let whole = r#"{"trigger": "issue_resolved", "required_approver": "human"}"#;
+    co.submit(&page, &format!("policy-json-{policy}"), &[("json", whole)]).accepted();
+    assert_eq!([stored("condition"), stored("requiredApprover")], ["", "human"]);
     co.post(&format!("/policies/{policy}/delete"), &[]).accepted();
     co.open(&page).has("No policies yet");
 }

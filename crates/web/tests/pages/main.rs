@@ -4,8 +4,10 @@
 mod access;
 mod board;
 mod decisions;
+mod edits;
 mod forms;
 mod text;
+mod truth;
 mod views;
 mod work;
 mod workers;

@@ -4,6 +4,7 @@ mod settings;
 mod view;
 
 use anyhow::Result;
+use paperclip_core::control::agents::adapter::{TrialCheck, TrialLevel, TrialReport, TrialStatus};
 use paperclip_core::control::diagnosis::Preview;
 use paperclip_core::control::view::{AgentView, Hire, KeyView};
 use paperclip_core::control::*;
@@ -14,7 +15,6 @@ use self::settings::Settings;
 pub(super) use self::view::{NONE, standing, troubles};
 use crate::input::given;
 use crate::session::Session;
-use crate::terminal;
 use crate::wording::*;
 
 #[derive(clap::Subcommand)]
@@ -50,6 +50,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         settings: Settings,
     },
+    /// Try its adapter's settings, without a run
+    Test(Which),
     /// Stop its runs, and hold its work
     Pause(Which),
     /// Start an agent that is paused or in error
@@ -132,6 +134,7 @@ impl Command {
                     format!("Changed {}.", agent.name)
                 })
             }
+            Self::Test(which) => test(session, &session.agent(&which.agent)?),
             Self::Pause(which) => session.done(&session.post(&path(&which, "/pause")?, json!({}))?, now),
             Self::Resume(which) => session.done(&session.post(&path(&which, "/resume")?, json!({}))?, now),
             Self::Sandbox => {
@@ -168,6 +171,21 @@ impl Command {
     }
 }
 
+fn test(session: &Session, agent: &Agent) -> Result<()> {
+    let route = format!("/companies/{}/adapters/{}/test-environment", agent.company_id, agent.adapter_type);
+    let report = session
+        .post::<TrialReport>(&route, json!({"adapterConfig": agent.adapter_config, "pool": agent.pool}))?;
+    session.show(&report, |report| {
+        let said = |check: &TrialCheck| match check.level {
+            TrialLevel::Info => success(&check.message),
+            TrialLevel::Warn | TrialLevel::Error => warning(&check.message),
+        };
+        Ok(report.checks.iter().map(said).collect::<Vec<_>>().join("\n"))
+    })?;
+    anyhow::ensure!(report.status != TrialStatus::Fail, "{} cannot run as it is set up.", line(&agent.name));
+    Ok(())
+}
+
 fn confirm_termination(session: &Session, agent: &Agent, successor: Option<AgentId>) -> Result<()> {
     if session.options.yes {
         return Ok(());
@@ -177,9 +195,7 @@ fn confirm_termination(session: &Session, agent: &Agent, successor: Option<Agent
         &format!("/companies/{}/org/preview", agent.company_id),
         json!({"changes": [change]}),
     )?;
-    if !preview.findings.is_empty() {
-        terminal::remark(&format!("Afterwards:\n{}", findings(&preview.findings)));
-    }
+    super::preview::tell(session, agent.company_id, &preview)?;
     let (tasks, reviews) = (preview.reassigned_issue_ids.len(), preview.rerouted_approval_ids.len());
     let moved = format!("{} and {}", count(tasks, "task"), count(reviews, "review"));
     session.confirm(&format!("Terminate {} for good, and hand on {moved}?", line(&agent.name)))

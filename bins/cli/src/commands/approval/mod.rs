@@ -92,7 +92,10 @@ impl Command {
                 let company = session.company()?.id;
                 let filter = if all { String::new() } else { format!("?status={status}") };
                 let requests = session.all::<Approval>(&format!("/companies/{company}/approvals{filter}"))?;
-                session.show(&requests, |requests| Ok(view::list(requests, &session.roster(company)?)))
+                session.show(&requests, |requests| {
+                    let goals = session.all::<Goal>(&format!("/companies/{company}/goals"))?;
+                    Ok(view::list(requests, &session.roster(company)?, &goals))
+                })
             }
             Self::Show(which) => {
                 let request = session.get::<Approval>(&format!("/approvals/{}", which.find(session)?.id))?;

@@ -44,10 +44,15 @@ fn reviewer<'a>(request: &Approval, roster: &'a Roster) -> &'a str {
     )
 }
 
-pub(super) fn list(requests: &[Approval], roster: &Roster) -> String {
+pub(super) fn list(requests: &[Approval], roster: &Roster, goals: &[Goal]) -> String {
     let rows = requests.iter().map(|request| {
         let (from, to) = (requester(request, roster), reviewer(request, roster).to_owned());
-        [short(request.id), state(request.status), from, to, subject(request), ago(request.created_at)]
+        let goal = goals
+            .iter()
+            .find(|goal| Some(goal.id) == request.goal_id && request.kind == ApprovalType::Strategy);
+        let subject =
+            goal.map(|goal| format!("({}) ", line(&goal.title))).unwrap_or_default() + &subject(request);
+        [short(request.id), state(request.status), from, to, subject, ago(request.created_at)]
     });
     table(["ID", "STATUS", "FROM", "FOR", "REQUEST", "ASKED"], rows, "There is no such request.")
 }

@@ -175,7 +175,13 @@ impl Command {
 
 fn edit(session: &Session, task: &Issue, fields: Value) -> Result<()> {
     if fields["status"] == IssueStatus::Cancelled.as_str() {
-        session.confirm(&format!("Cancel {} and every open task beneath it?", task.identifier))?;
+        let question = format!("Cancel {} and every open task beneath it?", task.identifier);
+        super::preview::confirm_cancelling(
+            session,
+            task.company_id,
+            &format!("/issues/{}", task.id),
+            &question,
+        )?;
     }
     let edited = session.patch::<Issue>(&format!("/issues/{}", task.id), fields)?;
     session.show(&edited, |task| Ok(success(&view::label(task, &session.roster(task.company_id)?))))

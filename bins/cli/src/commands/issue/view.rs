@@ -76,6 +76,12 @@ pub(super) fn sheet(session: &Session, view: &IssueView) -> Result<String> {
         .passage("Description", task.description.as_ref())
         .passage("Subtasks", Some(tree(&children, &roster)))
         .passage("Result", task.result.as_ref());
+    for earlier in session.all::<EarlierResult>(&format!("/issues/{}/earlier-results", task.id))?.iter() {
+        sheet.passage(
+            &format!("A result that was replaced {}", ago(earlier.replaced_at)),
+            Some(&earlier.result),
+        );
+    }
     add_comments(&mut sheet, &comments, &roster);
     Ok(sheet.text())
 }

@@ -6,7 +6,7 @@ use super::{MAX_RUNS_UNATTENDED, Mortal, World, attempt};
 use crate::budgets::spend;
 use crate::prelude::*;
 
-const VERDICTS: [&str; 5] = ["approve", "approve", "reject", "request-revision", "escalate"];
+pub(super) const VERDICTS: [&str; 5] = ["approve", "approve", "reject", "request-revision", "escalate"];
 
 impl World<'_> {
     pub(super) fn found(&mut self) {
@@ -48,17 +48,7 @@ impl World<'_> {
         match self.dice.u8(..100) {
             0..15 if !self.jobs.is_empty() => self.end_a_job(),
             0..30 if busy => self.act_as_agent(),
-            30..50 if busy => {
-                let run = self.runs.swap_remove(self.dice.usize(..self.runs.len()));
-                let ending = if self.dice.u8(..4) == 0 { Ending::Exited(1) } else { Ending::Exited(0) };
-                let denial = Denial {
-                    attempt: "pytest".into(),
-                    rules: vec![format!("Bash(pytest{} *)", self.dice.u8(..3))],
-                };
-                let denials = Vec::from_iter((self.dice.u8(..8) == 0).then_some(denial));
-                self.save_somehow(&run);
-                self.end(&run, Outcome { denials, ..ending.into() });
-            }
+            30..50 if busy => self.end_a_run(),
             0..75 => drop(self.start_run()),
             75..94 => self.act_as_board(),
             94..99 => {
@@ -73,6 +63,29 @@ impl World<'_> {
                 }
             }
         }
+    }
+
+    fn end_a_run(&mut self) {
+        let run = self.runs.swap_remove(self.dice.usize(..self.runs.len()));
+        let (wait, started) = (seconds(self.dice.choice([5, 600]).unwrap()), self.co.store.now());
+        let ending = match self.dice.u8(..12) {
+            0..3 => Ending::Exited(1),
+            3 => Ending::rate_limited(Some(wait)),
+            _ => Ending::Exited(0),
+        };
+        let denial =
+            Denial { attempt: "pytest".into(), rules: vec![format!("Bash(pytest{} *)", self.dice.u8(..3))] };
+        let denials = Vec::from_iter((self.dice.u8(..8) == 0).then_some(denial));
+        self.save_somehow(&run);
+        self.end(&run, Outcome { denials, ..ending.into() });
+        if self.look("heartbeat-runs", &run.record())["errorCode"] == "rate_limited" {
+            self.promises.limit(&run, started.plus(wait));
+        }
+    }
+
+    /// A record as it is now, or a refusal if it is gone.
+    pub(super) fn look(&self, kind: &str, record: &Value) -> Value {
+        self.co.board.try_get(&format!("/{kind}/{}", record["id"].as_str().unwrap_or("none"))).body
     }
 
     fn create_task(&mut self, by: &Api, parent: &Value) {
@@ -103,7 +116,11 @@ impl World<'_> {
         }
         let edit = |fields| api.edit("issues", &task, fields);
         attempt(match self.dice.u8(..18) {
-            0..3 => edit(json!({"status": "done", "result": self.dice.choice(["Short", "A long one"])})),
+            0..3 => {
+                let result = self.dice.choice(["Short", "A long one"]);
+                let left = attempt(edit(json!({"status": "done", "result": result})));
+                return left.iter().for_each(|task| self.promises.check_finish(co, &me, task));
+            }
             3..6 => return self.create_task(&api, &task),
             6 => return self.create_task(&api, &Value::Null),
             7 | 8 => api.act(
@@ -141,27 +158,26 @@ impl World<'_> {
     fn act_as_board(&mut self) {
         let (co, board) = (self.co, &self.co.board);
         let (agent, other_agent, task, other_task) = (self.agent(), self.agent(), self.task(), self.task());
-        attempt(match self.dice.u8(..29) {
+        attempt(match self.dice.u8(..33) {
             0..4 => return self.create_task(board, &Value::Null),
-            4..10 => {
-                let request = self.pick(&co.pending());
-                // Twice, because a repeated decision must have no second effect.
-                attempt(board.act("approvals", &request, self.dice.choice(VERDICTS).unwrap(), json!({})));
-                board.act("approvals", &request, self.dice.choice(VERDICTS).unwrap(), json!({}))
-            }
+            4..10 => return self.decide(),
             10 | 11 => board.act("agents", &agent, "pause", json!({})),
             12..15 => board.act("agents", &agent, "resume", json!({})),
             15 | 16 => board.edit("agents", &agent, json!({"reportsTo": id(&other_agent)})),
             17 => board.act("agents", &agent, "terminate", json!({"successorId": self.dice.bool().then(|| id(&other_agent))})),
-            18 => board.edit("issues", &task, json!({"status": self.dice.choice(["cancelled", "backlog", "blocked", "todo", "done"]), "reopen": true})),
+            18 | 29 | 30 => return self.set_status(&task),
             19 => board.edit("issues", &task, json!({"parentId": id(&other_task)})),
-            20 => board.edit("issues", &task, json!({"assigneeAgentId": id(&agent), "blockedByIssueIds": [], "wakeAt": null})),
-            21 => board.act("issues", &task, "comments", json!({"body": "How is it going?"})),
+            20 => {
+                self.promises.release(&task);
+                board.edit("issues", &task, json!({"assigneeAgentId": id(&agent), "blockedByIssueIds": [], "wakeAt": null}))
+            }
+            21 | 31 => return self.comment(&task, json!({"body": "How is it going?"})),
             22 => board.post(&co.at("goals"), json!({"title": "Goal"})),
             23 => board.patch(&co.path, json!({"status": self.dice.choice(["paused", "active", "active"]), "budgetMonthlyCents": self.dice.choice([0, 400])})),
-            24 => board.act("heartbeat-runs", &self.pick(&board.list(&co.at("live-runs"))), "cancel", json!({})),
+            24 => return self.stop_a_run(),
             25 => board.act("issues", &task, "land", json!({})),
-            26 => board.act("issues", &task, "comments", json!({"body": "No.", "place": {"path": "work.txt", "line": 1}})),
+            26 => return self.comment(&task, json!({"body": "No.", "place": {"path": "work.txt", "line": 1}})),
+            32 => return self.cancel_a_goal(),
             27 => board.edit("issues", &task, json!({"projectId": self.dice.bool().then_some("site")})),
             _ => board.delete(&if self.dice.bool() { format!("/issues/{}", id(&task)) } else { format!("/agents/{}", id(&agent)) }),
         });

@@ -9,7 +9,7 @@ use paperclip_core::control::*;
 use paperclip_store::{IssueFilter, Page, Reader};
 
 use super::MAX_RUNS_UNATTENDED;
-use crate::prelude::{BOARD_TOKEN, TestServer};
+use crate::prelude::{BOARD_TOKEN, TestServer, json};
 
 fn read<T: Send + 'static>(
     co: &TestServer,
@@ -189,6 +189,8 @@ impl Watch {
 
 /// With nothing live and nothing that can start, a task that counts as queued must be set for a later time.
 pub(super) fn check_nothing_is_overlooked(co: &TestServer) {
+    let limited: Vec<_> =
+        co.findings("rate_limited").iter().map(|finding| finding["agentId"].clone()).collect();
     let (runs, tasks) = read(co, |reader, company, page| {
         let tasks = open_tasks(reader, company, page)?
             .into_iter()
@@ -201,6 +203,7 @@ pub(super) fn check_nothing_is_overlooked(co: &TestServer) {
             let later = runs
                 .iter()
                 .any(|run| run.context_snapshot.issue_id == Some(task.id) && run.hold == Some(Hold::Time));
+            let later = later || limited.contains(&json!(task.assignee_agent_id));
             assert!(later, "{} is queued, and nothing will start it: {runs:#?}", task.identifier);
         }
     }

@@ -3,9 +3,11 @@
 //!
 //! `SIMULATION_SEEDS=17..18` replays one seed, and `SIMULATION_STEPS` sets its length.
 
+mod board;
 mod chaos;
 mod files;
 mod invariants;
+mod promises;
 mod recovery;
 
 use paperclip_core::control::runs::Outcome;
@@ -13,6 +15,7 @@ use paperclip_protocol::Lease;
 use paperclip_store::Caller;
 
 use self::invariants::Watch;
+use self::promises::Promises;
 use crate::prelude::*;
 
 const MAX_RUNS_UNATTENDED: u32 = 12;
@@ -41,6 +44,7 @@ struct World<'a> {
     runs: Vec<TestRun<'a>>,
     jobs: Vec<TestJob<'a>>,
     watch: Watch,
+    promises: Promises,
 }
 
 impl World<'_> {
@@ -70,6 +74,7 @@ impl World<'_> {
             Some(run) => {
                 run.files().save_with(&[], |save| save.is_unsaved = true);
                 self.watch.check_start(self.co, &run.launch);
+                self.promises.check_start(self.co, &run);
                 self.runs.push(run);
                 true
             }
@@ -116,11 +121,13 @@ fn simulate(engine: Engine, seed: u64, steps: u64) -> Option<Vec<String>> {
         runs: vec![],
         jobs: vec![],
         watch: Watch::default(),
+        promises: Promises::default(),
     };
     world.found();
     for _ in 0..steps {
         world.misbehave();
         world.watch.check(&co);
+        world.promises.check(&co);
     }
     world.recover();
     Some(world.watch.history)

@@ -8,6 +8,7 @@ const MAX_ROUNDS: usize = 100;
 impl World<'_> {
     pub(super) fn recover(&mut self) {
         let co = self.co;
+        self.promises.release_all();
         std::mem::take(&mut self.runs).iter().for_each(|run| self.end(run, Ending::Exited(0).into()));
         for round in 0..MAX_ROUNDS {
             while self.start_run() || !self.jobs.is_empty() {
@@ -102,7 +103,8 @@ fn follow(co: &TestServer, finding: &Value) {
             board.act("issues", &task, "comments", json!({"body": "Go on"}))
         }
         (
-            "run_limit" | "no_goal" | "no_active_reports" | "budget_warning" | "no_strategy" | "goal_idle",
+            "run_limit" | "no_goal" | "no_active_reports" | "budget_warning" | "no_strategy" | "goal_idle"
+            | "rate_limited" | "retrying",
             _,
         ) => return,
         _ => panic!("the simulation has no fix for {finding}"),

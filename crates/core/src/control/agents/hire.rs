@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::lifecycle::{Leaving, leave, org_changed};
 use super::sandbox::reaches_further;
-use super::settings::{AgentFacts, AgentFields, configured, url_key};
+use super::settings::{AgentFacts, AgentFields, configured, name_key};
 use crate::control::approvals::{self, Links};
 use crate::control::input::object;
 use crate::control::wakeups::{WakeRequest, next_tick};
@@ -76,6 +76,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         team_budget_monthly_cents: Amount(0),
         permissions: Permissions::default(),
         metadata: None,
+        rate_limited_until: None,
         pause_reason: None,
         paused_at: None,
         error_reason: None,
@@ -116,7 +117,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
             break;
         }
         agent.name = format!("{wanted} {number}");
-        agent.url_key = url_key(&agent.name);
+        agent.url_key = name_key(&agent.name);
     }
     Ok(agent)
 }

@@ -7,6 +7,15 @@ use utoipa::ToSchema;
 use crate::control::input::{MAX_NAME, line};
 use crate::control::*;
 
+/// Completes "It is …".
+pub(in crate::control) fn in_words(status: AgentStatus) -> &'static str {
+    match status {
+        AgentStatus::PendingApproval => "pending approval",
+        AgentStatus::Error => "in error",
+        other => other.as_str(),
+    }
+}
+
 pub(super) fn check_employed(agent: &Agent) -> Decided<()> {
     let (code, problem) = match agent.status {
         AgentStatus::Terminated => ("agent_terminated", "is terminated, which is final. Hire a new agent"),
@@ -85,14 +94,19 @@ pub fn settle_pause(turn: &mut Turn, agent: Agent, staff: &Staff, incidents: &[I
 }
 
 /// `incidents` are those in force.
+pub fn check_resumable(agent: AgentId, staff: &Staff, incidents: &[Incident]) -> Decided<()> {
+    if staff.graph.chain_health(&agent).fault.is_some() {
+        let message =
+            format!("{} is on an invalid org chain. Give it a working manager first.", staff.name(agent));
+        return Err(Refusal::conflict("invalid_org_chain", message));
+    }
+    budgets::check_not_stopped(budgets::stop_over(incidents, &staff.graph, agent))
+}
+
 pub fn resume(turn: &mut Turn, agent: Agent, staff: &Staff, incidents: &[Incident]) -> Decided<()> {
     authorize(&turn.actor, Action::ResumeAgent)?;
     check_employed(&agent)?;
-    if staff.graph.chain_health(&agent.id).fault.is_some() {
-        let message = format!("{} is on an invalid org chain. Give it a working manager first.", agent.name);
-        return Err(Refusal::conflict("invalid_org_chain", message));
-    }
-    budgets::check_not_stopped(budgets::stop_over(incidents, &staff.graph, agent.id))?;
+    check_resumable(agent.id, staff, incidents)?;
     if matches!(agent.status, AgentStatus::Paused | AgentStatus::Error) {
         // One finding has one fix, however many agents share its cause.
         if let Some(code) = agent.error_code.filter(|code| code.is_setup()) {
@@ -167,6 +181,9 @@ pub fn depart(
         if let Some(manager) = manager {
             let change = json!({"reportsTo": {"from": other.reports_to, "to": manager}});
             turn.log("agent.updated", other.id, json!({"name": other.name, "changes": change}));
+            if other.status == AgentStatus::PendingApproval {
+                turn.then(FollowUp::RestateHire(other.id));
+            }
             turn.update(Agent { reports_to: manager, updated_at: turn.now, ..other });
         }
     }

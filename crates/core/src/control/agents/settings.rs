@@ -95,7 +95,7 @@ pub struct AgentFacts {
 impl AgentFacts {
     /// By their `urlKey`.
     pub fn namesakes_needed(fields: &AgentFields) -> Need<String> {
-        fields.name.as_deref().map_or(Need::Skip, |name| Need::Load(url_key(name)))
+        fields.name.as_deref().map_or(Need::Skip, |name| Need::Load(name_key(name)))
     }
 
     pub fn incidents_needed(fields: &AgentFields) -> Need {
@@ -115,6 +115,27 @@ fn resumes(status: AgentStatus) -> bool {
 pub fn url_key(name: &str) -> String {
     let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     if words.is_empty() { "agent".to_owned() } else { words.join("-").to_lowercase() }
+}
+
+/// An agent's `urlKey`. The signs that end a word are spelled out, so that a C# Dev is no C++ Dev.
+pub fn name_key(name: &str) -> String {
+    let mut spelled = String::new();
+    for (letter, next) in name.chars().zip(name.chars().skip(1).chain([' '])) {
+        let ends_a_word = spelled.ends_with(char::is_alphanumeric) && !next.is_alphanumeric();
+        match letter {
+            '#' if ends_a_word => spelled.push_str(" sharp"),
+            '+' if ends_a_word => spelled.push_str(" plus"),
+            other => spelled.push(other),
+        }
+    }
+    url_key(&spelled)
+}
+
+/// The keys that an agent of this name may have, the likelier first. One of format 1 has no signs spelled out.
+pub fn name_keys(name: &str) -> Vec<String> {
+    let mut keys = vec![name_key(name), url_key(name)];
+    keys.dedup();
+    keys
 }
 
 fn is_reconfigured(before: &Agent, after: &Agent) -> bool {
@@ -168,7 +189,9 @@ pub(super) fn configured(
         .filter(|title| !title.trim().is_empty())
         .map(|title| line("title", &title, MAX_NAME))
         .transpose()?;
-    agent.url_key = url_key(&agent.name);
+    if agent.name != before.name {
+        agent.url_key = name_key(&agent.name);
+    }
     if let Some(manager) = agent.reports_to.filter(|_| agent.reports_to != before.reports_to) {
         staff.check_manager(agent.id, manager)?;
     }
@@ -185,6 +208,7 @@ pub(super) fn configured(
     // A hire starts from its requester's settings, and has yet to have them read.
     if is_reconfigured(before, &agent) || before.name.is_empty() {
         let adapter = Adapter::parse(agent.adapter_type, &agent.adapter_config)?;
+        agent.rate_limited_until = None;
         agent.required_secrets = adapter.required_secrets();
         let stays_outside = before.sandbox.is_none() && agent.adapter_type == before.adapter_type;
         agent.sandbox = if stays_outside { adapter.chosen_sandbox() } else { Some(adapter.sandbox()) };
@@ -259,9 +283,8 @@ pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: Agent
     }
     if is_reconfigured(before, &agent) {
         turn.push(Effect::Release(Release::NextOfAgent(agent.id)));
-        if agent.error_code.is_some_and(RunError::is_setup) {
-            turn.then(FollowUp::Revive(agent.id));
-        }
+        turn.then(FollowUp::RetryNow(agent.id));
+        turn.then(FollowUp::Revive(agent.id));
     }
     match status {
         None => Ok(()),

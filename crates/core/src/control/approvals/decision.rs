@@ -41,6 +41,8 @@ pub struct Decision {
     /// The revision that was read; in a run that was woken to review, by default the one that woke it. The
     /// decision is refused if there is a later one.
     pub revision: Option<u32>,
+    /// The status that was read. The decision is refused if somebody has answered since.
+    pub expected_status: Option<ApprovalStatus>,
     /// To approve a spent budget: its new cap.
     pub amount: Option<Amount>,
 }
@@ -81,9 +83,30 @@ pub(super) fn check_reviewer(actor: &Actor, approval: &Approval) -> Decided<()> 
     }
 }
 
+/// Refuses to replace an answer that the caller has not seen, and lets no agent replace the board's.
+fn check_unanswered(actor: &Actor, approval: &Approval, expected: Option<ApprovalStatus>) -> Decided<()> {
+    let overrules = approval.status == ApprovalStatus::RevisionRequested
+        && approval.decided_by_user_id.is_some()
+        && !actor.may(Action::DecideRequest);
+    if !overrules && expected.is_none_or(|expected| expected == approval.status) {
+        return Ok(());
+    }
+    let who = approval.decided_by_user_id.as_ref().map(|user| format!(" by {user}")).unwrap_or_default();
+    let news = match approval.status {
+        ApprovalStatus::Pending => "sent again".to_owned(),
+        ApprovalStatus::RevisionRequested => format!("sent back{who}"),
+        ApprovalStatus::Cancelled => "cancelled".to_owned(),
+        status => format!("{status}{who}"),
+    };
+    let message =
+        format!("This request was {news} meanwhile, so your answer was not recorded. Read it again.");
+    Err(Refusal::conflict("answered_meanwhile", message).with("status", approval.status))
+}
+
 pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision) -> Decided<()> {
     check_reviewer(&turn.actor, &case.approval)?;
     let seen = input.seen(&turn.actor, case.approval.id);
+    check_unanswered(&turn.actor, &case.approval, input.expected_status)?;
     let Some(status) = crate::approval::decide(case.approval.status, case.approval.revision, verdict, seen)?
     else {
         return Ok(());
@@ -110,6 +133,9 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
             return Err(Refusal::field("amount", "applies only to a spent budget. Leave it out."));
         }
         None => {}
+    }
+    if before.status == ApprovalStatus::RevisionRequested {
+        comments::keep_answer(turn, before);
     }
     case.approval = Approval {
         status,
@@ -186,19 +212,16 @@ pub(super) fn mark_cancelled(turn: &mut Turn, approval: Approval) -> Approval {
 
 /// Ends a request that has lost its point.
 pub fn cancel(turn: &mut Turn, mut case: Case) {
-    if !case.approval.status.is_undecided() {
+    if !case.approval.is_awaited() {
         return;
     }
-    let was_awaited = case.approval.is_awaited();
     case.approval = mark_cancelled(turn, case.approval);
     case.approval
         .origin_id
         .into_iter()
         .for_each(|origin| turn.then(FollowUp::SettleOrigin { origin, renew: false }));
-    if was_awaited {
-        review::abandon(turn, &case);
-        follow_answer(turn, &case, IssueEvent::WaitEnded, GoalEvent::Touched);
-    }
+    review::abandon(turn, &case);
+    follow_answer(turn, &case, IssueEvent::WaitEnded, GoalEvent::Touched);
 }
 
 /// An agent's chance to act on a request, now over.

@@ -100,6 +100,7 @@ pub fn escalate_on_request(
     if !standing.issue.status.is_open() {
         return Err(ChangeRefusal::Closed.into());
     }
+    issues::check_not_held(&turn.actor, &standing.issue)?;
     if standing.review_pending() || standing.start_pending() {
         return Err(ChangeRefusal::ReviewPending.into());
     }
@@ -121,7 +122,7 @@ pub fn escalate(
     escalation: Escalation,
 ) -> Decided<ApprovalId> {
     let before = &standing.issue;
-    if before.status != IssueStatus::Blocked {
+    if before.status != IssueStatus::Blocked && !before.is_held {
         let mut issue = before.clone();
         issue.set_status(IssueStatus::Blocked, turn.now);
         issues::save(turn, before, &issue, "issue.updated");

@@ -10,7 +10,7 @@ mod routing;
 pub use decision::{Case, Decision, ReviewTurn, cancel, decide, settle};
 pub use denials::{DenialFacts, ask_to_allow};
 pub use escalation::{EscalateTo, Escalation, EscalationInput, escalate, escalate_on_request};
-pub use request::{Links, NewApproval, RequestFacts, Resubmission, create, hire_in, resubmit};
+pub use request::{Links, NewApproval, RequestFacts, Resubmission, create, hire_in, restate_hire, resubmit};
 pub(super) use request::{blank, open};
 pub use review::hold;
 pub use routing::{Chain, EscalationPath, bypass, pass_up, reroute, time_out};

@@ -296,3 +296,14 @@ pub fn resubmit(
     turn.update(approval);
     Ok(())
 }
+
+/// Shows a hire's new manager. If it is pending, that is a revision, which nobody has approved by having read the last.
+pub fn restate_hire(turn: &mut Turn, before: Approval, agent: &Agent) {
+    let mut approval = Approval { updated_at: turn.now, ..before.clone() };
+    approval.payload.insert("reportsTo".to_owned(), json!(agent.reports_to));
+    if before.status == ApprovalStatus::Pending {
+        turn.insert(before.current_round());
+        approval.revision = before.revision.saturating_add(1);
+    }
+    turn.update(approval);
+}

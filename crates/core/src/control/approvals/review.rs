@@ -39,9 +39,9 @@ pub fn hold(
     open(turn, request, &Links::default(), chain).map(drop)
 }
 
-/// Only one request holds a task back, so a new one ends those before it.
+/// Only one request holds a task back, so a new one ends that before it.
 pub(super) fn supersede(turn: &mut Turn, standing: &Standing) {
-    for earlier in standing.approvals.iter().filter(|approval| approval.issue_id == Some(standing.issue.id)) {
+    if let Some(earlier) = standing.held_by() {
         mark_cancelled(turn, earlier.clone());
     }
 }
@@ -60,6 +60,7 @@ pub(super) fn let_go(turn: &mut Turn, case: &mut Case) -> Option<AgentId> {
         return None;
     }
     if issue.status.is_active() {
+        issue.is_held &= !turn.actor.may(Action::HoldWork);
         issue.set_status(IssueStatus::Todo, turn.now);
     }
     match (approval.trigger, is_approved) {

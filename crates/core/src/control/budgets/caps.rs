@@ -106,6 +106,7 @@ impl Resolution {
         let decision = Decision {
             decision_note: self.decision_note,
             revision: None,
+            expected_status: None,
             amount: self.amount.filter(|_| verdict == Verdict::Approve),
         };
         Ok((incident.approval_id.ok_or_else(not_a_stop)?, verdict, decision))

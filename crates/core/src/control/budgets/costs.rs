@@ -33,7 +33,7 @@ pub struct NewCost {
     pub issue_id: Option<IssueId>,
     /// By default, the task's.
     pub project_id: Option<ProjectId>,
-    /// By default, the task's or the run's goal.
+    /// By default, the goal that the task or the run serves.
     pub goal_id: Option<GoalId>,
     /// By default, the calling run.
     pub heartbeat_run_id: Option<RunId>,
@@ -79,9 +79,32 @@ pub struct CostFacts {
     pub issue: Option<Issue>,
     pub goal: Option<Goal>,
     pub project: Option<Project>,
+    pub served: Fact<Served>,
     pub prices: Fact<Prices>,
     /// The company's, this month. No other total is higher.
     pub spent: Option<Spend>,
+}
+
+/// What tells the goal of a run that is about neither a goal nor a task.
+#[derive(Debug, Clone, Default)]
+pub struct Served {
+    /// The request that the run is about, or else that for its agent's hire.
+    pub request: Option<Approval>,
+    /// The task that this request holds back.
+    pub issue: Option<Issue>,
+    pub active_goals: Vec<Goal>,
+}
+
+impl Served {
+    pub fn needed(run: Option<&Run>) -> Need<&Run> {
+        Need::of(true, run.filter(|run| run.goal_id.is_none() && run.subject.issue().is_none()))
+    }
+
+    fn goal(&self) -> Option<GoalId> {
+        let only = if let [only] = &self.active_goals[..] { Some(only.id) } else { None };
+        let of_request = self.request.as_ref().and_then(|request| request.goal_id);
+        self.issue.as_ref().map_or(of_request.or(only), |issue| issue.goal_id)
+    }
 }
 
 /// The budgets that an agent's spending counts against: its own, each team's above it, and the company's.
@@ -119,6 +142,7 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
         return Err(Refusal::unknown(field, what));
     }
 
+    let of_run = run.and_then(|run| run.goal_id).or(facts.served.get()?.goal().filter(|_| issue.is_none()));
     let provider = line("provider", &input.provider, MAX_NAME)?;
     let mut event = CostEvent {
         id: turn.new_id(),
@@ -126,7 +150,7 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
         agent_id: input.agent_id,
         issue_id: issue.map(|issue| issue.id),
         project_id: input.project_id.or(issue.and_then(|issue| issue.project_id)),
-        goal_id: input.goal_id.or(issue.and_then(|issue| issue.goal_id)).or(run.and_then(|run| run.goal_id)),
+        goal_id: input.goal_id.or(issue.and_then(|issue| issue.goal_id)).or(of_run),
         heartbeat_run_id: run.map(|run| run.id),
         model: line("model", &input.model, MAX_NAME)?,
         biller: line("biller", input.biller.as_deref().unwrap_or(&provider), MAX_NAME)?,

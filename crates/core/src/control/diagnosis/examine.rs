@@ -117,6 +117,9 @@ impl<'a> Examination<'a> {
         if let Some(agent) = holder.or_else(|| self.run_holders.get(&issue.checkout_run_id?).copied()) {
             return (Outlook::Running(agent), place);
         }
+        if issue.is_held {
+            return (Outlook::Stalled(Obstacle::BlockedByBoard(issue.id)), place);
+        }
         if issue.stage.is_some() && waits.approvals.is_empty() {
             let outlook = match self.before_files(issue.id) {
                 Some(obstacle @ Obstacle::Unlanded(_)) => Outlook::Waiting(Some(obstacle)),
@@ -219,6 +222,20 @@ impl<'a> Examination<'a> {
             .or_else(|| held().map(|wakeup| Obstacle::RunLimit(wakeup.origin_id)))
     }
 
+    /// When the wait ends that an agent's provider has asked for.
+    pub(super) fn rate_limit(&self, agent: AgentId) -> Option<Timestamp> {
+        self.agents.get(&agent)?.rate_limited_until.filter(|&until| until > self.snapshot.now)
+    }
+
+    /// What would get a parked task going.
+    pub(super) fn how_to_start(&self, id: IssueId) -> String {
+        let issue = self.places.get(&id).map(|&place| &self.snapshot.issues[place]);
+        match (self.issue_name(id), issue.and_then(|issue| issue.assignee_agent_id)) {
+            (task, Some(_)) => format!("Set the status of {task} to `todo`."),
+            (task, None) => format!("Give {task} an assignee, and set its status to `todo`."),
+        }
+    }
+
     pub(super) fn is_served(&self, pool: &str) -> bool {
         self.served_pools.contains_key(pool)
     }
@@ -282,7 +299,7 @@ impl<'a> Examination<'a> {
                 .map(|&place| &snapshot.issues[place]);
             let obstacle = match (wakeup.subject, issue) {
                 (Subject::Issue(_), Some(issue))
-                    if wakeup.hold == Some(Hold::Issue) && self.is_exhausted(issue) =>
+                    if wakeup.hold == Some(Hold::Issue) && self.is_exhausted(issue) && !issue.is_held =>
                 {
                     let running = matches!(self.outlook(issue.id), Some(Outlook::Running(_)));
                     (!running).then_some(Obstacle::Unanswered(issue.id))
@@ -310,8 +327,11 @@ impl<'a> Examination<'a> {
                 .and_then(|chain| chain.nearest_paused)
                 .filter(|_| fault.is_none() && agent.status.is_invokable());
             let imported = agent.awaits_resume().then_some(Obstacle::ImportPaused);
-            [fault, paused.map(Obstacle::EscalationPathPaused), self.own_fault(agent), imported]
+            let limited = self.rate_limit(agent.id).map(|_| Obstacle::RateLimited(agent.id));
+            [fault, paused.map(Obstacle::EscalationPathPaused), self.own_fault(agent), imported, limited]
         });
+        let retries =
+            self.snapshot.wakeups.iter().filter(|wakeup| wakeup.failures > 0 && wakeup.due_at.is_some());
         let of_humans =
             approvals.iter().filter(|approval| approval.is_awaited() && approval.awaited_agent().is_none());
         let of_humans = of_humans.filter(|approval| {
@@ -353,6 +373,7 @@ impl<'a> Examination<'a> {
             .chain(of_company)
             .chain(self.jobs.keys().chain(self.unlanded.keys()).map(|&issue| self.before_files(issue)))
             .flatten()
+            .chain(retries.map(|wakeup| Obstacle::Retrying(wakeup.agent_id)))
             .chain(setup::sandbox_obstacles(self.snapshot, &self.served_pools))
             .chain(self.snapshot.unpriced_models.iter().map(|model| Obstacle::UnknownPrice(model)))
     }

@@ -4,17 +4,19 @@
 mod examine;
 mod files;
 mod obstacle;
+mod preview;
 mod setup;
 mod snapshot;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::examine::{Examination, Outlook};
 use self::obstacle::Obstacle;
-pub use self::snapshot::{AgentState, IssueState, RunState, Snapshot, Unlanded, WakeupState};
+pub use self::preview::{Operation, OrgChange, OrgChanges, Preview, preview};
+pub use self::snapshot::{AgentState, IssueState, RunState, Snapshot, Unlanded, WakeupState, unserved_pools};
 use super::*;
 
 words! {
@@ -48,6 +50,8 @@ words! {
         EscalationPathPaused = "escalation_path_paused",
         NoWorkerForPool = "no_worker_for_pool",
         MissingCredential = "missing_credential",
+        RateLimited = "rate_limited",
+        Retrying = "retrying",
         NoSandbox = "no_sandbox",
         OutsideSandbox = "outside_sandbox",
         ReadyToLand = "ready_to_land",
@@ -136,12 +140,7 @@ pub fn why(snapshot: &Snapshot, issue: &Issue) -> Why {
         }
         Some(Outlook::Parked) => {
             let message = format!("{name} is in the backlog, where it wakes nobody.");
-            return plain(
-                TaskState::Parked,
-                Code::Parked,
-                message,
-                &["Give it an assignee, and set its status to `todo`."],
-            );
+            return plain(TaskState::Parked, Code::Parked, message, &[&exam.how_to_start(issue.id)]);
         }
         Some(Outlook::Running(agent)) => {
             return plain(
@@ -152,7 +151,7 @@ pub fn why(snapshot: &Snapshot, issue: &Issue) -> Why {
             );
         }
         Some(Outlook::Queued(wakeup)) => {
-            let when = match (wakeup.hold, wakeup.due_at) {
+            let when = match (wakeup.hold, wakeup.due_at.max(exam.rate_limit(wakeup.agent_id))) {
                 (_, Some(due)) => format!("at {}", String::from(due)),
                 (Some(Hold::Timer), _) => "at the next tick of its timer".to_owned(),
                 _ => "as soon as there is a free slot".to_owned(),
@@ -191,85 +190,4 @@ fn findings(exam: &Examination, obstacles: BTreeMap<Obstacle, Vec<IssueId>>) -> 
 pub fn diagnose(snapshot: &Snapshot) -> Vec<Finding> {
     let exam = Examination::of(snapshot);
     findings(&exam, exam.obstacles())
-}
-
-words! {
-    pub enum Operation {
-        Move = "move",
-        Pause = "pause",
-        Terminate = "terminate",
-    }
-}
-
-#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct OrgChange {
-    pub op: Operation,
-    pub agent_id: AgentId,
-    /// For a move. Null makes the agent a root.
-    pub reports_to: Option<AgentId>,
-    /// For a termination.
-    pub successor_id: Option<AgentId>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct OrgChanges {
-    /// At most 100, made in order.
-    pub changes: Vec<OrgChange>,
-}
-
-impl OrgChanges {
-    pub fn check(&self, actor: &Actor) -> Decided<()> {
-        authorize(actor, Action::PreviewOrgChange)?;
-        if self.changes.len() > 100 {
-            return Err(Refusal::invalid(
-                "limit_exceeded",
-                "A preview takes at most 100 changes. Split them.",
-            ));
-        }
-        let stray = |change: &OrgChange| {
-            (change.reports_to.is_some() && change.op != Operation::Move)
-                || (change.successor_id.is_some() && change.op != Operation::Terminate)
-        };
-        let refusal = || {
-            Refusal::field(
-                "changes",
-                "may have `reportsTo` only in a move, and `successorId` only in a termination.",
-            )
-        };
-        (!self.changes.iter().any(stray)).then_some(()).ok_or_else(refusal)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Preview {
-    /// Those that would be new.
-    pub findings: Vec<Finding>,
-    pub reassigned_issue_ids: Vec<IssueId>,
-    pub rerouted_approval_ids: Vec<ApprovalId>,
-}
-
-pub fn preview(before: &Snapshot, after: &Snapshot) -> Preview {
-    let (old, new) = (Examination::of(before), Examination::of(after));
-    let (known, mut obstacles) = (old.obstacles(), new.obstacles());
-    obstacles.retain(|obstacle, _| !known.contains_key(obstacle));
-
-    let assignees: HashMap<_, _> =
-        before.issues.iter().map(|issue| (issue.id, issue.assignee_agent_id)).collect();
-    let reassigned =
-        after.issues.iter().filter(|issue| assignees.get(&issue.id) != Some(&issue.assignee_agent_id));
-    let reviewer = |approval: &Approval| (approval.reviewer_kind, approval.reviewer_agent_id);
-    let reviewers: HashMap<_, _> =
-        before.approvals.iter().map(|approval| (approval.id, reviewer(approval))).collect();
-    let rerouted = after
-        .approvals
-        .iter()
-        .filter(|approval| reviewers.get(&approval.id).is_some_and(|&was| was != reviewer(approval)));
-    Preview {
-        findings: findings(&new, obstacles),
-        reassigned_issue_ids: reassigned.map(|issue| issue.id).collect(),
-        rerouted_approval_ids: rerouted.map(|approval| approval.id).collect(),
-    }
 }

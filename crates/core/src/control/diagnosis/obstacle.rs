@@ -32,6 +32,8 @@ pub(super) enum Obstacle<'a> {
     Decision(ApprovalId),
     /// A human has to land this task's work, or merge it.
     Unlanded(IssueId),
+    RateLimited(AgentId),
+    Retrying(AgentId),
     EscalationPathPaused(AgentId),
     BudgetWarning(IncidentId),
     /// A worker of this pool has none.
@@ -73,11 +75,11 @@ impl Obstacle<'_> {
             | Self::Unanswered(id)
             | Self::BlockedByBoard(id)
             | Self::NotQueued(id) => {
-                return Finding { issue_id: Some(id), ..self.about_task(exam, exam.issue_name(id)) };
+                return Finding { issue_id: Some(id), ..self.about_task(exam, id) };
             }
             Self::CannotLand(id) | Self::Unlanded(id) => match exam.unlanded.get(&id) {
                 Some(task) => return files::about(task),
-                None => self.about_task(exam, exam.issue_name(id)),
+                None => self.about_task(exam, id),
             },
             Self::AssigneePaused(id)
             | Self::InvalidChain(id)
@@ -85,6 +87,8 @@ impl Obstacle<'_> {
             | Self::HeartbeatDisabled(id)
             | Self::EscalationPathPaused(id)
             | Self::NoActiveReports(id) => Finding { agent_id: Some(id), ..self.about_agent(exam, id) },
+            Self::RateLimited(id) => setup::about_rate_limit(exam, id),
+            Self::Retrying(id) => setup::about_retry(exam, id),
             Self::NoStrategy(id) | Self::GoalIdle(id) => {
                 Finding { goal_id: Some(id), agent_id: exam.snapshot.ceo, ..self.about_goal(exam, id) }
             }
@@ -124,7 +128,8 @@ impl Obstacle<'_> {
         finding
     }
 
-    fn about_task(self, exam: &Examination, task: &str) -> Finding {
+    fn about_task(self, exam: &Examination, id: IssueId) -> Finding {
+        let task = exam.issue_name(id);
         let (comment, cancel) = (
             &format!("Comment on {task}, which wakes its assignee."),
             &format!("Cancel {task} if it is not needed."),
@@ -139,11 +144,7 @@ impl Obstacle<'_> {
                 let message = format!(
                     "{task} is in the backlog, where nobody works on it, and another task or its goal is waiting for it."
                 );
-                stalled(
-                    Code::WaitingOnParked,
-                    message,
-                    [&format!("Give {task} an assignee, and set its status to `todo`."), cancel],
-                )
+                stalled(Code::WaitingOnParked, message, [&exam.how_to_start(id), cancel])
             }
             Self::Unanswered(_) => {
                 let runs = exam.snapshot.company.max_runs_without_progress;
@@ -155,8 +156,7 @@ impl Obstacle<'_> {
                 )
             }
             Self::BlockedByBoard(_) => {
-                let message =
-                    format!("The board blocked {task} or stopped its run, and it waits for nothing else.");
+                let message = format!("The board blocked {task} or stopped its run, so it stands still.");
                 stalled(
                     Code::AwaitingHuman,
                     message,
@@ -186,7 +186,7 @@ impl Obstacle<'_> {
                 let status = agent.map_or(AgentStatus::Terminated, |agent| agent.status);
                 stalled(
                     Code::AssigneePaused,
-                    format!("{name} is {status}, so its work is held."),
+                    format!("{name} is {}, so its work is held.", agents::in_words(status)),
                     [resume, reassign],
                 )
             }
@@ -249,7 +249,7 @@ impl Obstacle<'_> {
             _ => {
                 let unable: Vec<_> = reports()
                     .take(5)
-                    .map(|report| format!(" {} is in status `{}`.", report.name, report.status))
+                    .map(|report| format!(" {} is {}.", report.name, agents::in_words(report.status)))
                     .collect();
                 let message = format!(
                     "{name} has no report that can take work, so it does everything itself.{}",
@@ -327,10 +327,17 @@ fn about_decision(exam: &Examination, id: ApprovalId) -> Finding {
     let agent_id = approval.and_then(|approval| approval.requesting_agent_id);
     let who = agent_id.map_or("The board", |agent| exam.agent_name(agent));
     let (code, message) = match approval {
-        Some(approval) if approval.kind == ApprovalType::Strategy => (
-            Code::StrategyAwaitingApproval,
-            format!("{who} has proposed a strategy, and creates no tasks until it is approved."),
-        ),
+        Some(approval) if approval.kind == ApprovalType::Strategy => {
+            let mut goals = exam.snapshot.active_goals.iter().map(|standing| &standing.goal);
+            let goal = goals.find(|goal| Some(goal.id) == approval.goal_id);
+            let what_for = goal.map(|goal| format!(" for \"{}\"", goal.title)).unwrap_or_default();
+            (
+                Code::StrategyAwaitingApproval,
+                format!(
+                    "{who} has proposed a strategy{what_for}, and creates no tasks until it is approved."
+                ),
+            )
+        }
         _ => (
             Code::AwaitingHuman,
             format!(

@@ -44,6 +44,26 @@ pub(super) fn about_secret(exam: &Examination, secret: &SecretRef) -> Finding {
     Finding { agent_id, ..finding }
 }
 
+pub(super) fn about_rate_limit(exam: &Examination, agent: AgentId) -> Finding {
+    let (name, until) = (exam.agent_name(agent), exam.rate_limit(agent).unwrap_or(exam.snapshot.now));
+    let message =
+        format!("{name}'s provider has asked it to wait, so it does not run until {}.", String::from(until));
+    let fix = format!("Wait, or give {name} another model or key.");
+    Finding { agent_id: Some(agent), ..finding(Severity::Warning, Code::RateLimited, message, [&fix]) }
+}
+
+pub(super) fn about_retry(exam: &Examination, agent: AgentId) -> Finding {
+    let retries =
+        exam.snapshot.wakeups.iter().filter(|wakeup| wakeup.agent_id == agent && wakeup.failures > 0);
+    let (name, next) = (exam.agent_name(agent), retries.filter_map(|wakeup| wakeup.due_at).min());
+    let message = format!(
+        "A run of {name} has failed, and is tried again at {}.",
+        String::from(next.unwrap_or(exam.snapshot.now))
+    );
+    let fix = format!("Wait, or read {name}'s last run and mend the cause.");
+    Finding { agent_id: Some(agent), ..finding(Severity::Warning, Code::Retrying, message, [&fix]) }
+}
+
 pub(super) fn about_price(model: &str) -> Finding {
     let message =
         format!("The price of the model `{model}` is unknown, so no budget in cents counts what it costs.");

@@ -1,6 +1,6 @@
 //! What an examination looks at: only the few columns that it needs, of only what is open.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::control::goals::GoalStanding;
 use crate::control::*;
@@ -49,6 +49,8 @@ pub struct AgentState {
     pub error_reason: Option<String>,
     pub error_code: Option<RunError>,
     pub pause_reason: Option<PauseReason>,
+    pub rate_limited_until: Option<Timestamp>,
+    pub team_budget_monthly_cents: Amount,
 }
 
 impl Snapshot {
@@ -62,6 +64,21 @@ impl Snapshot {
         }
         pools
     }
+}
+
+/// The pools that none of these live `workers` serves for the company, each with the agents that work in it.
+pub fn unserved_pools(
+    company: CompanyId,
+    agents: &[AgentState],
+    workers: &[Worker],
+) -> BTreeMap<String, Vec<AgentId>> {
+    let serving = workers.iter().filter(|worker| worker.serves(company));
+    let served: HashSet<_> = serving.flat_map(|worker| &worker.pools).collect();
+    let mut pools = BTreeMap::<_, Vec<_>>::new();
+    for agent in agents.iter().filter(|agent| agent.status.is_employed() && !served.contains(&agent.pool)) {
+        pools.entry(agent.pool.clone()).or_default().push(agent.id);
+    }
+    pools
 }
 
 impl AgentState {
@@ -88,6 +105,7 @@ pub struct IssueState {
     pub checkout_run_id: Option<RunId>,
     pub idle_runs: u32,
     pub stage: Option<Stage>,
+    pub is_held: bool,
 }
 
 /// A task, open or closed, whose finished files wait for a person.
@@ -117,6 +135,7 @@ pub struct WakeupState {
     pub origin_id: OriginId,
     pub hold: Option<Hold>,
     pub due_at: Option<Timestamp>,
+    pub failures: u32,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -124,4 +143,5 @@ pub struct RunState {
     pub id: RunId,
     pub agent_id: AgentId,
     pub subject: Subject,
+    pub stop_reason: Option<StopReason>,
 }

@@ -36,6 +36,9 @@ pub fn checkout(
     authorize_as(&turn.actor, Action::CheckOutTask, Some(agent))?;
     // Taking a task delegates nothing, so the tasks above it do not matter.
     check_assignee(&turn.actor, before, agent, staff, &[])?;
+    if before.status.is_open() {
+        super::check_not_held(&turn.actor, before)?;
+    }
     if standing.review_pending() {
         return Err(ChangeRefusal::ReviewPending.into());
     }
@@ -87,6 +90,7 @@ pub fn checkout(
     let mut issue = Issue {
         assignee_agent_id: Some(agent),
         checkout_run_id: run.or(before.checkout_run_id),
+        is_held: false,
         ..before.clone()
     };
     issue.cleared_to_start = true;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::IssueEvent;
+use super::{IssueEvent, Standing};
 use crate::control::goals::GoalEvent;
 use crate::control::input::changes;
 use crate::control::wakeups::WakeRequest;
@@ -31,16 +31,17 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
         wake_assignee(turn, issue);
     }
 
+    let is_moved = issue.status != before.status;
     if before.status.is_open() && !issue.status.is_open() {
         if issue.status == IssueStatus::Cancelled {
             turn.then(FollowUp::CancelDescendants(id));
         }
         follow_closing(turn, issue);
     } else if turn.actor.may(Action::OverrideReview)
-        && (issue.status != before.status || (reassigned && issue.status != IssueStatus::InReview))
+        && (is_moved || (reassigned && issue.status != IssueStatus::InReview))
     {
         // The board has answered by acting.
-        if issue.status != IssueStatus::Blocked || reassigned {
+        if issue.status != IssueStatus::Blocked || reassigned || before.status == IssueStatus::InReview {
             turn.then(FollowUp::CancelApprovals(ApprovalScope::Governing(id)));
         }
     }
@@ -60,6 +61,21 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
     }
 }
 
+/// A run is stopped if somebody else has ended its task, and is followed by another if the board has reworded it.
+pub(super) fn follow_during_run(turn: &mut Turn, standing: &Standing, issue: &Issue) {
+    let Some(run) = standing.lock.as_ref().filter(|run| !turn.actor.is(Some(run.agent_id))) else { return };
+    let (before, scope) = (&standing.issue, RunScope::Issue(issue.id));
+    let reworded = (&issue.title, &issue.description) != (&before.title, &before.description);
+    if issue.is_held && issue.status.is_open() {
+        turn.then(FollowUp::StopRuns(scope, StopReason::IssueHeld));
+    } else if issue.status.is_resolved() && before.status.is_open() && !standing.review_pending() {
+        turn.then(FollowUp::StopRuns(scope, StopReason::IssueFinished));
+    } else if reworded && turn.actor.may(Action::HoldWork) && issue.assignee_agent_id == Some(run.agent_id) {
+        let cause = Cause { from_board: true, ..WakeReason::IssueChanged.into() };
+        turn.wake(WakeRequest::about(issue, run.agent_id, cause));
+    }
+}
+
 /// The tasks that it was beneath may have been waiting for its files.
 fn follow_leaving(turn: &mut Turn, before: &Issue) {
     let parent = before.parent_id.filter(|_| before.project_id.is_some());
@@ -73,6 +89,8 @@ pub(in crate::control) fn follow_closing(turn: &mut Turn, issue: &Issue) {
         turn.then(FollowUp::CancelApprovals(ApprovalScope::LinkedTo(id)));
     } else {
         turn.then(FollowUp::CancelApprovals(ApprovalScope::Governing(id)));
+        let summary = format!("{} \"{}\" is finished.", issue.identifier, issue.title);
+        turn.notify(EventType::IssueFinished, issue, format!("/issues/{}", issue.identifier), &summary);
     }
     if let Some(parent) = issue.parent_id {
         turn.then(FollowUp::SettleIssue(parent, IssueEvent::ChildClosed(id, issue.status)));
@@ -89,22 +107,24 @@ pub(in crate::control) fn save(turn: &mut Turn, before: &Issue, issue: &Issue, a
     turn.log(action, issue.id, json!({"identifier": issue.identifier, "changes": changes(before, issue)}));
 }
 
-/// Cancels those of `issues` that are open, because a task above them was.
+/// Cancels those of `issues` that are open, because a task or a goal above them was.
 pub fn cancel_all(turn: &mut Turn, issues: Vec<Issue>) {
     for before in issues.into_iter().filter(|issue| issue.status.is_open()) {
         let mut issue = Issue { idle_runs: 0, ..before.clone() };
         issue.set_status(IssueStatus::Cancelled, turn.now);
+        issue.is_held |= turn.actor.may(Action::HoldWork);
         save(turn, &before, &issue, "issue.updated");
         follow_closing(turn, &issue);
         turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));
     }
 }
 
-/// Gives a leaver's open tasks to its heir, or to nobody.
-pub fn hand_over(turn: &mut Turn, issues: Vec<Issue>, heir: Option<AgentId>) {
+/// Gives a leaver's open tasks, and those that it left before, to its heir or to nobody.
+pub fn hand_over(turn: &mut Turn, issues: Vec<Issue>, leaver: AgentId, heir: Option<AgentId>) {
     for before in issues {
         let mut issue = Issue { idle_runs: 0, ..before.clone() };
         issue.change_hands(heir, turn.now);
+        issue.left_by = heir.is_none().then_some(leaver);
         save(turn, &before, &issue, "issue.updated");
         wake_assignee(turn, &issue);
         let event = if before.wake_at.is_some() { IssueEvent::WaitEnded } else { IssueEvent::Touched };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::consequences::{follow_change, follow_creation};
+use super::consequences::{follow_change, follow_creation, follow_during_run};
 use super::placement::check_assignee;
 use super::transition::Transition;
 use super::{EditFacts, IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Standing, start_not_approved, ties};
@@ -67,6 +67,8 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         idle_runs: 0,
         stall_reported: false,
         cleared_to_start: false,
+        is_held: false,
+        left_by: None,
         times_sent_back: 0,
         started_at: None,
         completed_at: None,
@@ -112,7 +114,12 @@ pub fn update(
         return Err(Refusal::conflict(code, message).with("code", code).with("executionRunId", lock.id));
     }
     let status_given = fields.status.is_some();
-    let draft = draft(turn, standing, facts, fields, false)?;
+    let mut draft = draft(turn, standing, facts, fields, false)?;
+    let reassigned = draft.issue.assignee_agent_id.is_some_and(|to| Some(to) != before.assignee_agent_id);
+    let says_go_on = !status_given && (reassigned || draft.comment.is_some());
+    if says_go_on && before.status == IssueStatus::Blocked && turn.actor.may(Action::HoldWork) {
+        draft.issue.let_go(turn.now);
+    }
     let issue = draft.issue.clone();
 
     check_no_dodge(ties(&turn.actor, before, &facts.staff), standing, &issue)?;
@@ -125,7 +132,12 @@ pub fn update(
     changes.extend(draft.blockers.as_ref().map(|to| ("blockedByIssueIds".to_owned(), json!({"to": to}))));
     turn.update(issue.clone());
     turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
+    if let Some(result) = before.result.clone().filter(|_| issue.result != before.result) {
+        let earlier = EarlierResult { id: turn.new_id(), issue_id: issue.id, result, replaced_at: turn.now };
+        turn.insert(earlier);
+    }
     follow_change(turn, before, &issue);
+    follow_during_run(turn, standing, &issue);
     if issue.project_id != before.project_id {
         turn.then(FollowUp::Reproject { issue: issue.id, from: before.project_id, to: issue.project_id });
     }
@@ -171,7 +183,7 @@ fn conclude(turn: &mut Turn, draft: Draft, facts: &EditFacts) -> Decided<Option<
         turn.push(Effect::SetBlockers { issue: issue.id, blockers });
     }
     request.into_iter().for_each(|request| turn.then(request));
-    comment.map(|body| comments::on_issue(turn, &issue, &facts.mentionable, body.into())).transpose()
+    comment.map(|body| comments::with_edit(turn, &issue, &facts.mentionable, body.into())).transpose()
 }
 
 fn draft(
@@ -276,6 +288,7 @@ fn draft(
             reopen,
             names_blockers: blockers.is_some(),
             names_result,
+            is_new,
             comment,
             descriptor,
         };

@@ -13,7 +13,7 @@ pub use checkout::{Checkout, checkout};
 pub use consequences::{cancel_all, delete, hand_over};
 pub(super) use consequences::{follow_closing, save};
 pub use edit::{Edited, create, update};
-pub use fields::IssueFields;
+pub use fields::{IssueFields, UnblockDescriptor};
 pub use needs::{EditFacts, EditNeeds};
 pub use placement::{MAX_TASKS_PER_RUN, Placement, Waiters, height, lineage, regoal, reproject};
 pub use settle::{IssueEvent, SettleFacts, settle};
@@ -77,6 +77,12 @@ impl Standing {
         matches!(self.issue.stage, Some(Stage::Checking | Stage::Landing)) && self.held_by().is_none()
     }
 
+    /// Whether the board has said something about it that no run of its assignee has been told.
+    pub(super) fn has_unheard_word(&self) -> bool {
+        let own = self.wakeups.iter().filter(|wakeup| Some(wakeup.agent_id) == self.issue.assignee_agent_id);
+        own.flat_map(|wakeup| &wakeup.causes).any(|cause| cause.from_board)
+    }
+
     pub(super) fn start_pending(&self) -> bool {
         self.held_by().is_some_and(|approval| approval.trigger == Trigger::IssueStarted)
     }
@@ -108,6 +114,18 @@ impl From<ChangeRefusal> for Refusal {
             | ChangeRefusal::MayNotVerify => Self::forbidden(refusal),
         }
     }
+}
+
+/// Refuses an agent that would move a task which the board holds.
+pub(super) fn check_not_held(actor: &Actor, issue: &Issue) -> Decided<()> {
+    if issue.is_held && !actor.may(Action::HoldWork) {
+        let message = format!(
+            "The board has set this task to `{}`, and only the board changes that. Leave it, or make a request to the board.",
+            issue.status
+        );
+        return Err(Refusal::conflict("held_by_board", message));
+    }
+    Ok(())
 }
 
 pub(super) fn start_not_approved() -> Refusal {

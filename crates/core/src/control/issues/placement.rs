@@ -9,7 +9,7 @@ use crate::control::*;
 use crate::delegation::{Assignee, AssignmentRefusal, check_reassignment};
 use crate::waits::{WaitCycle, check_waits};
 
-const MAX_LEVELS: usize = 64;
+const MAX_LEVELS: usize = 100;
 pub const MAX_TASKS_PER_RUN: u32 = 100;
 
 /// The surroundings that an edit would give a task.
@@ -90,6 +90,10 @@ impl Placement {
         }
         match self.goal.get()? {
             Some((goal, strategy)) if goal.company_id == issue.company_id => {
+                if goal.status == GoalStatus::Cancelled && !turn.actor.may(Action::HoldWork) {
+                    let message = format!("The goal \"{}\" is cancelled. Do no more for it.", goal.title);
+                    return Err(Refusal::conflict("goal_cancelled", message).with("goalId", goal.id));
+                }
                 let gated = !turn.actor.may(Action::SkipStrategy) && turn.company.require_strategy_approval;
                 if gated && *strategy != Strategy::Approved {
                     let message = format!(

@@ -15,6 +15,9 @@ pub enum IssueEvent {
     Touched,
     /// A new child, or a word or act of the board.
     Progress,
+    /// The board has said to go on with it.
+    Resumed,
+    RunEnded,
     /// Something that it waited for went away without a result.
     WaitEnded,
     ChildClosed(IssueId, IssueStatus),
@@ -53,20 +56,26 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
     let before = &standing.issue;
     let waiting = standing.is_waiting(turn.now);
     let mut issue = before.clone();
-    if !matches!(event, IssueEvent::Touched | IssueEvent::WaitEnded) {
+    if !matches!(event, IssueEvent::Touched | IssueEvent::RunEnded | IssueEvent::WaitEnded) {
         issue.idle_runs = 0;
     }
-    if issue.status == IssueStatus::Blocked
-        && !waiting
-        && !matches!(event, IssueEvent::Touched | IssueEvent::Progress)
-    {
-        issue.set_status(IssueStatus::Todo, turn.now);
+    let is_blocked = standing.held_by().is_some() || !standing.open_blockers.is_empty();
+    match (event, issue.status) {
+        (IssueEvent::Resumed, _) if is_blocked => issue.is_held = false,
+        (IssueEvent::Resumed, _) => issue.let_go(turn.now),
+        (IssueEvent::RunEnded, IssueStatus::InProgress) if is_blocked && standing.lock.is_none() => {
+            issue.set_status(IssueStatus::Blocked, turn.now)
+        }
+        (IssueEvent::Touched | IssueEvent::Progress | IssueEvent::RunEnded, _) => {}
+        (_, IssueStatus::Blocked) if !waiting => issue.set_status(IssueStatus::Todo, turn.now),
+        _ => {}
     }
     let exhausted = turn.company.is_exhausted(issue.idle_runs);
-    refresh_wakeups(turn, &standing, standing.lock.is_none() && !standing.is_with_a_job() && !exhausted);
+    let is_free = standing.lock.is_none() && !standing.is_with_a_job() && !exhausted && !issue.is_held;
+    refresh_wakeups(turn, &standing, is_free);
 
     if let Some(assignee) = facts.assignee.as_ref().filter(|_| issue.status.is_active()) {
-        if has_just_stalled(&issue, assignee) {
+        if has_just_stalled(&issue, assignee) && !issue.is_held {
             report_stall(turn, &issue, assignee, facts.parent.get()?.as_ref());
         }
         issue.stall_reported = is_stalled(assignee);
@@ -89,7 +98,7 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
         news.into_iter().for_each(|cause| turn.wake(WakeRequest::about(&issue, assignee.id, cause)));
 
         let ruling = super::start_ruling(&standing.issue, assignee, &facts.policies)?
-            .filter(|_| standing.can_ask_to_start());
+            .filter(|_| standing.can_ask_to_start() && !issue.is_held);
         let waiting = waiting || ruling.is_some();
         if let Some(ruling) = ruling {
             issue.set_status(IssueStatus::Blocked, turn.now);
@@ -98,7 +107,8 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
 
         let running = standing.lock.is_some();
         // Only the board leaves a task blocked on nothing, and it stays so until the board says more.
-        let waiting = waiting || (issue.status == IssueStatus::Blocked && issue.wake_at.is_none());
+        let waiting =
+            waiting || issue.is_held || (issue.status == IssueStatus::Blocked && issue.wake_at.is_none());
         let continuation = WakeRequest {
             due_at: issue.wake_at,
             ..WakeRequest::about(&issue, assignee.id, WakeReason::IssueContinuation)
@@ -155,8 +165,10 @@ fn report_stall(turn: &mut Turn, issue: &Issue, assignee: &AgentBrief, parent: O
         turn.wake(WakeRequest { priority, ..WakeRequest::new(delegator, Subject::Issue(subject), cause) });
     }
     let summary = format!(
-        "{} has stalled, because its assignee {} is in status `{}`.",
-        issue.identifier, assignee.name, assignee.status
+        "{} has stalled, because its assignee {} is {}.",
+        issue.identifier,
+        assignee.name,
+        agents::in_words(assignee.status)
     );
     turn.notify(EventType::IssueStalled, issue, format!("/issues/{}", issue.identifier), &summary);
     turn.log(

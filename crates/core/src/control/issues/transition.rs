@@ -2,7 +2,7 @@
 //! and `done` may be a review.
 
 use super::fields::UnblockDescriptor;
-use super::{EditFacts, Standing, start_not_approved, start_ruling};
+use super::{EditFacts, Standing, check_not_held, start_not_approved, start_ruling};
 use crate::control::approvals::Escalation;
 use crate::control::policies::Occasion;
 use crate::control::*;
@@ -15,6 +15,7 @@ pub(super) struct Transition<'a> {
     /// Whether the same edit replaces the task's blockers.
     pub(super) names_blockers: bool,
     pub(super) names_result: bool,
+    pub(super) is_new: bool,
     pub(super) comment: Option<&'a str>,
     pub(super) descriptor: Option<&'a UnblockDescriptor>,
 }
@@ -35,6 +36,8 @@ impl Transition<'_> {
             review_pending: standing.review_pending(),
         };
         check_status_change(before.status, self.status, self.ties, circumstances)?;
+        check_not_held(&turn.actor, before)?;
+        issue.is_held = false;
         if standing.start_pending()
             && !matches!(self.status, IssueStatus::Cancelled | IssueStatus::Backlog | IssueStatus::Blocked)
         {
@@ -55,12 +58,24 @@ impl Transition<'_> {
         let (status, request) = match self.status {
             IssueStatus::Blocked if !self.ties.board => self.block(turn, standing, facts, issue)?,
             IssueStatus::Done if before.status != IssueStatus::Done => {
-                self.resolve(turn, before, facts, issue)?
+                self.resolve(turn, standing, facts, issue)?
             }
             status => (status, None),
         };
         issue.set_status(status, turn.now);
+        issue.is_held = turn.actor.may(Action::HoldWork) && self.holds(before, facts, issue);
         Ok(request)
+    }
+
+    /// Whether the board means by it that the task is to stand still.
+    fn holds(&self, before: &Issue, facts: &EditFacts, issue: &Issue) -> bool {
+        let names_a_time = issue.wake_at.is_some() && issue.wake_at != before.wake_at;
+        match issue.status {
+            IssueStatus::Blocked => facts.placement.blockers.is_empty() && !names_a_time,
+            // A task that has only ever been in the backlog is there for an agent to take.
+            IssueStatus::Backlog => !self.is_new && (before.is_held || before.status != issue.status),
+            status => status == IssueStatus::Cancelled,
+        }
     }
 
     fn block(
@@ -96,11 +111,11 @@ impl Transition<'_> {
     fn resolve(
         &self,
         turn: &Turn,
-        before: &Issue,
+        standing: &Standing,
         facts: &EditFacts,
         issue: &mut Issue,
     ) -> Decided<(IssueStatus, Option<FollowUp>)> {
-        let words = |text: &&str| text.split_whitespace().count();
+        let (before, words) = (&standing.issue, |text: &&str| prose::word_count(text));
         let given = issue.result.as_deref().filter(|result| self.names_result && words(result) > 0);
         let longer = [self.comment, given].into_iter().flatten().max_by_key(words);
         issue.result =
@@ -109,6 +124,9 @@ impl Transition<'_> {
         let Some(agent) = authorize_or_tie(&turn.actor, Action::ChangeTask)? else {
             return Ok((IssueStatus::Done, None));
         };
+        if turn.actor.run().is_some() && before.status.is_open() && standing.has_unheard_word() {
+            return Ok((before.status, None));
+        }
         let agent = facts.staff.get(agent).ok_or_else(|| Refusal::not_found("agent"))?;
         let (policies, last_review) = (facts.policies.get()?, facts.last_review.get()?.as_ref());
         let hold =

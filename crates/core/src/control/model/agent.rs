@@ -76,6 +76,8 @@ pub struct Agent {
     pub permissions: Permissions,
     #[schema(value_type = Option<Object>)]
     pub metadata: Option<Object>,
+    /// Its provider has asked it to wait until then, and none of its runs starts.
+    pub rate_limited_until: Option<Timestamp>,
     pub pause_reason: Option<PauseReason>,
     pub paused_at: Option<Timestamp>,
     pub error_reason: Option<String>,

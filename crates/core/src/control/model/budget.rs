@@ -167,10 +167,16 @@ impl Incident {
             ScopeType::Team => format!("{}'s team", self.scope_name),
             _ => self.scope_name.clone(),
         };
-        let unit = if self.metric == Metric::Cents { "cents" } else { "tokens" };
-        format!(
-            "{whose} has spent {} of its {} {unit} for this month",
-            self.amount_observed.0, self.amount_limit.0
-        )
+        let (spent, cap) = (self.amount_observed, self.amount_limit);
+        match self.metric {
+            Metric::Cents => {
+                format!("{whose} has spent {} of its {} for this month", dollars(spent), dollars(cap))
+            }
+            Metric::Tokens => format!("{whose} has spent {} of its {} tokens for this month", spent.0, cap.0),
+        }
     }
+}
+
+fn dollars(Amount(cents): Amount) -> String {
+    format!("${}.{:02}", cents / 100, cents % 100)
 }

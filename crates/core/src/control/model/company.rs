@@ -17,6 +17,8 @@ pub struct Company {
     pub id: CompanyId,
     pub name: String,
     pub description: Option<String>,
+    /// That of the package which it came from.
+    pub license: Option<String>,
     pub status: CompanyStatus,
     pub pause_reason: Option<PauseReason>,
     pub issue_prefix: String,
@@ -73,6 +75,9 @@ pub struct Goal {
     pub status: GoalStatus,
     pub parent_id: Option<GoalId>,
     pub owner_agent_id: Option<AgentId>,
+    /// Whether the board has shelved or cancelled it.
+    #[serde(skip)]
+    pub is_held: bool,
     /// The CEO that has been told of it.
     #[serde(skip)]
     pub briefed_agent_id: Option<AgentId>,

@@ -47,6 +47,12 @@ pub struct Issue {
     /// Whether its assignee has run on it, or has been allowed to.
     #[serde(skip)]
     pub cleared_to_start: bool,
+    /// Whether the board has stopped, blocked, parked or cancelled it, and has not said otherwise since.
+    #[serde(skip)]
+    pub is_held: bool,
+    /// The agent that left with no heir while it had this task.
+    #[serde(skip)]
+    pub left_by: Option<AgentId>,
     /// How often a review has sent its result back.
     #[serde(skip)]
     pub times_sent_back: u32,
@@ -88,14 +94,26 @@ impl Issue {
             self.status = IssueStatus::Todo;
         }
         self.assignee_agent_id = assignee;
+        self.left_by = None;
         self.wake_at = None;
         self.stall_reported = false;
         self.cleared_to_start = false;
         self.updated_at = now;
     }
 
-    /// Changes the status together with the times that follow from it.
+    /// Ends the board's hold, because the board has said to go on.
+    pub(in crate::control) fn let_go(&mut self, now: Timestamp) {
+        if std::mem::take(&mut self.is_held) && self.status == IssueStatus::Blocked {
+            self.set_status(IssueStatus::Todo, now);
+        }
+    }
+
+    /// Changes the status together with the times that follow from it. A task that the board holds can only be
+    /// cancelled, as it is with a task or a goal above it.
     pub(in crate::control) fn set_status(&mut self, status: IssueStatus, now: Timestamp) {
+        if self.is_held && status != IssueStatus::Cancelled {
+            return;
+        }
         if status != self.status && !(status.is_resolved() && self.status.is_resolved()) {
             (self.stage, self.handed_in_by) = (None, None);
         }
@@ -127,6 +145,16 @@ pub struct IssueBrief {
     #[serde(skip)]
     pub idle_runs: u32,
     pub updated_at: Timestamp,
+}
+
+/// A task's result, which a later one has replaced.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EarlierResult {
+    pub id: Uuid,
+    pub issue_id: IssueId,
+    pub result: String,
+    pub replaced_at: Timestamp,
 }
 
 /// A comment on a task or on a request.

@@ -48,6 +48,9 @@ pub struct Cause {
     /// What the caller of a wake-up on demand said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// Whether it is a word of the board's, which the assignee has to hear before its task closes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_board: bool,
 }
 
 impl Cause {
@@ -67,6 +70,7 @@ impl From<WakeReason> for Cause {
             approval_id: None,
             revision: None,
             note: None,
+            from_board: false,
         }
     }
 }
@@ -213,6 +217,9 @@ words! {
         Board = "board",
         Reassigned = "reassigned",
         IssueCancelled = "issue_cancelled",
+        IssueFinished = "issue_finished",
+        IssueHeld = "issue_held",
+        GoalCancelled = "goal_cancelled",
         AgentLeft = "agent_left",
     }
 }

@@ -11,11 +11,15 @@ words! {
         BudgetWarning = "budget.warning",
         BudgetExhausted = "budget.exhausted",
         IssueStalled = "issue.stalled",
+        /// A task is `done` or `verified`.
+        IssueFinished = "issue.finished",
         /// Finished work waits for the board to land it.
         IssueReady = "issue.ready",
         IssueLanded = "issue.landed",
         AgentError = "agent.error",
         GoalAchieved = "goal.achieved",
+        /// The board has asked for it, for one webhook.
+        Test = "webhook.test",
     }
 }
 

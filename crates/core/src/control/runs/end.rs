@@ -91,8 +91,9 @@ impl Toll {
 /// Kills a live run's token. The run keeps its slot and its task until its process is gone.
 pub fn stop(turn: &mut Turn, run: Run, reason: StopReason) {
     // A run that cancels or hands on its own task is only finishing its work.
-    let own_doing = matches!(reason, StopReason::IssueCancelled | StopReason::Reassigned)
-        && turn.actor.run_id() == Some(run.id);
+    let own_doing =
+        matches!(reason, StopReason::IssueCancelled | StopReason::GoalCancelled | StopReason::Reassigned)
+            && turn.actor.run_id() == Some(run.id);
     if own_doing || run.finished_at.is_some() || run.stop_reason.is_some() {
         return;
     }
@@ -101,6 +102,11 @@ pub fn stop(turn: &mut Turn, run: Run, reason: StopReason) {
         StopReason::Board => (RunError::Stopped, "Stopped by the board."),
         StopReason::Reassigned => (RunError::Reassigned, "Stopped because its task was reassigned."),
         StopReason::IssueCancelled => (RunError::Stopped, "Stopped because its task was cancelled."),
+        StopReason::IssueFinished => {
+            (RunError::Stopped, "Stopped because somebody else marked its task done.")
+        }
+        StopReason::IssueHeld => (RunError::Stopped, "Stopped because the board blocked or parked its task."),
+        StopReason::GoalCancelled => (RunError::Stopped, "Stopped because its goal was cancelled."),
         StopReason::AgentLeft => (RunError::Stopped, "Stopped because its agent was terminated."),
     };
     turn.push(Effect::RevokeRunToken(run.id));
@@ -129,6 +135,7 @@ fn hold_for_the_board(turn: &mut Turn, agent: AgentId, standing: Option<&Standin
     {
         let mut issue = Issue { idle_runs: 0, wake_at: None, ..before.clone() };
         issue.set_status(IssueStatus::Blocked, turn.now);
+        issue.is_held = true;
         issues::save(turn, before, &issue, "issue.updated");
     }
 }
@@ -216,7 +223,11 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
             None
         }
         (RunStatus::Interrupted, _) if let Some(pause) = pause => {
-            turn.wake(again.retried_at(turn.now.plus(pause)));
+            let until = turn.now.plus(pause);
+            if let Some(agent) = facts.agent {
+                turn.update(Agent { rate_limited_until: agent.rate_limited_until.max(Some(until)), ..agent });
+            }
+            turn.wake(again.retried_at(until));
             None
         }
         (RunStatus::Interrupted, _) | (_, Some(StopReason::Paused)) => {
@@ -256,7 +267,7 @@ fn follow_up(turn: &mut Turn, run: &Run, toll: Option<Toll>) {
     run.subject
         .issue()
         .into_iter()
-        .for_each(|issue| turn.then(FollowUp::SettleIssue(issue, IssueEvent::Touched)));
+        .for_each(|issue| turn.then(FollowUp::SettleIssue(issue, IssueEvent::RunEnded)));
     let event = GoalEvent::RunEnded(run.agent_id, toll.unwrap_or(Toll::Free));
     run.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, event)));
     turn.push(Effect::Release(Release::NextOfAgent(run.agent_id)));

@@ -182,6 +182,7 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> De
             || companies::budget_stop(&facts.incidents).is_some(),
         company_full: facts.company_is_full(company, 0)?,
         agent_stopped: !facts.staff.can_run(agent.id)
+            || agent.rate_limited_until > Some(turn.now)
             || facts.lacks_a_secret()?
             || budgets::stop_over(&facts.incidents, &facts.staff.graph, agent.id).is_some(),
         agent_full: !agent.has_free_slot(facts.agent_live_runs),
@@ -190,6 +191,7 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> De
         issue_locked: standing.is_some_and(|standing| standing.lock.is_some() || standing.is_with_a_job()),
         issue_blocked: standing
             .is_some_and(|standing| !standing.open_blockers.is_empty() && only(WakeReason::IssueAssigned)),
+        issue_held: standing.is_some_and(|standing| standing.issue.is_held),
         issue_unapproved: facts.awaits_approval_to_start()?,
         issue_exhausted: standing.is_some_and(|standing| company.is_exhausted(standing.issue.idle_runs)),
         origin_exhausted: facts
@@ -239,9 +241,8 @@ pub fn admit(
             // Settling asks whoever can free the task. It must not be done twice, since it also frees wake-ups.
             let unasked = gate.issue_unapproved
                 && matches!(&facts.subject, SubjectFacts::Issue(standing, _) if standing.can_ask_to_start());
-            if let Some(issue) =
-                wakeup.subject.issue().filter(|_| hold == Hold::Issue && (gate.issue_exhausted || unasked))
-            {
+            let needs_help = !gate.issue_held && (gate.issue_exhausted || unasked);
+            if let Some(issue) = wakeup.subject.issue().filter(|_| hold == Hold::Issue && needs_help) {
                 turn.then(FollowUp::SettleIssue(issue, IssueEvent::Touched));
             }
             if let Some(origin) = facts.origin.filter(|_| hold == Hold::RunLimit) {
@@ -317,13 +318,13 @@ fn charge(turn: &mut Turn, standing: &Standing, agent: AgentId) -> Issue {
         // Its job makes way for the run.
         turn.then(FollowUp::SettleWork(issue.id));
     }
-    let due = issue.assignee_agent_id == Some(agent) && issue.wake_at.take_if(|at| *at <= turn.now).is_some();
-    if due && issue.status == IssueStatus::Blocked && !standing.is_waiting(turn.now) {
-        issue.set_status(IssueStatus::Todo, turn.now);
-        issues::save(turn, before, &issue, "issue.updated");
-    } else {
-        turn.update(issue.clone());
+    if issue.assignee_agent_id == Some(agent) {
+        issue.wake_at.take_if(|at| *at <= turn.now);
+        if matches!(issue.status, IssueStatus::Todo | IssueStatus::Blocked) {
+            issue.set_status(IssueStatus::InProgress, turn.now);
+        }
     }
+    turn.update(issue.clone());
     issue
 }
 

@@ -88,23 +88,39 @@ impl Turn {
 
 /// Queues an event for each webhook that wants it.
 pub fn fan_out(turn: &mut Turn, webhooks: &[Webhook], event: &Event) {
-    for webhook in
-        webhooks.iter().filter(|webhook| webhook.events.is_empty() || webhook.events.contains(&event.kind))
-    {
-        let delivery = Delivery {
-            id: turn.new_id(),
-            webhook_id: webhook.id,
-            event: event.clone(),
-            status: DeliveryStatus::Pending,
-            attempts: 0,
-            next_attempt_at: Some(turn.now),
-            last_status_code: None,
-            last_error: None,
-            created_at: turn.now,
-            updated_at: turn.now,
-        };
-        turn.insert(delivery);
+    let wants = |webhook: &&Webhook| webhook.events.is_empty() || webhook.events.contains(&event.kind);
+    for webhook in webhooks.iter().filter(wants) {
+        queue(turn, webhook.id, event.clone());
     }
+}
+
+/// Queues an event that says only that the webhook works.
+pub fn test(turn: &mut Turn, webhook: WebhookId) -> Decided<Delivery> {
+    authorize(&turn.actor, Action::ManageWebhooks)?;
+    let event = Event {
+        kind: EventType::Test,
+        summary: format!("{}: This is a test. The webhook works.", turn.company.name),
+        page: format!("/companies/{}/settings/webhooks", turn.company.id),
+        record: object(&json!({"webhookId": webhook})),
+    };
+    Ok(queue(turn, webhook, event))
+}
+
+fn queue(turn: &mut Turn, webhook_id: WebhookId, event: Event) -> Delivery {
+    let delivery = Delivery {
+        id: turn.new_id(),
+        webhook_id,
+        event,
+        status: DeliveryStatus::Pending,
+        attempts: 0,
+        next_attempt_at: Some(turn.now),
+        last_status_code: None,
+        last_error: None,
+        created_at: turn.now,
+        updated_at: turn.now,
+    };
+    turn.insert(delivery.clone());
+    delivery
 }
 
 impl Delivery {

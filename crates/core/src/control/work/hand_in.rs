@@ -27,8 +27,9 @@ pub fn conclude(
 ) {
     let before = &standing.issue;
     let mut issue = before.clone();
-    // Work beneath it has been reopened meanwhile.
-    let Some(resolution) = resolution.filter(|_| !standing.open_children) else {
+    // Work beneath it has been reopened meanwhile, or the board has had more to say.
+    let Some(resolution) = resolution.filter(|_| !standing.open_children && !standing.has_unheard_word())
+    else {
         issue.set_status(IssueStatus::Todo, turn.now);
         issues::save(turn, before, &issue, "issue.updated");
         return turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));

@@ -120,8 +120,17 @@ fn record(who: &str, of_run: bool, fields: &Value) -> Decided<Vec<Effect>> {
     cost.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     let cost: NewCost = input(cost);
     let prices = cost.prices_needed().load(|()| found(Prices::default()))?;
-    let facts =
-        CostFacts { staff: firm.staff(), run, issue: None, goal: None, project: None, prices, spent: None };
+    let served = budgets::Served::needed(run.as_ref()).load(|_| found(budgets::Served::default()))?;
+    let facts = CostFacts {
+        staff: firm.staff(),
+        run,
+        issue: None,
+        goal: None,
+        project: None,
+        served,
+        prices,
+        spent: None,
+    };
     let mut turn = firm.turn(who);
     budgets::record(&mut turn, &facts, cost)?;
     Ok(turn.take_effects())

@@ -156,7 +156,10 @@ fn finish(firm: &Firm, who: &str, task: IssueId, run: Run, ending: Ending) -> De
             _ => {}
         }
     }
-    words.extend(saved!(effects, Agent).map(|agent| format!("agent in {}", agent.status)));
+    words.extend(saved!(effects, Agent).map(|agent| match agent.rate_limited_until {
+        Some(until) => format!("agent waits {} s", until.since(firm.now).as_secs()),
+        None => format!("agent in {}", agent.status),
+    }));
     Ok(words.join(", "))
 }
 
@@ -194,7 +197,11 @@ fn a_run_that_fails_is_tried_three_times() {
 #[test]
 fn a_run_that_was_cut_short_uses_no_attempt() {
     check_end(|_, run| run.failures = 2, Ending::Interrupted, "interrupted, again in 0 s");
-    check_end(|_, run| run.failures = 2, Ending::rate_limited(None), "interrupted, again in 60 s");
+    check_end(
+        |_, run| run.failures = 2,
+        Ending::rate_limited(None),
+        "interrupted, again in 60 s, agent waits 60 s",
+    );
     check_end(|firm, run| run.finished_at = Some(firm.now), Ending::Exited(1), "ended before");
     for (reason, expected) in
         [(StopReason::Paused, "cancelled, again in 0 s"), (StopReason::Board, "cancelled")]

@@ -1,8 +1,9 @@
 //! An agent's adapter in a form: the usual settings as fields of their own, and the rest as JSON.
 
 use paperclip_core::control::agents::AgentFields;
-use paperclip_core::control::agents::adapter::Adapter;
-use serde_json::Value;
+use paperclip_core::control::agents::adapter::{Adapter, Provider, Trial, TrialFields};
+use paperclip_core::control::secrets::NewSecret;
+use serde_json::{Value, json};
 
 use crate::pages::prelude::*;
 
@@ -25,7 +26,7 @@ fn usual(kind: AdapterType) -> &'static [&'static str] {
     match kind {
         AdapterType::Process => &["sandbox"],
         AdapterType::ClaudeLocal | AdapterType::CodexLocal => &["model", "sandbox"],
-        AdapterType::Llm => &["model", "baseUrl"],
+        AdapterType::Llm => &["model", "baseUrl", "provider"],
         AdapterType::Http => &["url"],
     }
 }
@@ -50,6 +51,24 @@ fn command_line(config: &Object) -> Option<String> {
     shlex::try_join(words?).ok().filter(|line| !line.contains(char::is_control))
 }
 
+/// What was typed as the key, as it is sent.
+fn key(kind: AdapterType, form: &Typed) -> Option<String> {
+    let key = form.filled("adapterConfig.apiKey").filter(|_| kind != AdapterType::Process)?.trim().to_owned();
+    Some(if kind == AdapterType::Http && !key.contains(' ') { format!("Bearer {key}") } else { key })
+}
+
+fn give_key(kind: AdapterType, config: &mut Object, key: Value) {
+    let (group, name) = match kind {
+        AdapterType::Llm => return drop(config.insert("apiKey".to_owned(), key)),
+        AdapterType::ClaudeLocal => ("env", "ANTHROPIC_API_KEY"),
+        AdapterType::CodexLocal => ("env", "CODEX_API_KEY"),
+        AdapterType::Http | AdapterType::Process => ("headers", "Authorization"),
+    };
+    if let Some(group) = config.entry(group).or_insert(json!({})).as_object_mut() {
+        group.insert(name.to_owned(), key);
+    }
+}
+
 impl AdapterForm {
     pub(in crate::pages) fn of(kind: AdapterType, mut rest: Object) -> Self {
         let adapter = Adapter::parse(kind, &rest).ok().filter(|adapter| adapter.program().is_some());
@@ -69,7 +88,7 @@ impl AdapterForm {
         Self { sandbox, ..Self::of(agent.adapter_type, agent.adapter_config.clone()) }
     }
 
-    /// For a new agent, it starts at the first adapter that is ready.
+    /// For a new agent, it starts at the first model that is ready, or else at the one that needs only a key.
     pub(in crate::pages) fn load(reader: &mut Reader, agent: Option<&Agent>) -> Result<Self> {
         let pool = agent.map_or(DEFAULT_POOL, |agent| &agent.pool);
         let serves = |view: &WorkerView| view.alive && view.worker.pools.iter().any(|served| served == pool);
@@ -79,17 +98,78 @@ impl AdapterForm {
             .filter(serves)
             .flat_map(|view| view.worker.ready_adapters)
             .collect();
-        let first = ADAPTERS.iter().map(|&(kind, _)| kind).find(|kind| ready.contains(kind));
+        let first =
+            [AdapterType::ClaudeLocal, AdapterType::CodexLocal].into_iter().find(|kind| ready.contains(kind));
         let form = match agent {
             Some(agent) => Self::of_agent(agent),
-            None => Self::of(first.unwrap_or(AdapterType::Process), Object::new()),
+            None => Self::of(first.unwrap_or(AdapterType::Llm), Object::new()),
         };
         Ok(Self { ready, ..form })
     }
 
-    /// The adapter and its whole configuration, in the place of what the agent had.
-    pub(in crate::pages) fn read(form: &Typed) -> Decided<AgentFields> {
-        let kind = form.choice("adapterType")?.unwrap_or(AdapterType::Process);
+    /// Its fields, as a form shows them.
+    pub(in crate::pages) fn stored(&self) -> Typed {
+        let whole = Typed::default().with("adapterType", self.kind).with("adapterConfig", self.rest());
+        let usual = ["model", "baseUrl", "provider", "url", "sandbox"].into_iter();
+        usual.fold(whole.with("adapterConfig.command", &self.command), |all, key| {
+            all.with(&format!("adapterConfig.{key}"), self.setting(key))
+        })
+    }
+
+    /// The adapter and its whole configuration, in the place of what the agent had. A key becomes a secret.
+    pub(in crate::pages) fn save(
+        writer: &mut Writer,
+        company: CompanyId,
+        owner: &str,
+        form: &Typed,
+    ) -> Result<AgentFields> {
+        let taken = writer.secrets(company)?;
+        let stem = format!("{}_KEY", agents::url_key(&owner.excerpt(100)).replace('-', "_").to_uppercase());
+        // Never one that is there, which other agents may send to another server.
+        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+        let name = names.find(|name| taken.iter().all(|view| view.secret.name != *name)).unwrap_or_default();
+        let (kind, config) = Self::read(form, Some(&name))?;
+        Self::keep_key(writer, company, name, form)?;
+        Ok(AgentFields {
+            adapter_type: Some(kind.to_string()),
+            adapter_config: Some(config),
+            replace_adapter_config: Some(true),
+            ..AgentFields::default()
+        })
+    }
+
+    pub(in crate::pages) fn keep_key(
+        writer: &mut Writer,
+        company: CompanyId,
+        name: String,
+        form: &Typed,
+    ) -> Result<()> {
+        let Some(value) = key(Self::kind_in(form)?, form) else { return Ok(()) };
+        writer.create_secret(company, NewSecret { name, value, description: None, provider: None }).map(drop)
+    }
+
+    pub(in crate::pages) fn trial(
+        reader: &mut Reader,
+        company: Option<CompanyId>,
+        form: &Typed,
+    ) -> Result<Trial> {
+        form.check()?;
+        let (kind, adapter_config) = Self::read(form, None)?;
+        reader.trial(company, kind, &TrialFields { adapter_config, pool: form.filled("pool") })
+    }
+
+    fn kind_in(form: &Typed) -> Decided<AdapterType> {
+        let has_command = form.is_on("adapterConfig.command");
+        Ok(form.choice("adapterType")?.unwrap_or(if has_command {
+            AdapterType::Process
+        } else {
+            AdapterType::Llm
+        }))
+    }
+
+    /// `secret` is the name under which a key is kept. With none, the key stands in the settings itself.
+    pub(in crate::pages) fn read(form: &Typed, secret: Option<&str>) -> Decided<(AdapterType, Object)> {
+        let kind = Self::kind_in(form)?;
         let mut config: Object = form.json("adapterConfig")?.unwrap_or_default();
         for &key in usual(kind) {
             config.extend(
@@ -108,13 +188,24 @@ impl AdapterForm {
             config.insert("command".to_owned(), command.as_str().into());
             config.extend((!args.is_empty()).then(|| ("args".to_owned(), args.into())));
         }
-        config.extend(form.has(APPROVER_TYPE).then(|| (APPROVER_TYPE.to_owned(), "human".into())));
-        Ok(AgentFields {
-            adapter_type: Some(kind.to_string()),
-            adapter_config: Some(config),
-            replace_adapter_config: Some(true),
-            ..AgentFields::default()
-        })
+        config.extend(form.is_on(APPROVER_TYPE).then(|| (APPROVER_TYPE.to_owned(), "human".into())));
+        if let Some(key) = key(kind, form) {
+            let is_anthropics =
+                kind == AdapterType::Llm && key.starts_with("sk-ant-") && !config.contains_key("baseUrl");
+            if is_anthropics {
+                config.entry("provider").or_insert(json!(Provider::Anthropic));
+            }
+            give_key(
+                kind,
+                &mut config,
+                secret.map_or(key.into(), |name| json!({"type": "secret_ref", "name": name})),
+            );
+        }
+        Ok((kind, config))
+    }
+
+    pub(in crate::pages) fn providers(&self) -> Vec<Choice> {
+        choices(Provider::ALL.iter().copied())
     }
 
     /// Each adapter, what it is, and whether it is ready.

@@ -1,13 +1,11 @@
 //! Moving, pausing and terminating an agent. Each first shows what it would break.
 
 use paperclip_core::control::agents::{AgentFields, Succession};
-use paperclip_core::control::diagnosis::{Operation, OrgChange, OrgChanges, Preview};
-use paperclip_store::{Error, Writer};
+use paperclip_core::control::diagnosis::{Operation, OrgChange, OrgChanges};
+use paperclip_store::Error;
 
+use crate::pages::forecast::{Forecast, ROWS};
 use crate::pages::prelude::*;
-
-/// Of the findings, and of the tasks that would change hands.
-const ROWS: usize = 10;
 
 pub(super) fn routes() -> Router<App> {
     [Operation::Move, Operation::Pause, Operation::Terminate].into_iter().fold(Router::new(), |router, op| {
@@ -25,11 +23,11 @@ fn change(op: Operation, agent_id: AgentId, typed: &Typed) -> Decided<OrgChange>
     })
 }
 
-enum Forecast {
+enum Outcome {
     /// A move has yet to be given its new manager.
     Unasked,
     Refused(Refusal),
-    Ready(Preview, Vec<IssueBrief>),
+    Ready(Box<Forecast>),
 }
 
 #[derive(Template)]
@@ -38,7 +36,7 @@ struct Sheet {
     ui: Ui,
     agent: Agent,
     change: OrgChange,
-    forecast: Forecast,
+    outcome: Outcome,
 }
 
 impl Sheet {
@@ -47,7 +45,7 @@ impl Sheet {
     }
 
     fn is_ready(&self) -> bool {
-        matches!(self.forecast, Forecast::Ready(..))
+        matches!(self.outcome, Outcome::Ready(..))
     }
 
     fn others(&self) -> Vec<Choice> {
@@ -63,17 +61,14 @@ async fn preview(visit: Visit, At(id): At<AgentId>, op: Operation) -> Response {
             (visit.ui(writer, agent.company_id, Section::Org)?, change(op, id, &visit.query)?);
         if op == Operation::Move && !visit.query.has("reportsTo") {
             change.reports_to = agent.reports_to;
-            return Ok(Sheet { ui, agent, change, forecast: Forecast::Unasked });
+            return Ok(Sheet { ui, agent, change, outcome: Outcome::Unasked });
         }
-        let forecast = match writer.preview(agent.company_id, &OrgChanges { changes: vec![change] }) {
-            Ok(preview) => {
-                let moved: Vec<_> = preview.reassigned_issue_ids.iter().copied().take(ROWS).collect();
-                Forecast::Ready(preview, writer.issue_briefs(&moved)?)
-            }
-            Err(Error::Refused(refusal)) => Forecast::Refused(refusal),
+        let outcome = match writer.preview(agent.company_id, &OrgChanges { changes: vec![change] }) {
+            Ok(preview) => Outcome::Ready(Forecast::load(writer, preview)?.into()),
+            Err(Error::Refused(refusal)) => Outcome::Refused(refusal),
             Err(error) => return Err(error),
         };
-        Ok(Sheet { ui, agent, change, forecast })
+        Ok(Sheet { ui, agent, change, outcome })
     };
     visit.rehearse(page).await
 }

@@ -36,6 +36,8 @@ struct Show {
     view: AgentView,
     adapter: AdapterForm,
     spent: Cost,
+    caps: Vec<BudgetView>,
+    has_worker: bool,
     /// Where a blocker of its own would go now.
     path: EscalationPath,
     hire: Option<ApprovalId>,
@@ -58,6 +60,8 @@ async fn show(visit: Visit, At(id): At<AgentId>) -> Response {
         Ok(Show {
             adapter: AdapterForm::of_agent(&view.agent),
             spent: reader.agent_cost(&view)?,
+            caps: reader.caps_over(&view.agent)?,
+            has_worker: !reader.unserved_pools(company)?.contains_key(&view.agent.pool),
             path: reader.escalation_path(id, &ApprovalType::Escalation, Cents(0))?,
             hire: reader.request_to_hire(id)?,
             issues: issues.collect(),

@@ -118,21 +118,19 @@ async fn decide(At(id): At<ApprovalId>, post: Post) -> Response {
             "request-revision" => Verdict::RequestRevision,
             _ => return Err(Refusal::field("verdict", "is missing. Use one of the buttons.").into()),
         };
-        let before = writer.approval(id)?;
-        let overspend = before.overspend().filter(|_| verdict == Verdict::Approve);
+        let overspend = writer.approval(id)?.overspend().filter(|_| verdict == Verdict::Approve);
         let amount = overspend.as_ref().map(|overspend| overspend.new_cap(form)).transpose()?.flatten();
-        let decision = Decision { decision_note: form.filled("decisionNote"), revision: form.count("revision")?, amount };
-        let after = match (writer.decide(id, verdict, decision), overspend) {
-            (Err(Error::Refused(refusal)), Some(overspend)) => return Err(overspend.reword(refusal).into()),
-            (decided, _) => decided?,
+        let decision = Decision {
+            decision_note: form.filled("decisionNote"),
+            revision: form.count("revision")?,
+            // Only the form for a request that was sent back says otherwise.
+            expected_status: form.choice("expectedStatus")?.or(Some(ApprovalStatus::Pending)),
+            amount,
         };
-        // To a program, repeating a decision is a success. A person should learn that theirs was not the one.
-        if (after.status, after.decided_at) == (before.status, before.decided_at) {
-            let status = after.status.label().to_lowercase();
-            let message = format!("This page was out of date: the request was answered meanwhile ({status}), so your answer was not recorded.");
-            return Err(Refusal::conflict("stale_page", message).into());
+        match (writer.decide(id, verdict, decision), overspend) {
+            (Err(Error::Refused(refusal)), Some(overspend)) => Err(overspend.reword(refusal).into()),
+            (decided, _) => decided,
         }
-        Ok(())
     })
     .await
 }

@@ -88,6 +88,8 @@ pub(in crate::pages) trait Request {
     fn overspend(&self) -> Option<Overspend>;
     /// The rest of its payload.
     fn parts(&self) -> Vec<Part>;
+    /// What its decider said. One that is cancelled can only have been sent back.
+    fn answer(&self) -> ApprovalStatus;
     /// The label of the button that approves it.
     fn approval_verb(&self) -> &'static str;
     /// What approving it does.
@@ -163,6 +165,10 @@ impl Request for Approval {
                 )
             }
         }
+    }
+
+    fn answer(&self) -> ApprovalStatus {
+        if self.status == ApprovalStatus::Cancelled { ApprovalStatus::RevisionRequested } else { self.status }
     }
 
     fn approval_verb(&self) -> &'static str {

@@ -27,6 +27,7 @@ pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/companies/{company}/settings", get(show).post(save))
         .route("/companies/{company}/status", post(switch))
+        .route("/companies/{company}/delete", post(delete))
         .merge(export::routes())
         .merge(policies::routes())
         .merge(prices::routes())
@@ -46,8 +47,26 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
     visit.show(move |reader, visit| Ok(General { ui: visit.ui(reader, company, Section::Settings)? })).await
 }
 
+fn stored(company: &Company) -> Typed {
+    Typed::default()
+        .with("name", &company.name)
+        .maybe("description", company.description.as_ref())
+        .switch("requireStrategyApproval", company.require_strategy_approval)
+        .switch("requireBoardApprovalForNewAgents", company.require_board_approval_for_new_agents)
+        .with("budgetMonthlyCents", company.budget_monthly_cents.cap())
+        .maybe("budgetMonthlyTokens", Some(company.budget_monthly_tokens.0).filter(|&cap| cap > 0))
+        .with("maxConcurrentRuns", company.max_concurrent_runs)
+        .with("maxRunsUnattended", company.max_runs_unattended)
+        .with("maxRunsWithoutProgress", company.max_runs_without_progress)
+        .with("longRunSec", company.long_run_sec)
+        .with("approvalTimeoutSec", company.approval_timeout_sec)
+        .with("retryBackoffMs", company.retry_backoff_ms)
+}
+
 async fn save(At(company): At<CompanyId>, post: Post) -> Response {
     post.change(move |writer, form| {
+        writer.lock(company)?;
+        let form = form.over(&stored(&writer.company(company)?.company))?;
         let limit = |name| {
             let blank = || Refusal::field(name, "is required. Give it a number.");
             form.count(name)?.ok_or_else(blank).map(Some)
@@ -55,11 +74,12 @@ async fn save(At(company): At<CompanyId>, post: Post) -> Response {
         let fields = CompanyFields {
             name: form.text("name"),
             description: form.clearable("description"),
+            license: None,
             status: None,
             budget_monthly_cents: form.cap("budgetMonthlyCents", Typed::dollars)?,
             budget_monthly_tokens: form.cap("budgetMonthlyTokens", Typed::tokens)?,
-            require_board_approval_for_new_agents: Some(form.has("requireBoardApprovalForNewAgents")),
-            require_strategy_approval: Some(form.has("requireStrategyApproval")),
+            require_board_approval_for_new_agents: Some(form.is_on("requireBoardApprovalForNewAgents")),
+            require_strategy_approval: Some(form.is_on("requireStrategyApproval")),
             max_concurrent_runs: limit("maxConcurrentRuns")?,
             max_runs_without_progress: limit("maxRunsWithoutProgress")?,
             max_runs_unattended: limit("maxRunsUnattended")?,
@@ -78,6 +98,18 @@ async fn switch(At(company): At<CompanyId>, post: Post) -> Response {
             company,
             CompanyFields { status: form.choice("status")?, ..CompanyFields::default() },
         )
+    })
+    .await
+}
+
+async fn delete(At(id): At<CompanyId>, post: Post) -> Response {
+    post.act(move |writer, form| {
+        let name = writer.company(id)?.company.name;
+        if form.get("confirmation").trim() != name {
+            let message = format!("That is not its name. Type \"{name}\".");
+            return Err(Refusal::invalid("unconfirmed", message).with("field", "confirmation").into());
+        }
+        writer.delete_company(id).map(|()| Then::Open("/".to_owned()))
     })
     .await
 }

@@ -33,17 +33,6 @@ impl Policies {
         choices([RequiredApprover::Manager, RequiredApprover::Ceo, RequiredApprover::Human])
     }
 
-    fn json(&self, policy: &Policy) -> String {
-        let fields = serde_json::json!({
-            "trigger": policy.trigger,
-            "condition": policy.condition,
-            "required_approver": policy.required_approver,
-            "approval_type": policy.approval_type,
-            "approver_condition": policy.approver_condition,
-        });
-        format!("{fields:#}")
-    }
-
     fn variables(&self, trigger: &Trigger) -> Vec<&'static str> {
         policies::variables(*trigger, false).into_iter().map(|(name, _)| name).collect()
     }
@@ -57,6 +46,29 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
         })
     };
     visit.show(page).await
+}
+
+/// For both of its forms.
+fn stored(policy: &Policy) -> Typed {
+    let json = serde_json::json!({
+        "trigger": policy.trigger,
+        "condition": policy.condition,
+        "required_approver": policy.required_approver,
+        "approval_type": policy.approval_type,
+        "approver_condition": policy.approver_condition,
+    });
+    Typed::default()
+        .with("json", format_args!("{json:#}"))
+        .with("trigger", policy.trigger)
+        .with("condition", &policy.condition)
+        .with("requiredApprover", policy.required_approver)
+        .with("approvalType", &policy.approval_type)
+        .maybe("approverCondition", policy.approver_condition.as_ref())
+}
+
+fn edited(writer: &mut Writer, id: PolicyId, form: &Typed) -> Result<Typed> {
+    writer.policy(id).and_then(|policy| writer.lock(policy.company_id))?;
+    Ok(form.over(&stored(&writer.policy(id)?))?)
 }
 
 fn fields(form: &Typed) -> Decided<PolicyFields> {
@@ -88,11 +100,18 @@ async fn create_from_json(At(company): At<CompanyId>, post: Post) -> Response {
 }
 
 async fn edit_as_json(At(id): At<PolicyId>, post: Post) -> Response {
-    post.change(move |writer, form| save_json(form, |fields| writer.update_policy(id, fields))).await
+    post.change(move |writer, form| {
+        save_json(&edited(writer, id, form)?, |fields| writer.update_policy(id, fields.whole()))
+    })
+    .await
 }
 
 async fn edit(At(id): At<PolicyId>, post: Post) -> Response {
-    post.change(move |writer, form| writer.update_policy(id, fields(form)?)).await
+    post.change(move |writer, form| {
+        let fields = fields(&edited(writer, id, form)?)?;
+        writer.update_policy(id, fields)
+    })
+    .await
 }
 
 async fn delete(At(id): At<PolicyId>, post: Post) -> Response {

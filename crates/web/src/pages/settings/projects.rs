@@ -43,6 +43,23 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
     visit.show(page).await
 }
 
+fn stored(project: &Project) -> Typed {
+    let workspace = project.workspace.clone().unwrap_or_default();
+    Typed::default()
+        .with("name", &project.name)
+        .maybe("description", project.description.as_ref())
+        .with("status", project.status)
+        .with("workspace.landing", workspace.landing())
+        .maybe("workspace.cwd", workspace.cwd)
+        .maybe("workspace.repoUrl", workspace.repo_url)
+        .maybe("workspace.repoRef", workspace.repo_ref)
+        .maybe("workspace.setupCommand", workspace.setup_command)
+        .maybe("workspace.checkCommand", workspace.check_command)
+        .maybe("workspace.checkTimeoutSec", workspace.check_timeout_sec)
+        .maybe("workspace.pushSecret", workspace.push_secret)
+        .maybe("workspace.forgeUrl", workspace.forge_url)
+}
+
 fn fields(form: &Typed) -> Decided<ProjectFields> {
     let text = |name: &str| form.filled(&format!("workspace.{name}"));
     let workspace = Workspace {
@@ -77,6 +94,8 @@ async fn create(At(company): At<CompanyId>, post: Post) -> Response {
 
 async fn edit(At(id): At<ProjectId>, post: Post) -> Response {
     post.change(move |writer, form| {
+        writer.project(id).and_then(|view| writer.lock(view.project.company_id))?;
+        let form = &form.over(&stored(&writer.project(id)?.project))?;
         form.choice("goalIds")?.map(|goal| writer.serve_goal(id, goal)).transpose()?;
         writer.update_project(id, fields(form)?)
     })

@@ -11,6 +11,9 @@ const EVENTS: &[(EventType, &str)] = &[
     (EventType::BudgetWarning, "A budget is 80% spent"),
     (EventType::BudgetExhausted, "A budget is spent"),
     (EventType::IssueStalled, "A task stalls"),
+    (EventType::IssueFinished, "A task is finished"),
+    (EventType::IssueReady, "Work is ready to land"),
+    (EventType::IssueLanded, "Work has landed"),
     (EventType::AgentError, "An agent keeps failing"),
     (EventType::GoalAchieved, "A goal is achieved"),
 ];
@@ -18,6 +21,7 @@ const EVENTS: &[(EventType, &str)] = &[
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/companies/{company}/settings/webhooks", get(show).post(create))
+        .route("/webhooks/{webhook}/test", post(test))
         .route("/webhooks/{webhook}/delete", post(delete))
 }
 
@@ -29,6 +33,20 @@ struct Webhooks {
 }
 
 impl Webhooks {
+    /// Without what lets somebody send to it: a password, a query, and the end of a chat's path.
+    fn address(&self, webhook: &Webhook) -> String {
+        let Ok(url) = url::Url::parse(&webhook.url) else { return String::new() };
+        let (origin, path) = (url.origin().ascii_serialization(), url.path());
+        match path.rsplit_once('/').filter(|_| webhook.format != WebhookFormat::Json) {
+            Some((start, _)) => format!("{origin}{start}/…"),
+            None => format!("{origin}{path}{}", url.query().map_or("", |_| "?…")),
+        }
+    }
+
+    fn event(&self, kind: &EventType) -> &'static str {
+        EVENTS.iter().find(|(event, _)| event == kind).map_or("A test", |(_, label)| label)
+    }
+
     fn formats(&self) -> Vec<Choice> {
         choices([WebhookFormat::Json, WebhookFormat::Slack, WebhookFormat::Discord])
     }
@@ -63,4 +81,8 @@ async fn create(At(company): At<CompanyId>, post: Post) -> Response {
 
 async fn delete(At(id): At<WebhookId>, post: Post) -> Response {
     post.change(move |writer, _| writer.delete_webhook(id)).await
+}
+
+async fn test(At(id): At<WebhookId>, post: Post) -> Response {
+    post.change(move |writer, _| writer.test_webhook(id)).await
 }

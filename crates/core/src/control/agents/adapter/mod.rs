@@ -3,11 +3,13 @@
 mod program;
 mod remote;
 mod settings;
+mod trial;
 
 pub use self::program::{ClaudeConfig, CodexConfig, Program};
 pub use self::remote::{Endpoint, HttpConfig, HttpMethod, LlmConfig, Provider};
 pub use self::settings::Setting;
 use self::settings::{Settings, refuse};
+pub use self::trial::{Trial, TrialCheck, TrialFields, TrialLevel, TrialReport, TrialStatus};
 use crate::control::{APPROVER_TYPE, AdapterType, Decided, Object, Sandbox, SecretRef};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -89,7 +91,8 @@ impl Adapter {
             | Self::Claude(ClaudeConfig { program, .. })
             | Self::Codex(CodexConfig { program, .. }) => program.optional_secrets.clone(),
             Self::Llm(config) => {
-                config.candidates().map(|provider| provider.key_variable().to_owned()).collect()
+                let names = |provider: Provider| [provider.key_variable(), provider.address_variable()];
+                config.candidates().flat_map(names).map(str::to_owned).collect()
             }
             Self::Http(_) => Vec::new(),
         };

@@ -25,7 +25,7 @@ impl Provider {
         if self == Self::Anthropic { "ANTHROPIC_API_KEY" } else { "OPENAI_API_KEY" }
     }
 
-    fn address_variable(self) -> &'static str {
+    pub(super) fn address_variable(self) -> &'static str {
         if self == Self::Anthropic { "ANTHROPIC_BASE_URL" } else { "OPENAI_BASE_URL" }
     }
 }
@@ -65,8 +65,11 @@ impl LlmConfig {
             request_timeout: seconds(settings.count("requestTimeoutSec")?.unwrap_or(DEFAULT_REQUEST_SEC)),
             timeout: settings.timeout()?,
         };
-        if config.api_key.is_some() && config.base_url.is_none() && config.provider.is_none() {
-            return Err(refuse("apiKey", "needs a `provider` or a `baseUrl`, to say where the key is sent."));
+        if config.api_key.is_some() && config.base_url.is_none() && config.named_provider().is_none() {
+            return Err(refuse(
+                "apiKey",
+                "needs a `provider`, a `model` or a `baseUrl`, to say where the key is sent.",
+            ));
         }
         Ok(config)
     }
