@@ -168,7 +168,18 @@ impl Board<'_> {
                 )
             }
             ApprovalType::Hire => {
-                format!("\n{who} asks to hire {}. {}", field("name"), field("capabilities"))
+                let cents = request
+                    .payload
+                    .get("budgetMonthlyCents")
+                    .and_then(Value::as_u64)
+                    .filter(|&cents| cents > 0);
+                let budget = cents.map(|cents| format!(", at ${}.{:02} a month", cents / 100, cents % 100));
+                format!(
+                    "\n{who} asks to hire {}{}. {}",
+                    field("name"),
+                    budget.unwrap_or_default(),
+                    field("capabilities")
+                )
             }
             _ => format!("\n{who} asks for a decision on {}", request.headline()),
         })?;
@@ -176,7 +187,8 @@ impl Board<'_> {
         let answer = self.ask("Approve? [Y/n, or type a note to send it back]")?;
         let (verdict, note) = match answer.to_lowercase().as_str() {
             answer if is_yes(answer) => ("approve", None),
-            "n" | "no" | "q" => bail!("You turned the request down, which ends the demo."),
+            "n" | "no" => ("reject", None),
+            "q" => bail!("You have ended the demo."),
             _ => ("request-revision", Some(answer)),
         };
         let decision = json!({"decisionNote": note, "revision": request.revision});

@@ -140,7 +140,12 @@ impl Db {
         issues.retain(|issue| issue.status.is_open());
         let chain = self.chain(approval.company_id, approval.climbs_from())?;
         let incident = approval.incident_id.map(|id| self.incident(id)).transpose()?.flatten();
-        Ok(Case { approval, issues, chain, incident })
+        let wakeups = approval
+            .issue_id
+            .map(|id| self.wakeups_about(Subject::Issue(id)))
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Case { approval, issues, wakeups, chain, incident })
     }
 
     /// The undecided requests in a scope.

@@ -11,6 +11,7 @@ fn a_decision_is_about_the_revision_that_was_read() {
     let request = ask(&sh, &ceo, "request_board_approval", "Buy one");
     sh.run(&["approval", "revise"]).fails(2, "--note");
     sh.ok(&["approval", "revise", "-m", "Too few"]);
+    sh.run(&["approval", "approve", short(&request), "--revision", "1"]).fails(1, "sent back by");
     ceo.act("approvals", &request, "resubmit", json!({"payload": {"title": "Buy a hundred"}})).ok();
 
     sh.run(&["approval", "approve", "--revision", "1"]).fails(1, "evision");

@@ -68,8 +68,8 @@ fn what_the_board_sends_back_is_revised() {
 }
 
 #[test]
-fn a_note_lowers_the_budgets() {
-    let (code, printed) = demo(&tree(), &[], "Use 1 analyst, at $5\n\n\n\nn\n");
+fn a_rejected_strategy_is_proposed_anew_and_a_note_lowers_the_budgets() {
+    let (code, printed) = demo(&tree(), &[], "n\nUse 1 analyst, at $5\n\n\n\nn\n");
     assert!(code == Some(0) && printed.contains("$5.00") && !printed.contains("Analyst 2"), "{printed}");
 }
 

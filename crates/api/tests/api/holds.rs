@@ -32,6 +32,19 @@ fn a_word_of_the_boards_is_heard_before_its_task_closes(co: TestServer) {
     }
 }
 
+fn a_managers_approval_closes_no_task_over_the_boards_comment(co: TestServer) {
+    co.board.post(&co.at("approval-policies"), json!({"trigger": "issue_resolved"})).ok();
+    let [_, manager, worker] = co.line();
+    let task = co.task(&worker);
+    co.expect_run(&worker, "issue_assigned").finish_task();
+    let review = co.expect_run(&manager, "approval_requested");
+    comment(&co.board, &task, "Use Austria, not Germany");
+    review.api.act("approvals", &co.pending()[0], "approve", json!({})).ok();
+    review.succeed();
+    assert_eq!(co.status("issues", &task), "todo");
+    assert!(co.next_run().unwrap().briefing().to_string().contains("Use Austria"));
+}
+
 fn a_stopped_task_stands_still_until_the_board_speaks(co: TestServer) {
     let [_, manager, worker] = co.line();
     let task = co.task(&worker);
@@ -173,6 +186,7 @@ fn a_review_that_was_sent_back_and_its_result_stay_in_the_history(co: TestServer
 }
 
 on_both_engines!(
+    a_managers_approval_closes_no_task_over_the_boards_comment,
     a_word_of_the_boards_is_heard_before_its_task_closes,
     a_stopped_task_stands_still_until_the_board_speaks,
     nothing_but_the_board_starts_what_it_has_blocked_or_parked,

@@ -164,7 +164,10 @@ impl Decision {
             session.confirm(&format!("{question} request {}?", short(request.id)))?;
         }
         let revision = self.revision.unwrap_or(request.revision);
-        let decision = json!({"decisionNote": self.note, "revision": revision, "amount": amount});
+        // `show` offers a revision only for a pending request.
+        let was_pending = self.revision.is_some() && request.status == ApprovalStatus::RevisionRequested;
+        let status = if was_pending { ApprovalStatus::Pending } else { request.status };
+        let decision = json!({"decisionNote": self.note, "revision": revision, "expectedStatus": status, "amount": amount});
         let decided =
             session.post::<Approval>(&format!("/approvals/{}/{route}", request.id), given(decision))?;
         session.done(&decided, |request| {

@@ -21,6 +21,8 @@ pub struct Case {
     pub approval: Approval,
     /// The open tasks that are linked to it, oldest first.
     pub issues: Vec<Issue>,
+    /// Those about the task that it holds back.
+    pub wakeups: Vec<Wakeup>,
     /// That of the agent which it [climbs from](Approval::climbs_from).
     pub chain: Chain,
     /// The spent budget that it would raise.

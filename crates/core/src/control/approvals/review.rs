@@ -63,12 +63,14 @@ pub(super) fn let_go(turn: &mut Turn, case: &mut Case) -> Option<AgentId> {
         issue.is_held &= !turn.actor.may(Action::HoldWork);
         issue.set_status(IssueStatus::Todo, turn.now);
     }
+    let is_outdated = !turn.actor.may(Action::HoldWork) && issues::has_unheard_word(&issue, &case.wakeups);
     match (approval.trigger, is_approved) {
         (Trigger::IssueStarted, true) => issue.cleared_to_start = true,
         (Trigger::IssueStarted, false) => {
             issue.change_hands(None, turn.now);
             told = issue.created_by_agent_id;
         }
+        (Trigger::IssueResolved, true) if is_outdated => {}
         (Trigger::IssueResolved, true) => issue.set_status(IssueStatus::Verified, turn.now),
         (Trigger::IssueResolved, false) => issue.times_sent_back = issue.times_sent_back.saturating_add(1),
         _ => {}

@@ -77,10 +77,8 @@ impl Standing {
         matches!(self.issue.stage, Some(Stage::Checking | Stage::Landing)) && self.held_by().is_none()
     }
 
-    /// Whether the board has said something about it that no run of its assignee has been told.
     pub(super) fn has_unheard_word(&self) -> bool {
-        let own = self.wakeups.iter().filter(|wakeup| Some(wakeup.agent_id) == self.issue.assignee_agent_id);
-        own.flat_map(|wakeup| &wakeup.causes).any(|cause| cause.from_board)
+        has_unheard_word(&self.issue, &self.wakeups)
     }
 
     pub(super) fn start_pending(&self) -> bool {
@@ -114,6 +112,12 @@ impl From<ChangeRefusal> for Refusal {
             | ChangeRefusal::MayNotVerify => Self::forbidden(refusal),
         }
     }
+}
+
+/// Whether the board has said something that no run of the assignee has been told. `wakeups` are about the task.
+pub(super) fn has_unheard_word(issue: &Issue, wakeups: &[Wakeup]) -> bool {
+    let own = wakeups.iter().filter(|wakeup| Some(wakeup.agent_id) == issue.assignee_agent_id);
+    own.flat_map(|wakeup| &wakeup.causes).any(|cause| cause.from_board)
 }
 
 /// Refuses an agent that would move a task which the board holds.

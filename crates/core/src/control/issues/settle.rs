@@ -60,11 +60,17 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
         issue.idle_runs = 0;
     }
     let is_blocked = standing.held_by().is_some() || !standing.open_blockers.is_empty();
+    let has_failed = facts.assignee.as_ref().is_some_and(|assignee| assignee.status == AgentStatus::Error);
     match (event, issue.status) {
         (IssueEvent::Resumed, _) if is_blocked => issue.is_held = false,
         (IssueEvent::Resumed, _) => issue.let_go(turn.now),
         (IssueEvent::RunEnded, IssueStatus::InProgress) if is_blocked && standing.lock.is_none() => {
             issue.set_status(IssueStatus::Blocked, turn.now)
+        }
+        (IssueEvent::RunEnded, IssueStatus::InProgress)
+            if has_failed && !waiting && standing.lock.is_none() =>
+        {
+            issue.set_status(IssueStatus::Todo, turn.now)
         }
         (IssueEvent::Touched | IssueEvent::Progress | IssueEvent::RunEnded, _) => {}
         (_, IssueStatus::Blocked) if !waiting => issue.set_status(IssueStatus::Todo, turn.now),

@@ -94,12 +94,12 @@ pub fn fan_out(turn: &mut Turn, webhooks: &[Webhook], event: &Event) {
     }
 }
 
-/// Queues an event that says only that the webhook works.
+/// Queues an event that tells of nothing, to see whether it arrives.
 pub fn test(turn: &mut Turn, webhook: WebhookId) -> Decided<Delivery> {
     authorize(&turn.actor, Action::ManageWebhooks)?;
     let event = Event {
         kind: EventType::Test,
-        summary: format!("{}: This is a test. The webhook works.", turn.company.name),
+        summary: format!("{}: This is a test of a webhook.", turn.company.name),
         page: format!("/companies/{}/settings/webhooks", turn.company.id),
         record: object(&json!({"webhookId": webhook})),
     };

@@ -176,7 +176,7 @@ impl Firm {
         let chain = if approval.climbs_from().is_some() { self.chain() } else { Chain::default() };
         let incident =
             self.incidents.iter().find(|incident| Some(incident.id) == approval.incident_id).cloned();
-        Case { approval: approval.clone(), issues, chain, incident }
+        Case { approval: approval.clone(), issues, wakeups: Vec::new(), chain, incident }
     }
 
     pub fn task(&self, id: IssueId) -> &Issue {
