@@ -13,16 +13,14 @@ fn set(by: &Api, task: &Value, status: &str) -> Reply {
 
 fn a_word_of_the_boards_is_heard_before_its_task_closes(co: TestServer) {
     let ada = co.agent("Ada", None);
-    let words: [(&str, &dyn Fn(&Value)); 2] = [
-        ("issue_commented", &|task| comment(&co.board, task, "Use Austria, not Germany")),
-        ("issue_changed", &|task| {
-            co.board.edit("issues", task, json!({"description": "Use Austria, not Germany"})).ok();
-        }),
-    ];
-    for (reason, say) in words {
+    for reason in ["issue_commented", "issue_changed"] {
         let task = co.task(&ada);
         let run = co.expect_run(&ada, "issue_assigned");
-        say(&task);
+        if reason == "issue_commented" {
+            comment(&co.board, &task, "Use Austria, not Germany");
+        } else {
+            co.board.edit("issues", &task, json!({"description": "Use Austria, not Germany"})).ok();
+        }
         run.finish_task();
         assert_eq!(co.status("issues", &task), "in_progress");
         let run = co.expect_run(&ada, reason);
