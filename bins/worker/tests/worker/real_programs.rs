@@ -234,10 +234,10 @@ fn run_out_of_tokens(adapter: &str) {
     let _worker = start(&mut shed.worker(&co, &model));
 
     let [run] = first_runs(&co);
-    assert_eq!((&run["status"], &run["errorCode"]), (&json!("cancelled"), &json!("budget_exhausted")));
+    assert_eq!(run["status"], "cancelled");
     assert_eq!(co.board.reload("agents", &engineer)["pauseReason"], "budget");
     assert_eq!(co.pending()[0]["type"], "budget_override_required");
-    assert!(run_page(&co, &run).contains("budget") && model.turns().len() <= 3);
+    assert!(run_page(&co, &run).contains("Stopped by a spent budget") && model.turns().len() <= 3);
 }
 
 #[test]

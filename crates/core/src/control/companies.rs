@@ -173,7 +173,7 @@ pub(super) fn settle_budget_pause(turn: &mut Turn, spent: bool) {
     );
     turn.update(company);
     if spent {
-        turn.then(FollowUp::StopRuns(RunScope::Company, StopReason::Paused));
+        turn.then(FollowUp::StopRuns(RunScope::Company, StopReason::OutOfBudget));
     } else {
         turn.push(Effect::Release(Release::NextOfCompany));
     }

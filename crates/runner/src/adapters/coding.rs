@@ -2,6 +2,8 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{RunError, Uuid};
@@ -12,13 +14,16 @@ use super::lines::{Lines, Tail};
 use super::session::Session;
 use crate::confinement::make_folders;
 use crate::context::{Context, Secrets};
-use crate::duty::Step;
+use crate::duty::{Step, lock};
 use crate::environment::{self, Environment};
 use crate::login::{Folder, Keeping, Loan};
 use crate::program::{self, Invocation};
 use crate::workspace::Workspace;
 
-/// Follows a program's journal. It is looked at before each event, which is when it has grown.
+/// Codex notes a call's cost after the events of that call, and may then print nothing for minutes.
+const JOURNAL_PERIOD: Duration = Duration::from_millis(200);
+
+/// Follows a program's journal. It is looked for and read before each event, and read in between.
 struct Journal<'a> {
     environment: &'a Environment,
     tail: Option<Tail>,
@@ -37,6 +42,10 @@ impl<'a> Journal<'a> {
             self.looks_left -= 1;
             self.tail = D::journal(self.environment, id).and_then(|path| Tail::open(&path, false));
         }
+        self.read::<D>(session);
+    }
+
+    fn read<D: Dialect>(&mut self, session: &mut Session) {
         let each = |line: &str| D::read_journal(line).into_iter().for_each(|signal| session.apply(signal));
         if let Some(tail) = &mut self.tail {
             tail.read(each);
@@ -153,13 +162,25 @@ async fn converse<D: Dialect>(
             stop: session.stop.clone(),
         };
         let (mut lines, mut journal) = (Lines::default(), Journal::new::<D>(environment, resume));
+        let shared = Mutex::new((&mut journal, &mut session));
         let on_stdout = |bytes: &[u8]| {
+            let (journal, session) = &mut *lock(&shared);
             lines.split(bytes, |line| {
-                journal.catch_up::<D>(&mut session);
+                journal.catch_up::<D>(session);
                 session.hear(line, D::read);
             });
         };
-        let exit = invocation.run(context, on_stdout).await;
+        let following = async {
+            loop {
+                tokio::time::sleep(JOURNAL_PERIOD).await;
+                let (journal, session) = &mut *lock(&shared);
+                journal.read::<D>(session);
+            }
+        };
+        let exit = tokio::select! {
+            exit = invocation.run(context, on_stdout) => exit,
+            never = following => never,
+        };
         journal.catch_up::<D>(&mut session);
         if matches!(exit, Ending::Exited(code) if code != 0)
             && !session.has_verdict()

@@ -70,7 +70,8 @@ pub fn hold_imported(turn: &mut Turn, agent: Agent) {
 }
 
 fn suspend(turn: &mut Turn, agent: Agent, reason: PauseReason) {
-    turn.then(FollowUp::StopRuns(RunScope::Agent(agent.id), StopReason::Paused));
+    let stop = if reason == PauseReason::Budget { StopReason::OutOfBudget } else { StopReason::Paused };
+    turn.then(FollowUp::StopRuns(RunScope::Agent(agent.id), stop));
     let paused =
         Agent { status: AgentStatus::Paused, pause_reason: Some(reason), paused_at: Some(turn.now), ..agent };
     set_availability(turn, paused, "agent.paused");

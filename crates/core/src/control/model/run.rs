@@ -215,6 +215,7 @@ words! {
     pub enum StopReason {
         Paused = "paused",
         Board = "board",
+        OutOfBudget = "out_of_budget",
         Reassigned = "reassigned",
         IssueCancelled = "issue_cancelled",
         IssueFinished = "issue_finished",

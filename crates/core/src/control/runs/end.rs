@@ -99,6 +99,9 @@ pub fn stop(turn: &mut Turn, run: Run, reason: StopReason) {
     }
     let (error_code, error) = match reason {
         StopReason::Paused => (RunError::Stopped, "Stopped by a pause. The work starts again on resume."),
+        StopReason::OutOfBudget => {
+            (RunError::Stopped, "Stopped by a spent budget. The work starts again when that is raised.")
+        }
         StopReason::Board => (RunError::Stopped, "Stopped by the board."),
         StopReason::Reassigned => (RunError::Reassigned, "Stopped because its task was reassigned."),
         StopReason::IssueCancelled => (RunError::Stopped, "Stopped because its task was cancelled."),
@@ -230,7 +233,7 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
             turn.wake(again.retried_at(until));
             None
         }
-        (RunStatus::Interrupted, _) | (_, Some(StopReason::Paused)) => {
+        (RunStatus::Interrupted, _) | (_, Some(StopReason::Paused | StopReason::OutOfBudget)) => {
             turn.wake(again);
             None
         }
