@@ -32,12 +32,22 @@ pub fn read_folder(folder: &Path) -> Result<Files, FolderError> {
             || !entry.file_type().is_dir()
             || !(name.starts_with('.') || name == "node_modules")
     };
+    let relative = |path: &Path| path.strip_prefix(&top).unwrap_or(path).to_string_lossy().into_owned();
+    let is_part = |path: &str| segments(path).and_then(|segments| Kind::of(&segments)).is_some();
     let (mut files, mut room) = (Files::new(), MAX_BYTES);
     for (count, entry) in
         WalkDir::new(&top).follow_links(true).into_iter().filter_entry(is_wanted).enumerate()
     {
+        // A link to nothing, as into a submodule that was not cloned, is one more stray file.
+        if let Err(error) = &entry
+            && let Some(link) = error.path().filter(|link| link.is_symlink() && !link.exists()).map(relative)
+            && !is_part(&link)
+        {
+            files.insert(link, File::from(Vec::new()));
+            continue;
+        }
         let entry = entry.map_err(|error| unreadable(folder, error))?;
-        let path = entry.path().strip_prefix(&top).unwrap_or(entry.path()).to_string_lossy().into_owned();
+        let path = relative(entry.path());
         if entry.path_is_symlink()
             && !entry.path().canonicalize().is_ok_and(|target| target.starts_with(&top))
         {
@@ -54,7 +64,7 @@ pub fn read_folder(folder: &Path) -> Result<Files, FolderError> {
             continue;
         }
         let mut bytes = Vec::new();
-        if segments(&path).and_then(|segments| Kind::of(&segments)).is_some() {
+        if is_part(&path) {
             let read = std::fs::File::open(entry.path())
                 .and_then(|file| file.take(room as u64 + 1).read_to_end(&mut bytes));
             room = room.checked_sub(read.map_err(|error| unreadable(entry.path(), error))?).ok_or_else(

@@ -64,3 +64,16 @@ fn every_problem_of_a_package_is_reported_and_nothing_is_created() {
     }
     assert_eq!(sh.board.list("/companies").len(), 1);
 }
+
+#[test]
+fn a_link_to_nothing_is_left_out_unless_it_stands_for_a_part() {
+    let sh = Shell::new();
+    let folder = sh.database.folder().join("package");
+    std::fs::create_dir_all(folder.join("agents/ceo")).unwrap();
+    std::fs::write(folder.join("COMPANY.md"), "# Hats").unwrap();
+    let preview = || sh.run(&["company", "import", "--dry-run", folder.to_str().unwrap()]);
+    std::os::unix::fs::symlink("upstream/skills", folder.join("skills")).unwrap();
+    says(preview().ok().split_once("Warnings").unwrap().1, &["skills"]);
+    std::os::unix::fs::symlink("nowhere", folder.join("agents/ceo/AGENTS.md")).unwrap();
+    preview().fails(1, "AGENTS.md");
+}
