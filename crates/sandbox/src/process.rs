@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde::de::DeserializeOwned;
 use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::task::spawn_blocking;
@@ -55,7 +56,7 @@ impl Sandbox {
         let asked = async {
             let (mut child, socket) = sandbox.launch(&Order::Probe, None).ok()?;
             child.wait().await.ok()?;
-            serde_json::from_reader(socket).ok()
+            answer(&socket)
         };
         let means = if cfg!(target_os = "linux") { asked.await } else { None };
         Self { launcher: launcher.to_owned(), user, means, spare: Arc::default() }
@@ -147,6 +148,11 @@ impl Sandbox {
     }
 }
 
+/// It does not read on to the socket's end, which a process that is being started meanwhile can hold open.
+fn answer<T: DeserializeOwned>(socket: &UnixStream) -> Option<T> {
+    serde_json::Deserializer::from_reader(io::BufReader::new(socket)).into_iter().next()?.ok()
+}
+
 /// What ends the program's descendants.
 enum Keeper {
     Group(Option<Group>),
@@ -176,14 +182,10 @@ impl Process {
                 group.take();
                 status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code)
             }
-            Keeper::Launcher { socket, group } => {
-                let answer =
-                    serde_json::Deserializer::from_reader(io::BufReader::new(&*socket)).into_iter().next();
-                answer.and_then(Result::ok).unwrap_or_else(|| {
-                    kill_group(*group);
-                    Exit::SandboxFailed(format!("its launcher ended early ({status})"))
-                })
-            }
+            Keeper::Launcher { socket, group } => answer(socket).unwrap_or_else(|| {
+                kill_group(*group);
+                Exit::SandboxFailed(format!("its launcher ended early ({status})"))
+            }),
         }
     }
 

@@ -295,3 +295,17 @@ async fn a_program_that_cannot_start_says_why() {
     let exit = machine.sandbox.start(program, Some(machine.granted())).await.unwrap().wait().await;
     assert!(matches!(&exit, Exit::NotStarted(cause) if cause.contains("Permission denied")), "{exit:?}");
 }
+
+/// A process that is being started meanwhile holds the launcher's socket open, so its answer has no end to wait for.
+#[tokio::test]
+async fn the_sandbox_is_found_while_another_process_holds_its_socket() {
+    let machine = Machine::new(None).await;
+    let wrapper = machine.at("wrapper");
+    let script = format!(
+        "#!/bin/bash\nsleep 5 <&0 &\nexec -a paperclip-sandbox '{}'\n",
+        machine.at("launcher").display()
+    );
+    std::fs::write(machine.at("script"), script).unwrap();
+    assert!(command("install", &[&machine.at("script"), &wrapper]));
+    assert!(Sandbox::probe(&wrapper, None).await.can_confine());
+}
