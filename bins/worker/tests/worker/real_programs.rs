@@ -130,7 +130,8 @@ fn codex_goes_from_a_goal_to_its_achievement() {
 /// Gives an agent a task in a project whose test fails. Returns the task.
 fn assign_a_bug(co: &TestServer, adapter: &str, config: Value) -> Value {
     let source = repository(co);
-    std::fs::write(source.join("sums.py"), "def add(a, b):\n    return a - b\n").unwrap();
+    // The fix must change the file's size: Python takes a file of the same size and second for the one it has compiled.
+    std::fs::write(source.join("sums.py"), "def add(a, b):\n    return a ** b\n").unwrap();
     std::fs::write(
         source.join("test_sums.py"),
         "from sums import add\n\ndef test_add():\n    assert add(2, 3) == 5\n",
@@ -171,7 +172,7 @@ fn fix_a_bug(adapter: &str) -> Value {
     });
     let commands = [
         "pytest -q".to_owned(),
-        "sed -i 's/a - b/a + b/' sums.py".to_owned(),
+        "sed -i 's/a .. b/a + b/' sums.py".to_owned(),
         "pytest -q".to_owned(),
         "git commit -qam 'Fix the sum' && git log -1 --format=%s".to_owned(),
         format!(
