@@ -18,7 +18,7 @@ test-pages:
 screenshots:
     .ci/pages screenshots
 
-# Drive the real Claude Code and Codex against a scripted model. It needs npm, and Linux.
+# Drive the real Claude Code, Codex, Gemini CLI and OpenCode against a scripted model. It needs npm, and Linux.
 test-agents:
     .ci/agents
 
@@ -48,6 +48,15 @@ lint:
 bench *words:
     cargo build --profile dist --workspace --bins --bench server
     cargo bench --profile dist --workspace --bench server -- "$@"
+
+# Give five small goals to a real model, as in `just trial http://localhost:8080`.
+[positional-arguments]
+trial *words:
+    cargo bench --profile dev --workspace --bench trial -- "$@"
+
+# Take the built-in prices from LiteLLM's latest table.
+prices:
+    .ci/prices
 
 # Time the core's rules.
 bench-core:

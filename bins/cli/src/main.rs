@@ -80,6 +80,9 @@ enum Command {
     /// Group tasks, and give them a repository
     #[command(subcommand)]
     Project(project::Command),
+    /// Keep a library of skills, and give them to agents
+    #[command(subcommand)]
+    Skill(skill::Command),
     /// Keep the keys that agents need
     #[command(subcommand)]
     Secret(secret::Command),
@@ -108,6 +111,7 @@ fn dispatch(Args { command, options }: Args) -> Result<()> {
         Command::Budget { command } => command.unwrap_or(budget::Command::Show).run(&session()?),
         Command::Price(command) => command.run(&session()?),
         Command::Project(command) => command.run(&session()?),
+        Command::Skill(command) => command.run(&session()?),
         Command::Secret(command) => command.run(&session()?),
         Command::Worker(command) => command.run(&session()?),
         Command::Api(call) => call.run(&session()?),

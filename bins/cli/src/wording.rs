@@ -38,18 +38,18 @@ pub(crate) fn money(cents: Cents) -> String {
 }
 
 /// An unknown price is never taken for zero.
-pub(crate) fn spend(known: Cents, unpriced_tokens: u64) -> String {
+pub(crate) fn spend(known: Cents, is_partly_unknown: bool) -> String {
     // A hundredth of a cent is as fine as a sum is read.
     let rounded = money(Cents(known.0.div_ceil(10_000).saturating_mul(10_000)));
-    match (known.0, unpriced_tokens) {
-        (_, 0) => rounded,
+    match (known.0, is_partly_unknown) {
+        (_, false) => rounded,
         (0, _) => "unknown".to_owned(),
         _ => format!("{rounded} + unknown"),
     }
 }
 
 pub(crate) fn cost(totals: &CostTotals) -> String {
-    totals.cost_cents.map_or("unknown".to_owned(), |known| spend(known, totals.unpriced_tokens))
+    totals.cost_cents.map_or("unknown".to_owned(), |known| spend(known, totals.is_partly_unknown()))
 }
 
 pub(crate) fn cap(cents: Amount) -> String {
@@ -68,7 +68,7 @@ pub(crate) fn state(status: impl Display) -> String {
             plain.yellow()
         }
         "error" | "failed" | "timed_out" | "rejected" | "stalled" | "hard_stop" => plain.red(),
-        "cancelled" | "terminated" | "archived" | "backlog" | "parked" | "closed" => plain.dim(),
+        "cancelled" | "terminated" | "archived" | "backlog" | "parked" | "closed" | "skipped" => plain.dim(),
         _ => plain,
     };
     colour.apply_to(word).to_string()

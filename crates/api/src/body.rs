@@ -22,8 +22,7 @@ pub(crate) trait Shape: DeserializeOwned {
 }
 
 impl Shape for agents::AgentFields {
-    const LACKING: &[(&str, &str)] =
-        &[("desiredSkills", "null"), ("instructionsBundle", "null"), ("defaultEnvironmentId", "null")];
+    const LACKING: &[(&str, &str)] = &[("instructionsBundle", "null"), ("defaultEnvironmentId", "null")];
 }
 
 impl Shape for agents::NewKey {
@@ -72,6 +71,10 @@ impl Shape for paperclip_package::ImportRequest {
     const MAX_BYTES: usize = paperclip_package::MAX_BYTES;
 }
 
+impl Shape for paperclip_sources::SkillImport {
+    const MAX_BYTES: usize = paperclip_package::MAX_BYTES;
+}
+
 impl Shape for agents::PermissionFields {}
 impl Shape for agents::adapter::TrialFields {}
 impl Shape for agents::Succession {}
@@ -94,6 +97,9 @@ impl Shape for runs::Completion {}
 impl Shape for secrets::NewSecret {}
 impl Shape for secrets::Rotation {}
 impl Shape for secrets::SecretFields {}
+impl Shape for skills::SkillFields {}
+impl Shape for skills::SkillFileEdit {}
+impl Shape for skills::SkillSync {}
 impl Shape for wakeups::Demand {}
 impl Shape for workers::NewWorkerToken {}
 impl Shape for Nothing {}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
+use paperclip_protocol::RUN_QUERY;
 use paperclip_tools::Audience;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -61,9 +62,21 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = caller(&context)?.1.tools().map(|tool| {
-            let hints = ToolAnnotations::new().read_only(tool.is_read_only()).open_world(false);
-            Tool::new(tool.name, tool.description.as_str(), tool.schema.clone()).with_annotations(hints)
+        let (call, audience) = caller(&context)?;
+        let query = context.extensions.get::<Parts>().and_then(|parts| parts.uri.query());
+        let offers = match query {
+            Some(RUN_QUERY) if *audience == Audience::Agent => {
+                let offers = call.store.read(call.caller.clone(), paperclip_tools::offers).await;
+                offers.map_err(|_| {
+                    ErrorData::internal_error("The run's tools could not be listed. Try again.", None)
+                })?
+            }
+            _ => audience.tools().map(paperclip_tools::Tool::offer).collect(),
+        };
+        let tools = offers.into_iter().map(|offer| {
+            let is_read_only = audience.tools().any(|tool| tool.name == offer.name && tool.is_read_only());
+            let hints = ToolAnnotations::new().read_only(is_read_only).open_world(false);
+            Tool::new(offer.name, offer.description, offer.schema).with_annotations(hints)
         });
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Request, Response};
-use ureq::tls::TlsConfig;
+use ureq::tls::{RootCerts, TlsConfig};
 
 pub use crate::events::{Event, Events};
 
@@ -32,11 +32,12 @@ pub enum Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Speaks HTTP and HTTPS, and takes any status for an answer.
+/// Speaks HTTP and HTTPS, trusts the system's certificates, and takes any status for an answer.
 pub fn http_agent(timeout: Duration) -> ureq::Agent {
     // Its successor, aws-lc, is a far larger C build, and a fresh machine should need little.
     #[allow(deprecated)]
     let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
     // No proxy and no redirect, so that a secret goes only where it was meant to.
     let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);

@@ -90,7 +90,7 @@ words! {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Gate {
-    /// Every reason for the wake-up has been overtaken by events.
+    /// Every reason for the wake-up has been overtaken by events, or asks nothing of a model.
     pub pointless: bool,
     /// It is set for later.
     pub not_due: bool,
@@ -106,7 +106,7 @@ pub struct Gate {
     pub awaits_timer: bool,
     /// The task has a live run.
     pub issue_locked: bool,
-    /// The wake-up is only an assignment, and the task has open blockers.
+    /// The task is blocked, and the wake-up can wait until it is not.
     pub issue_blocked: bool,
     /// The board has stopped, blocked or parked the task.
     pub issue_held: bool,

@@ -6,7 +6,8 @@ use std::time::Duration;
 use paperclip_core::control::{RefusalKind, workers};
 use paperclip_protocol::{
     Brief, Chunk, ChunkRef, Claimed, End, Enrolment, Fault, FaultKind, Files, HeldRun, JobEnd, Lease, Link,
-    Payload, Prompt, Receipt, Reply, Report, RunRef, Saving, ToolAnswer, ToolCall, Vacancy, Wait, Watch,
+    Payload, Prompt, Receipt, Reminder, Reply, Report, RunRef, Saving, SkillFileRef, SkillFolder, ToolAnswer,
+    ToolCall, Vacancy, Wait, Watch,
 };
 use paperclip_store::{Caller, Error, Notice, Started, Store, Writer};
 use tokio::time::timeout;
@@ -133,6 +134,19 @@ impl Link for LocalLink {
 
     fn call_tool(&self, call: ToolCall) -> Reply<'_, ToolAnswer> {
         self.reply(paperclip_tools::call_for_worker(self.store(), self.caller.as_run(call.run), call))
+    }
+
+    fn remind(&self, run: RunRef) -> Reply<'_, Option<Reminder>> {
+        self.reply(self.store().read(self.caller.as_run(run), paperclip_tools::reminder))
+    }
+
+    fn skills(&self, run: RunRef) -> Reply<'_, Vec<SkillFolder>> {
+        self.reply(self.store().read(self.caller.as_run(run), |reader| reader.skill_folders()))
+    }
+
+    fn skill_file(&self, SkillFileRef { run, folder, path }: SkillFileRef) -> Reply<'_, Payload> {
+        let agent = self.caller.as_run(run);
+        self.reply(self.store().read(agent, move |reader| reader.own_skill_file(&folder, &path).map(Payload)))
     }
 
     fn report(&self, Report { run, progress }: Report) -> Reply<'_, Receipt> {

@@ -27,6 +27,8 @@ const POWERS: &[&str] = &[
     "env",
     "url",
     "baseUrl",
+    MCP_SERVERS,
+    FALLBACK,
     "dangerouslySkipPermissions",
     "dangerouslyBypassApprovalsAndSandbox",
 ];
@@ -51,7 +53,7 @@ pub(crate) fn import(
         config.retain(|key, _| key == APPROVER_TYPE);
     }
     for (name, input) in inputs {
-        if !adapter.has_files() {
+        if adapter == AdapterType::Http {
             report.warn(format!("`{adapter}` has no environment, so these do not get {name}"), agent);
         } else if let Some(value) = input.default.as_ref().filter(|_| input.kind == InputKind::Plain) {
             let env = config.entry("env").or_insert(json!({})).as_object_mut();
@@ -82,6 +84,39 @@ pub(crate) fn import(
     (adapter, config)
 }
 
+fn reference(name: String) -> Value {
+    json!({"type": "secret_ref", "name": name})
+}
+
+/// Puts the name of a secret in the place of each value, in a fallback and in MCP servers too. Returns whether an address
+/// had a credential.
+fn without_secrets(config: &mut Object, secret_of: &mut dyn FnMut(&str, &Value) -> Option<String>) -> bool {
+    let mut had_credential = false;
+    for (key, value) in config {
+        let mut replace = |name: &str, value: &mut Value| {
+            secret_of(name, value).into_iter().for_each(|own| *value = reference(own))
+        };
+        match (key.as_str(), value) {
+            ("env" | "headers", Value::Object(entries)) => {
+                entries.iter_mut().for_each(|(name, value)| replace(name, value))
+            }
+            ("apiKey" | "signingSecret", value) => replace(key, value),
+            ("url" | "baseUrl", Value::String(address)) => {
+                let plain = without_credentials(address);
+                had_credential |= std::mem::replace(address, plain) != *address;
+            }
+            (FALLBACK, Value::Object(inner)) => had_credential |= without_secrets(inner, secret_of),
+            (MCP_SERVERS, Value::Object(servers)) => {
+                for server in servers.values_mut().filter_map(Value::as_object_mut) {
+                    had_credential |= without_secrets(server, secret_of);
+                }
+            }
+            _ => {}
+        }
+    }
+    had_credential
+}
+
 /// Every secret is named, and none is given. `secrets` are the company's.
 pub(crate) fn export(agent: &Agent, secrets: &[Secret], report: &mut Report) -> (AdapterDetails, Inputs) {
     let mut config = agent.adapter_config.clone();
@@ -105,34 +140,24 @@ pub(crate) fn export(agent: &Agent, secrets: &[Secret], report: &mut Report) -> 
             own
         }),
     };
-    let reference = |name: String| json!({"type": "secret_ref", "name": name});
-    for (key, value) in &mut config {
-        match (key.as_str(), value) {
-            ("env" | "headers", Value::Object(entries)) => {
-                entries.retain(|name, value| match secret_of(name, value) {
-                    Some(own) if key == "env" && own == *name => {
-                        inputs.insert(own, input(InputKind::Secret, Requirement::Required, None));
-                        false
-                    }
-                    secret => {
-                        secret.into_iter().for_each(|own| *value = reference(own));
-                        true
-                    }
-                })
+    if let Some(Value::Object(env)) = config.get_mut("env") {
+        env.retain(|name, value| match secret_of(name, value) {
+            Some(own) if own == *name => {
+                inputs.insert(own, input(InputKind::Secret, Requirement::Required, None));
+                false
             }
-            ("apiKey" | "signingSecret", value) => {
-                secret_of(key, value).into_iter().for_each(|own| *value = reference(own))
+            secret => {
+                secret.into_iter().for_each(|own| *value = reference(own));
+                true
             }
-            ("url" | "baseUrl", Value::String(address)) => *address = without_credentials(address),
-            _ => {}
-        }
+        });
     }
+    let had_credential = without_secrets(&mut config, &mut secret_of);
     config.retain(|_, value| *value != json!({}));
-    let addressed = ["url", "baseUrl"].map(|key| (config.get(key), agent.adapter_config.get(key)));
-    if addressed.iter().any(|(exported, stored)| exported != stored) {
+    if had_credential {
         report.warn("A credential is left out of the address of these", &agent.name);
     }
-    if ["env", "headers", "args", "extraArgs", "url", "baseUrl", "payloadTemplate"]
+    if ["env", "headers", "args", "extraArgs", "url", "baseUrl", "payloadTemplate", MCP_SERVERS, FALLBACK]
         .iter()
         .any(|key| config.contains_key(*key))
     {

@@ -57,6 +57,16 @@ pub(crate) fn segments(path: &str) -> Option<Vec<&str>> {
     (!rooted && !segments.is_empty() && !segments.contains(&"..")).then_some(segments)
 }
 
+/// Whether a file is in a folder such as `.git` or `node_modules`, which nobody means to hand over.
+pub fn is_hidden(path: &str) -> bool {
+    path.rsplit('/').skip(1).any(|folder| folder.starts_with('.') || folder == "node_modules")
+}
+
+/// Whether a package's file is worth reading.
+pub fn is_part(path: &str) -> bool {
+    segments(path).and_then(|segments| Kind::of(&segments)).is_some()
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {
     Company,
@@ -66,6 +76,8 @@ pub(crate) enum Kind {
     Beside(String, String),
     /// With the folders beneath `skills`, of which the last is its slug.
     Skill(String),
+    /// Any other file that could be a skill's, by its path from `skills`.
+    SkillFile(String),
     Project(String),
     /// With the project whose folder it is in.
     Task(String, Option<String>),
@@ -82,6 +94,7 @@ impl Kind {
             ["agents", slug, "agents.md"] => Self::Agent(slug.to_owned()),
             ["agents", slug, name] if name.ends_with(".md") => Self::Beside(slug.to_owned(), name.to_owned()),
             ["skills", ref folders @ .., "skill.md"] if !folders.is_empty() => Self::Skill(folders.join("/")),
+            ["skills", _, _, ..] if !is_hidden(&lower.join("/")) => Self::SkillFile(segments[1..].join("/")),
             ["projects", slug, "project.md"] => Self::Project(slug.to_owned()),
             ["projects", project, "tasks", slug, "task.md"] => {
                 Self::Task(slug.to_owned(), Some(project.to_owned()))

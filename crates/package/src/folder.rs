@@ -1,11 +1,11 @@
-//! A package on disk.
+//! A package, or skills, on disk.
 
 use std::io::Read;
 use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::files::{COMPANY, File, Files, Kind, MAX_BYTES, MAX_DEPTH, MAX_FILES, segments};
+use crate::files::{COMPANY, File, Files, MAX_BYTES, MAX_DEPTH, MAX_FILES, is_hidden, is_part, segments};
 
 /// A whole sentence, with the way out.
 #[derive(Debug, thiserror::Error)]
@@ -18,22 +18,29 @@ fn unreadable(path: &Path, error: impl std::fmt::Display) -> FolderError {
 
 /// Hidden folders, such as `.git`, are passed over. A file that is no part of the format is only named.
 pub fn read_folder(folder: &Path) -> Result<Files, FolderError> {
-    let top = folder.canonicalize().map_err(|error| unreadable(folder, error))?;
-    let mut names = top.read_dir().map_err(|error| unreadable(folder, error))?.flatten();
+    let mut names = folder.read_dir().map_err(|error| unreadable(folder, error))?.flatten();
     if !names.any(|entry| entry.file_name().eq_ignore_ascii_case(COMPANY)) {
         return Err(FolderError(format!(
             "{} has no {COMPANY}. Name the top folder of one company.",
             folder.display()
         )));
     }
+    walk(folder, "package", is_part)
+}
+
+/// One skill's folder, or one that holds several.
+pub fn read_skills_folder(folder: &Path) -> Result<Files, FolderError> {
+    walk(folder, "folder", |_| true)
+}
+
+fn walk(folder: &Path, noun: &str, is_part: fn(&str) -> bool) -> Result<Files, FolderError> {
+    let top = folder.canonicalize().map_err(|error| unreadable(folder, error))?;
     let is_wanted = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
         entry.depth() == 0
             || !entry.file_type().is_dir()
-            || !(name.starts_with('.') || name == "node_modules")
+            || !is_hidden(&format!("{}/", entry.file_name().display()))
     };
     let relative = |path: &Path| path.strip_prefix(&top).unwrap_or(path).to_string_lossy().into_owned();
-    let is_part = |path: &str| segments(path).and_then(|segments| Kind::of(&segments)).is_some();
     let (mut files, mut room) = (Files::new(), MAX_BYTES);
     for (count, entry) in
         WalkDir::new(&top).follow_links(true).into_iter().filter_entry(is_wanted).enumerate()
@@ -52,12 +59,12 @@ pub fn read_folder(folder: &Path) -> Result<Files, FolderError> {
             && !entry.path().canonicalize().is_ok_and(|target| target.starts_with(&top))
         {
             return Err(FolderError(format!(
-                "{path} is a link out of the package. Put the file itself there."
+                "{path} is a link out of the {noun}. Put the file itself there."
             )));
         }
         if entry.depth() > MAX_DEPTH || count > 2 * MAX_FILES {
             return Err(FolderError(format!(
-                "A package has at most {MAX_FILES} files, {MAX_DEPTH} folders deep. Remove what does not belong, such as {path}."
+                "A {noun} has at most {MAX_FILES} files, {MAX_DEPTH} folders deep. Remove what does not belong, such as {path}."
             )));
         }
         if !entry.file_type().is_file() {
@@ -70,7 +77,7 @@ pub fn read_folder(folder: &Path) -> Result<Files, FolderError> {
             room = room.checked_sub(read.map_err(|error| unreadable(entry.path(), error))?).ok_or_else(
                 || {
                     FolderError(format!(
-                        "With {path}, the package is larger than 64 MiB. Shorten it, or split the company."
+                        "With {path}, the {noun} is larger than 64 MiB. Shorten it, or split it."
                     ))
                 },
             )?;

@@ -13,8 +13,6 @@ pub(crate) struct Front {
     pub(crate) schema: Option<Spanned<String>>,
     pub(crate) name: Option<Spanned<String>>,
     pub(crate) slug: Option<Spanned<String>>,
-    /// What agents call a skill, if that is more than its slug.
-    pub(crate) key: Option<String>,
     pub(crate) description: Option<String>,
     pub(crate) license: Option<String>,
     pub(crate) goals: Option<Vec<String>>,
@@ -24,7 +22,6 @@ pub(crate) struct Front {
     pub(crate) owner: Option<Spanned<String>>,
     pub(crate) assignee: Option<Spanned<String>>,
     pub(crate) project: Option<Spanned<String>>,
-    pub(crate) metadata: Option<Metadata>,
 }
 
 impl Front {
@@ -40,23 +37,6 @@ impl Front {
         "assignee",
         "project",
     ];
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Metadata {
-    pub(crate) sources: Vec<Source>,
-}
-
-/// Where the text of a skill is published.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Source {
-    pub(crate) repo: Option<String>,
-    pub(crate) path: Option<String>,
-    pub(crate) commit: Option<String>,
-    pub(crate) attribution: Option<String>,
-    pub(crate) license: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

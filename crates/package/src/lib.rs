@@ -13,13 +13,15 @@ mod parts;
 mod read;
 mod repair;
 mod report;
+mod skill;
 mod wire;
 mod write;
 mod yaml;
 
-pub use files::{COMPANY, EXTENSION, File, Files, MAX_BYTES};
-pub use folder::{FolderError, read_folder, write_folder};
+pub use files::{COMPANY, EXTENSION, File, Files, MAX_BYTES, is_hidden, is_part};
+pub use folder::{FolderError, read_folder, read_skills_folder, write_folder};
 pub use parts::{AgentPart, GoalPart, Package, Part, ProjectPart, TaskPart};
 pub use report::{Problem, Report};
+pub use skill::{by_skill, read_skill, skill_text};
 pub use wire::*;
 pub use write::Records;

@@ -7,6 +7,7 @@ use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::issues::IssueFields;
 use paperclip_core::control::policies::PolicyFields;
 use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::skills::Draft;
 
 use crate::{EnvInput, ManifestSkill, Report};
 
@@ -21,6 +22,8 @@ pub struct Package {
     pub projects: Vec<Part<ProjectPart>>,
     pub tasks: Vec<Part<TaskPart>>,
     pub skills: Vec<ManifestSkill>,
+    /// The same skills, each with its file.
+    pub library: Vec<(String, Draft)>,
     pub env_inputs: Vec<EnvInput>,
     pub report: Report,
 }

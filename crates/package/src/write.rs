@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::files::{COMPANY, EXTENSION};
 use crate::format::*;
+use crate::skill::packaged_text;
 use crate::{Choices, Export, File, Files, Include, Package, Report, adapter, credentials, yaml};
 
 /// Short enough for a folder's name in any script.
@@ -21,6 +22,8 @@ pub struct Records {
     pub prices: Vec<Price>,
     pub goals: Vec<Goal>,
     pub agents: Vec<Agent>,
+    /// Each skill, after its files.
+    pub library: Vec<(Vec<(String, Vec<u8>)>, LibrarySkill)>,
     pub secrets: Vec<Secret>,
     pub projects: Vec<Project>,
     pub tasks: Vec<Issue>,
@@ -36,7 +39,11 @@ struct Slugs<Id> {
 
 impl<Id: Eq + Hash + Clone> Slugs<Id> {
     fn new<'a>(named: impl IntoIterator<Item = (Id, &'a str)>) -> Self {
-        let mut all = Self { slugs: HashMap::new(), taken: HashSet::new() };
+        Self::besides(HashSet::new(), named)
+    }
+
+    fn besides<'a>(taken: HashSet<String>, named: impl IntoIterator<Item = (Id, &'a str)>) -> Self {
+        let mut all = Self { slugs: HashMap::new(), taken };
         for (id, name) in named {
             if !all.slugs.contains_key(&id) {
                 let stem = url_key(&name.chars().take(MAX_SLUG_CHARS).collect::<String>());
@@ -90,6 +97,12 @@ impl Records {
                 agent.metadata = metadata.as_object().cloned();
                 report.warn("A credential is left out of the metadata of these", &agent.name);
             }
+        }
+        for (_, skill) in &mut self.library {
+            skill
+                .source
+                .iter_mut()
+                .for_each(|source| source.url = credentials::without_credentials(&source.url));
         }
         for project in &mut self.projects {
             let Some(address) = project.workspace.as_mut().and_then(|workspace| workspace.repo_url.as_mut())
@@ -186,28 +199,40 @@ impl Writing<'_> {
         }
     }
 
+    fn library(&mut self) -> Slugs<SkillId> {
+        let folders =
+            Slugs::new(self.records.library.iter().map(|(_, skill)| (skill.id, skill.slug.as_str())));
+        for (files, skill) in &self.records.library {
+            let folder = folders.of(skill.id).unwrap_or_default();
+            for (path, bytes) in files {
+                let text = (path == SKILL_FILE).then(|| File::Text(packaged_text(skill, &folder, bytes)));
+                self.files
+                    .insert(format!("skills/{folder}/{path}"), text.unwrap_or_else(|| bytes.clone().into()));
+            }
+        }
+        folders
+    }
+
     fn agents(&mut self, with_skills: bool) -> BTreeMap<String, AgentDetails> {
         let Records { agents, secrets, .. } = self.records;
-        let skills = Slugs::new(
-            agents.iter().flat_map(|agent| &agent.skills).map(|skill| (skill, skill.name.as_str())),
-        );
+        let library = self.library();
+        let inline = agents
+            .iter()
+            .flat_map(|agent| &agent.skills)
+            .filter(|skill| with_skills && skill.library_id.is_none());
+        let inline = Slugs::besides(library.taken.clone(), inline.map(|skill| (skill, skill.name.as_str())));
+        for (Skill { name, description, instructions, .. }, folder) in &inline.slugs {
+            let front = json!({"name": name, "description": description});
+            self.add(format!("skills/{folder}/{SKILL_FILE}"), front, instructions.as_deref());
+        }
         let mut all = BTreeMap::new();
         for agent in agents {
             let slug = self.agents.of(agent.id).unwrap_or_default();
             let own: Vec<_> = agent
                 .skills
                 .iter()
-                .filter(|_| with_skills)
-                .filter_map(|skill| Some((skills.of(skill)?, skill)))
+                .filter_map(|skill| library.of(skill.library_id).or(inline.of(skill)))
                 .collect();
-            for (folder, Skill { name, description, instructions }) in &own {
-                self.add(
-                    format!("skills/{folder}/SKILL.md"),
-                    json!({"name": name, "description": description}),
-                    instructions.as_deref(),
-                );
-            }
-            let own: Vec<_> = own.iter().map(|(folder, _)| folder).collect();
             let front = json!({"name": agent.name, "title": agent.title, "reportsTo": self.agents.of(agent.reports_to), "skills": own});
             self.add(format!("agents/{slug}/AGENTS.md"), front, agent.instructions.as_deref());
 

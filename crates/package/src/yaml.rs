@@ -8,6 +8,9 @@ use serde_json::Value;
 
 use crate::{Report, repair};
 
+/// Far more than front matter has.
+const MAX_ENTRIES: usize = 100;
+
 /// The keys on the way to a value.
 fn keys(path: &Path) -> Vec<String> {
     match path {
@@ -67,6 +70,18 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(
         .inspect_err(|refusal| report.problem(file, None, &refusal.message))
         .ok()?;
     Some((parsed, unknown))
+}
+
+/// Each outermost entry that can be read. Other programs take a skill whose YAML is broken in places.
+pub(crate) fn loosely(text: &str) -> Object {
+    let read = |text: &str| {
+        serde_saphyr::from_str::<Object>(text).or_else(|_| serde_saphyr::from_str(&repair::sentences(text)))
+    };
+    read(text).unwrap_or_else(|_| {
+        let lines: Vec<_> = text.lines().collect();
+        let entries = lines.chunk_by(|_, next| !next.starts_with(char::is_alphabetic)).take(MAX_ENTRIES);
+        entries.flat_map(|entry| read(&entry.join("\n"))).flatten().collect()
+    })
 }
 
 /// The front matter, on the lines that it has in the file, and the body. None if there is none.

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use crate::fault::{Fault, FaultKind};
 use crate::files::{Chunk, ChunkRef, Files, JobEnd, Payload, Saving};
 use crate::messages::{
-    Brief, Claimed, End, Enrolment, HeldRun, Lease, Prompt, Receipt, Report, RunRef, ToolAnswer, ToolCall,
-    Vacancy, Wait, Watch,
+    Brief, Claimed, End, Enrolment, HeldRun, Lease, Prompt, Receipt, Reminder, Report, RunRef, SkillFileRef,
+    SkillFolder, ToolAnswer, ToolCall, Vacancy, Wait, Watch,
 };
 
 /// Raise it with any change that a worker or a server of the last release would misread.
@@ -67,6 +67,10 @@ calls! {
     fn end_job(JobEnd) -> ();
     fn brief(Brief) -> Prompt;
     fn call_tool(ToolCall) -> ToolAnswer;
+    /// None if the run has done what it was woken for.
+    fn remind(RunRef) -> Option<Reminder>;
+    fn skills(RunRef) -> Vec<SkillFolder>;
+    fn skill_file(SkillFileRef) -> Payload;
     /// Stores and charges what a run has done.
     fn report(Report) -> Receipt;
     /// Records a run's end with the last of its progress. Of a run that was reclaimed, only that is kept.

@@ -8,7 +8,7 @@ use paperclip_core::control::view::RunView;
 pub use paperclip_core::control::workers::{Lease, RunRef};
 use paperclip_core::control::{
     AdapterType, ApprovalId, ApprovalStatus, Cents, GoalId, LogChunk, Object, RunId, Sandbox, SecretRef,
-    Tally, Timestamp, Uuid, WorkerId,
+    Subject, Tally, Timestamp, Uuid, WorkerId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,10 @@ pub struct Claim {
     pub adapter_type: AdapterType,
     pub adapter_config: Object,
     pub sandbox: Sandbox,
+    pub subject: Subject,
+    pub has_files: bool,
+    /// If not, there is no need to ask for them.
+    pub has_skills: bool,
     pub goal_id: Option<GoalId>,
     pub approval: Option<(ApprovalId, ApprovalStatus)>,
     /// The wake-up as JSON, for the program's environment.
@@ -71,17 +75,19 @@ pub struct Supplies {
     pub secrets: Vec<(SecretRef, String)>,
     /// For an `http` agent that names none of its own.
     pub signing_secret: Option<String>,
-    /// The conversation that a coding agent takes up.
+    /// The conversation that its model takes up.
     pub session: Option<Session>,
     pub prices: Prices,
 }
 
-/// A coding agent's conversation, and how much of what it has used is paid for.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// A model's conversation, and how much of what it has used is paid for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub adapter_type: AdapterType,
     pub id: Uuid,
     pub charged: Tally,
+    /// What only its adapter reads.
+    pub state: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -117,6 +123,8 @@ pub struct Surroundings {
     pub for_review: bool,
     /// The end of what the project's `setupCommand` printed, if it failed.
     pub setup_failure: Option<String>,
+    /// Whether its program tells the model of its skills, and loads them.
+    pub finds_own_skills: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -135,6 +143,9 @@ impl Prompt {
         format!("{}\n\n{}\n", self.role, self.briefing)
     }
 }
+
+/// With this query, the MCP server lists only the tools that suit the calling run.
+pub const RUN_QUERY: &str = "offer=run";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ToolOffer {
@@ -158,6 +169,39 @@ pub struct ToolCall {
 pub struct ToolAnswer {
     pub text: String,
     pub failed: bool,
+    /// Whether the run can end with it, if nothing is left undone.
+    pub closes: bool,
+}
+
+impl ToolAnswer {
+    /// From a tool that ends nothing.
+    pub fn of(answer: Result<String, String>) -> Self {
+        let (failed, Ok(text) | Err(text)) = (answer.is_err(), answer);
+        Self { text, failed, closes: false }
+    }
+}
+
+/// Tells a model what its run has yet to do.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Reminder {
+    pub text: String,
+    /// Those that would do it.
+    pub tools: Vec<String>,
+}
+
+/// One of an agent's skills, as its program is to find it on disk.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SkillFolder {
+    pub name: String,
+    pub changed_at: Timestamp,
+    pub paths: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SkillFileRef {
+    pub run: RunRef,
+    pub folder: String,
+    pub path: String,
 }
 
 /// What a run has done since it was last heard of. The chunks are numbered, so reporting it twice changes nothing.

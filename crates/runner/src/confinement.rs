@@ -29,6 +29,11 @@ pub(crate) fn company_folder(duty: &Duty) -> PathBuf {
     duty.machine.workspaces.join(duty.owner.company.to_string())
 }
 
+/// A shared home would let one agent leave settings that another's program runs.
+pub(crate) fn agents_home(duty: &Duty) -> PathBuf {
+    company_folder(duty).join("homes").join(duty.owner.agent.to_string())
+}
+
 pub(crate) async fn make_folders(duty: &Duty, folders: &[PathBuf]) -> Step<()> {
     duty.machine.make_folders(folders).await.map_err(|cause| {
         let root = duty.machine.workspaces.display();
@@ -38,7 +43,7 @@ pub(crate) async fn make_folders(duty: &Duty, folders: &[PathBuf]) -> Step<()> {
     })
 }
 
-fn users_home(duty: &Duty) -> Option<PathBuf> {
+pub(crate) fn users_home(duty: &Duty) -> Option<PathBuf> {
     duty.machine.user.as_ref().map(|user| user.dir.clone()).or_else(std::env::home_dir)
 }
 
@@ -99,9 +104,7 @@ impl Confinement {
     ) -> Step<Self> {
         let wanted = self.is_kept && duty.owner.sandbox == Sandbox::Workspace;
         let Some(mut bounds) = self.bounds.clone().filter(|_| wanted) else { return Ok(self.clone()) };
-        // A shared home would let one agent leave settings that another's program runs.
-        let (home, caches) =
-            (bounds.own.join("homes").join(duty.owner.agent.to_string()), bounds.own.join("caches"));
+        let (home, caches) = (agents_home(duty), bounds.own.join("caches"));
         make_folders(duty, &[home.clone(), caches.clone()]).await?;
 
         let users_home = users_home(duty);

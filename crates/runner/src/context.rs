@@ -7,7 +7,7 @@ use paperclip_core::control::agents::adapter::Setting;
 use paperclip_core::control::runs::{Denial, Ending, Outcome};
 use paperclip_core::control::{Entry, RunError, SecretRef};
 use paperclip_protocol::{
-    Brief, Claim, End, Fault, FaultKind, Prompt, Receipt, Report, Session, Supplies, Surroundings,
+    Brief, Claim, End, Fault, FaultKind, Prompt, Receipt, Reminder, Report, Session, Supplies, Surroundings,
 };
 
 use crate::duty::{Duty, Step, lock, persist};
@@ -86,6 +86,11 @@ impl Context {
         self.ask(|| self.link.brief(brief.clone())).await
     }
 
+    /// None if the run has done what it was woken for.
+    pub(crate) async fn reminder(&self) -> Step<Option<Reminder>> {
+        self.ask(|| self.link.remind(self.run)).await
+    }
+
     /// Reports until at most `left` batches are.
     async fn send(&self, left: usize) -> Result<Option<Receipt>, Fault> {
         let (mut outbox, mut receipt) = (self.outbox.lock().await, None);
@@ -140,7 +145,10 @@ impl Context {
         let clean = |text: &mut String| *text = self.cause(text);
         match &mut ending {
             Ending::Interrupted if self.lost.is_cancelled() => ending = Ending::LeaseLapsed,
-            Ending::Failed(cause) | Ending::Obstructed(cause) | Ending::Unusable(_, cause) => clean(cause),
+            Ending::Failed(cause)
+            | Ending::Obstructed(cause)
+            | Ending::OutOfCredit(cause)
+            | Ending::Unusable(_, cause) => clean(cause),
             _ => {}
         }
         for denial in &mut denials {

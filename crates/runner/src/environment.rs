@@ -7,6 +7,7 @@ use paperclip_core::control::agents::adapter::Program;
 
 use crate::context::{Context, Secrets};
 use crate::duty::{Duty, Step};
+use crate::network;
 
 /// The worker's own environment holds its token or its database's URL, and perhaps a board token, so only these pass.
 const INHERITED: &[&str] = &[
@@ -41,9 +42,7 @@ pub(crate) fn of_agent(
     let own = || config.env.keys().chain(&config.optional_secrets);
     let redirected = own().any(|name| name.ends_with("_URL") && logins.contains(&name.as_str()));
     let allowed = |name: &str| {
-        let for_provider =
-            (logins.contains(&name) && !redirected) || (!logins.is_empty() && NETWORK.contains(&name));
-        INHERITED.contains(&name) || name.starts_with("LC_") || for_provider
+        INHERITED.contains(&name) || name.starts_with("LC_") || (logins.contains(&name) && !redirected)
     };
     let mut environment: Environment =
         std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(allowed)).collect();
@@ -62,6 +61,23 @@ pub(crate) fn of_agent(
     Ok(environment)
 }
 
+/// Keeps calls to this machine, and to our own server if that is near, away from a proxy.
+fn spare_from_proxy(environment: &mut Environment, api_url: &str) {
+    let is_proxy = |name: &OsString| {
+        ["http_proxy", "https_proxy", "all_proxy"].iter().any(|proxy| name.eq_ignore_ascii_case(proxy))
+    };
+    let names = ["NO_PROXY", "no_proxy"].map(OsString::from);
+    let listed =
+        names.iter().filter_map(|name| environment.get(name)?.to_str()).find(|hosts| !hosts.is_empty());
+    if environment.keys().any(is_proxy) && listed != Some("*") {
+        let server = network::local_host(api_url);
+        let hosts: Vec<_> =
+            listed.into_iter().chain(["localhost", "127.0.0.1", "::1"]).chain(server.as_deref()).collect();
+        let hosts = OsString::from(hosts.join(","));
+        environment.extend(names.map(|name| (name, hosts.clone())));
+    }
+}
+
 /// The same, overlaid with the run's.
 pub(crate) fn of_run(
     context: &Context,
@@ -71,6 +87,12 @@ pub(crate) fn of_run(
 ) -> Step<Environment> {
     let mut environment = of_agent(context, config, secrets, logins)?;
     let (claim, api_url) = (&context.claim, &context.machine.api_url);
+    for name in NETWORK.iter().filter(|_| claim.adapter_type.calls_a_model()) {
+        if let Some(value) = std::env::var_os(name) {
+            environment.entry(name.into()).or_insert(value);
+        }
+    }
+    spare_from_proxy(&mut environment, api_url);
     let (run, wake) = (&claim.run, &claim.run.context_snapshot);
     let own = [
         ("API_URL", Some(api_url.to_owned())),

@@ -64,7 +64,7 @@ impl HttpLink {
             let client = client.tcp_keepalive(SILENCE).tcp_keepalive_interval(SILENCE / 4);
             #[cfg(target_os = "linux")]
             let client = client.tcp_user_timeout(2 * SILENCE);
-            if is_local { client.no_proxy() } else { client }
+            if network::local_host(api_url).is_some() { client.no_proxy() } else { client }
         });
         let is_exposed = !is_local && api_url.starts_with("http:");
         Ok(Self { http: http.map_err(SetupError)?, api_url: api_url.to_owned(), authorization, is_exposed })

@@ -4,6 +4,7 @@
 //! of Paperclip only through the worker protocol. This crate serves the workspace's binaries, and is not a stable API.
 
 mod adapters;
+mod bridge;
 mod confinement;
 mod context;
 mod duty;
@@ -14,6 +15,7 @@ mod job;
 mod logging;
 mod login;
 mod machine;
+mod mcp;
 mod network;
 mod options;
 mod outbox;
@@ -22,6 +24,8 @@ mod patience;
 mod program;
 mod redaction;
 mod run;
+mod shell;
+mod skills;
 mod toolchains;
 mod worker;
 mod workspace;
@@ -32,5 +36,11 @@ pub use http_link::HttpLink;
 pub use logging::Logging;
 pub use machine::{DataFolders, Machine, SetupError};
 pub use options::{WorkerOptions, server_url};
-pub use paperclip_sandbox::become_launcher_if_asked;
 pub use worker::Worker;
+
+/// A worker's binary is also its sandbox's launcher, and a bridge to MCP servers. If this process was started as either,
+/// it does that work and exits. Call it first in `main`.
+pub fn become_launcher_if_asked() {
+    paperclip_sandbox::become_launcher_if_asked();
+    bridge::serve_if_asked();
+}

@@ -21,8 +21,8 @@ const MAX_BYTES: u64 = 1024 * 1024;
 
 /// Where a program keeps its settings and its login.
 pub(crate) struct Keeping {
-    /// The variable that names the folder.
-    pub(crate) variable: &'static str,
+    /// The variable that names the folder, if one does.
+    pub(crate) variable: Option<&'static str>,
     /// The folder's usual name in the home.
     pub(crate) folder: &'static str,
     pub(crate) login_file: &'static str,

@@ -5,13 +5,15 @@ use std::collections::HashMap;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use nix::unistd::{Uid, User};
-use paperclip_core::control::IssueId;
+use paperclip_core::control::Uuid;
+use paperclip_protocol::RUN_QUERY;
 use paperclip_sandbox::Sandbox;
 use tokio::sync::OwnedMutexGuard;
 
+use crate::duty::lock;
 use crate::network;
 use crate::options::WorkerOptions;
 
@@ -41,8 +43,9 @@ pub struct Machine {
     /// The folder that holds every agent's and every task's.
     pub(crate) workspaces: PathBuf,
     pub(crate) private: Vec<PathBuf>,
-    turns: Mutex<HashMap<IssueId, Arc<tokio::sync::Mutex<()>>>>,
-    http: OnceLock<Result<reqwest::Client, String>>,
+    turns: Mutex<HashMap<Uuid, Arc<tokio::sync::Mutex<()>>>>,
+    /// For the internet, and for local addresses.
+    http: [OnceLock<Result<reqwest::Client, String>>; 2],
 }
 
 /// Whether a shell that runs as `user` passes this test of a path.
@@ -126,7 +129,7 @@ impl Machine {
             sandbox,
             workspaces,
             turns: Mutex::default(),
-            http: OnceLock::new(),
+            http: Default::default(),
         })
     }
 
@@ -147,12 +150,17 @@ impl Machine {
         format!("{}/mcp", self.api_url)
     }
 
-    /// Keeps a run out of a task's folder until one that has lost its lease has left it.
-    pub(crate) async fn take_turn(&self, task: IssueId) -> OwnedMutexGuard<()> {
+    /// The same, listing only the tools that suit the run.
+    pub(crate) fn mcp_url_for_a_model(&self) -> String {
+        format!("{}?{RUN_QUERY}", self.mcp_url())
+    }
+
+    /// Keeps a run out of a task's or an agent's folder until another has left it.
+    pub(crate) async fn take_turn(&self, owner: impl Into<Uuid>) -> OwnedMutexGuard<()> {
         let turn = {
-            let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut turns = lock(&self.turns);
             turns.retain(|_, turn| Arc::strong_count(turn) > 1);
-            Arc::clone(turns.entry(task).or_default())
+            Arc::clone(turns.entry(owner.into()).or_default())
         };
         turn.lock_owned().await
     }
@@ -172,7 +180,9 @@ impl Machine {
     }
 
     /// It is made when first needed, since reading the system's certificates takes time and memory.
-    pub(crate) fn http(&self) -> Result<reqwest::Client, String> {
-        self.http.get_or_init(|| network::client(|client| client)).clone()
+    pub(crate) fn http(&self, url: &str) -> Result<reqwest::Client, String> {
+        self.http[usize::from(network::local_host(url).is_some())]
+            .get_or_init(|| network::client_for(url))
+            .clone()
     }
 }

@@ -1,10 +1,11 @@
 //! The worker's way out to the network.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::ClientBuilder;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::{ClientBuilder, Url};
 
 /// A client that trusts the system's certificates.
 pub(crate) fn client(adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<reqwest::Client, String> {
@@ -20,6 +21,23 @@ pub(crate) fn client(adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Res
         // So that a key goes only where it was meant to.
         .redirect(reqwest::redirect::Policy::none());
     adjust(builder).build().map_err(|error| failed(&error))
+}
+
+/// The host of an address on this machine or its own network, which a proxy to the internet would not find.
+pub(crate) fn local_host(url: &str) -> Option<String> {
+    let host = Url::parse(url).ok()?.host_str()?.trim_matches(['[', ']']).to_owned();
+    let is_local = match host.parse() {
+        Ok(IpAddr::V4(ip)) => ip.is_loopback() || ip.is_private() || ip.is_unspecified(),
+        Ok(IpAddr::V6(ip)) => ip.is_loopback() || ip.is_unique_local(),
+        Err(_) => {
+            !host.contains('.') || [".localhost", ".local", ".internal"].iter().any(|end| host.ends_with(end))
+        }
+    };
+    is_local.then_some(host)
+}
+
+pub(crate) fn client_for(url: &str) -> Result<reqwest::Client, String> {
+    client(|client| if local_host(url).is_some() { client.no_proxy() } else { client })
 }
 
 /// `Retry-After` in seconds. Given as a date, it counts as absent.

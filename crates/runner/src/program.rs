@@ -10,6 +10,7 @@ use paperclip_core::control::runs::Ending;
 use paperclip_sandbox::{Exit, Process};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Notify;
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -26,7 +27,6 @@ pub(crate) struct Invocation<'a> {
     pub(crate) args: &'a [String],
     pub(crate) workspace: &'a Workspace<'a>,
     pub(crate) environment: &'a Environment,
-    pub(crate) stdin: Option<&'a str>,
     /// Cancelling it ends the program as a stop does.
     pub(crate) stop: CancellationToken,
 }
@@ -38,14 +38,19 @@ pub(crate) fn find(name: &str, config: &Program, environment: &Environment) -> O
 }
 
 impl Invocation<'_> {
-    /// `on_stdout` is given each read, and no bytes at the end.
-    pub(crate) async fn run(self, context: &Context, mut on_stdout: impl FnMut(&[u8])) -> Ending {
+    /// Its stdin is closed when the `input` is. `on_stdout` is given each read, and no bytes at the end.
+    pub(crate) async fn run(
+        self,
+        context: &Context,
+        input: Option<UnboundedReceiver<String>>,
+        mut on_stdout: impl FnMut(&[u8]),
+    ) -> Ending {
         let program = paperclip_sandbox::Program {
             file: self.file.to_owned(),
             args: self.args.to_vec(),
             cwd: self.workspace.cwd.clone(),
             environment: self.environment.clone(),
-            has_stdin: self.stdin.is_some(),
+            has_stdin: input.is_some(),
         };
         let mut child =
             match context.machine.sandbox.start(program, self.workspace.confinement.bounds.clone()).await {
@@ -55,9 +60,10 @@ impl Invocation<'_> {
         let (stdin, stdout, stderr, printed) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take(), Notify::new());
         let feeding = async {
-            if let Some((mut pipe, text)) = stdin.zip(self.stdin) {
+            let (mut pipe, mut input) = stdin.zip(input)?;
+            loop {
                 // A program that does not read it has its own say about that.
-                pipe.write_all(text.as_bytes()).await.ok();
+                pipe.write_all(input.recv().await?.as_bytes()).await.ok()?;
             }
         };
         let on_stdout = |bytes: &[u8]| {
@@ -66,7 +72,14 @@ impl Invocation<'_> {
         };
         let on_stderr = |bytes: &[u8]| context.record(Stream::Stderr, bytes);
         let mut reading = std::pin::pin!(async {
-            tokio::join!(feeding, capture(stdout, on_stdout), capture(stderr, on_stderr))
+            let feeding = async {
+                let _: Option<()> = feeding.await;
+                std::future::pending().await
+            };
+            tokio::select! {
+                () = feeding => {}
+                _ = async { tokio::join!(capture(stdout, on_stdout), capture(stderr, on_stderr)) } => {}
+            }
         });
         let mut supervising = std::pin::pin!(self.supervise(child, &printed, context));
         tokio::select! {

@@ -30,6 +30,17 @@ async fn drive(context: &Context) -> Step<Ending> {
     let adapter = Adapter::parse(claim.adapter_type, &claim.adapter_config);
     let adapter = adapter.map_err(|refusal| Ending::Failed(refusal.message))?;
     context.conceal(supplies.secrets.iter().map(|(_, value)| value.as_str()));
+    if claim.run.is_on_fallback {
+        let model = claim
+            .adapter_config
+            .get("model")
+            .map(|model| format!(" with the model {model}"))
+            .unwrap_or_default();
+        context.remark(format_args!(
+            "Its provider is out of quota, so this run is on its fallback, `{}`{model}.",
+            claim.adapter_type
+        ));
+    }
     adapters::run(&adapter, context, supplies).await
 }
 

@@ -111,7 +111,8 @@ impl Worker {
 
     /// Warns if its agents could not reach the server. It works all the same, since the server may start later.
     pub async fn check_api_url(self: Arc<Self>) {
-        let (Ok(http), url) = (self.machine.http(), &self.machine.api_url) else { return };
+        let url = &self.machine.api_url;
+        let Ok(http) = self.machine.http(url) else { return };
         let answer = http.get(format!("{url}/api/health")).timeout(API_TIMEOUT).send().await;
         if let Err(error) = answer.and_then(reqwest::Response::error_for_status) {
             let cause = with_cause(error);

@@ -3,7 +3,7 @@
 use paperclip_core::control::agents::adapter::{Adapter, HttpConfig};
 use paperclip_core::control::agents::sandbox_of;
 use paperclip_core::control::runs::{Ending, Launch};
-use paperclip_core::control::{CompanyId, Job, RunError, Sandbox, SecretRef, projects, topic};
+use paperclip_core::control::{AdapterType, CompanyId, Job, RunError, Sandbox, SecretRef, projects, topic};
 use paperclip_protocol::{Author, Claim, JobClaim, Session, Supplies};
 
 use crate::{Error, Reader, Result, Writer};
@@ -11,27 +11,32 @@ use crate::{Error, Reader, Result, Writer};
 impl Writer<'_> {
     pub(crate) fn claim_of(&mut self, launch: &Launch, token: String, may_make_key: bool) -> Result<Claim> {
         let agent = &launch.agent;
-        let (sandbox, supplies) = match Adapter::parse(agent.adapter_type, &agent.adapter_config) {
-            Err(refusal) => (Sandbox::Workspace, Err(Ending::Failed(refusal.message))),
+        let own = Adapter::parse(agent.adapter_type, &agent.adapter_config);
+        // A fallback has the agent's own bounds.
+        let sandbox = own.map_or(Sandbox::Workspace, |own| sandbox_of(agent, &own));
+        let (adapter_type, adapter_config) =
+            launch.adapter().unwrap_or_else(|_| (agent.adapter_type, agent.adapter_config.clone()));
+        let supplies = match Adapter::parse(adapter_type, &adapter_config) {
+            Err(refusal) => Err(Ending::Failed(refusal.message)),
             // What is wrong with one run must not stop the line.
-            Ok(adapter) => match (sandbox_of(agent, &adapter), self.supplies(launch, &adapter, may_make_key))
-            {
-                (sandbox, Err(Error::Refused(no_key))) => {
-                    (sandbox, Err(Ending::Unusable(RunError::MissingCredential, no_key.message)))
+            Ok(adapter) => match self.supplies(launch, adapter_type, &adapter, may_make_key) {
+                Err(Error::Refused(no_key)) => {
+                    Err(Ending::Unusable(RunError::MissingCredential, no_key.message))
                 }
-                (sandbox, Err(error @ Error::Corrupt(_))) => {
-                    (sandbox, Err(Ending::Failed(error.to_string())))
-                }
-                (sandbox, supplies) => (sandbox, Ok(supplies?)),
+                Err(error @ Error::Corrupt(_)) => Err(Ending::Failed(error.to_string())),
+                supplies => Ok(supplies?),
             },
         };
         Ok(Claim {
             run: launch.run.clone().into(),
             token,
             agent_url_key: agent.url_key.clone(),
-            adapter_type: agent.adapter_type,
-            adapter_config: agent.adapter_config.clone(),
+            adapter_type,
+            adapter_config,
             sandbox,
+            subject: launch.run.subject,
+            has_files: agent.has_files,
+            has_skills: !agent.skills.is_empty(),
             goal_id: launch.goal_id(),
             approval: launch.approval.as_ref().map(|approval| (approval.id, approval.status)),
             digest: launch.digest().to_string(),
@@ -66,6 +71,7 @@ impl Writer<'_> {
     fn supplies(
         &mut self,
         Launch { run, agent, .. }: &Launch,
+        adapter_type: AdapterType,
         adapter: &Adapter,
         may_make_key: bool,
     ) -> Result<Supplies> {
@@ -75,17 +81,18 @@ impl Writer<'_> {
             Adapter::Http(HttpConfig { signing_secret: None, .. }) => {
                 supplies.signing_secret = Some(self.vault.signing_secret(agent.id, may_make_key)?);
             }
-            Adapter::Claude(_) | Adapter::Codex(_) => {
+            Adapter::Claude(_) | Adapter::Codex(_) | Adapter::Acp(_) | Adapter::Llm(_) => {
                 let last = topic(run.subject, run.goal_id).map(|topic| self.db.conversation(agent.id, topic));
-                let last = last.transpose()?.flatten().filter(|last| last.adapter_type == agent.adapter_type);
+                let last = last.transpose()?.flatten().filter(|last| last.adapter_type == adapter_type);
                 supplies.session = last.map(|last| Session {
                     adapter_type: last.adapter_type,
                     id: last.session_id,
                     charged: last.charged,
+                    state: last.state,
                 });
                 supplies.prices = self.db.prices(run.company_id)?;
             }
-            Adapter::Process(_) | Adapter::Llm(_) | Adapter::Http(_) => {}
+            Adapter::Process(_) | Adapter::Http(_) => {}
         }
         Ok(supplies)
     }

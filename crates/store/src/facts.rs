@@ -1,5 +1,6 @@
 //! Bundles of facts that more than one decision needs.
 
+use paperclip_core::control::agents::{AgentFacts, AgentFields};
 use paperclip_core::control::approvals::{Case, Chain};
 use paperclip_core::control::budgets::Budget;
 use paperclip_core::control::goals::{GoalStanding, Strategy};
@@ -51,6 +52,20 @@ impl Db {
                 let found = self.agents_keyed(company, &keys)?;
                 keys.iter().find_map(|key| found.iter().find(|(own, _)| own == key)).map(|&(_, id)| id)
             }
+        })
+    }
+
+    pub(crate) fn agent_facts(
+        &mut self,
+        company: CompanyId,
+        about: Option<AgentId>,
+        fields: &AgentFields,
+    ) -> Result<AgentFacts> {
+        Ok(AgentFacts {
+            staff: self.staff(company, [fields.reports_to.flatten(), about])?,
+            namesakes: AgentFacts::namesakes_needed(fields).load(|key| self.namesakes(company, key))?,
+            incidents: AgentFacts::incidents_needed(fields).load(|()| self.incidents(company))?,
+            library: AgentFacts::library_needed(fields).load(|names| self.skills_called(company, &names))?,
         })
     }
 

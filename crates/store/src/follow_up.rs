@@ -179,6 +179,9 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
                 .into_iter()
                 .for_each(|case| approvals::bypass(turn, case));
         }
+        FollowUp::Hire(fields) => {
+            agents::hire_approved(turn, db.agent_facts(company, None, &fields)?, *fields)?
+        }
         FollowUp::SettleHire { agent, approved } => {
             db.agent(agent)?.into_iter().for_each(|agent| agents::settle_hire(turn, agent, approved))
         }

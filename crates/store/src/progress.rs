@@ -58,12 +58,19 @@ impl Writer<'_> {
 
     /// Call it before the chunks of `progress` are stored.
     pub(crate) fn remember(&mut self, run: &Run, progress: &Progress) -> Result<()> {
-        let Some((session, subject)) = progress.session.zip(topic(run.subject, run.goal_id)) else {
+        let Some((session, subject)) = progress.session.clone().zip(topic(run.subject, run.goal_id)) else {
             return Ok(());
         };
-        let Session { adapter_type, id: session_id, charged } = session;
-        let conversation =
-            Conversation { agent_id: run.agent_id, subject, adapter_type, session_id, charged };
+        let Session { adapter_type, id: session_id, charged, state } = session;
+        let conversation = Conversation {
+            agent_id: run.agent_id,
+            subject,
+            adapter_type,
+            session_id,
+            charged,
+            state,
+            updated_at: self.now(),
+        };
         self.db.lock_company(run.company_id)?;
         let is_live = self.db.run(run.id)?.is_some_and(|run| run.finished_at.is_none());
         // A report that was held up on its way can arrive after the next.

@@ -48,6 +48,7 @@ impl Store {
 
     pub async fn prune(&self, retention: Retention) -> Result<()> {
         self.prune_older(retention.keep_logs_days, Db::prune_logs).await?;
+        self.prune_older(retention.keep_logs_days, Db::prune_conversations).await?;
         self.prune_older(retention.keep_logs_days, Db::prune_deliveries).await?;
         self.prune_older(IDEMPOTENCY_DAYS, Db::prune_idempotency_keys).await?;
         self.prune_older(1, Db::prune_blobs).await?;

@@ -59,6 +59,8 @@ record! {
         adapter_type -> Text,
         adapter_config -> Json,
         required_secrets -> Json,
+        has_files -> Bool,
+        falls_back_until -> Nullable<Moment>,
         sandbox -> Nullable<Text>,
         runtime_config -> Json,
         pool -> Text,
@@ -297,6 +299,7 @@ record! {
         started_at -> Moment,
         finished_at -> Nullable<Moment>,
     } others {
+        is_on_fallback -> Bool,
         causes -> Json,
         priority -> Text,
         origin_id -> Id,
@@ -329,10 +332,39 @@ record! {
     Conversation in conversations (agent_id, subject) {
         agent_id -> Id,
         subject -> Text,
+        updated_at -> Moment,
     } others {
         adapter_type -> Text,
         session_id -> Id,
         charged -> Json,
+        state -> Nullable<Text>,
+    }
+}
+
+record! {
+    LibrarySkill in skills (id) {
+        id -> Id,
+        company_id -> Id,
+        key -> Text,
+        slug -> Text,
+        awaits_fetch -> Bool,
+        fetch_error -> Nullable<Text>,
+    } others {
+        name -> Text,
+        description -> Nullable<Text>,
+        short_text -> Nullable<Text>,
+        source -> Nullable<Json>,
+        file_inventory -> Json,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    SkillFile in skill_files (skill_id, path) {
+        skill_id -> Id,
+        path -> Text,
+        bytes -> Binary,
     }
 }
 
@@ -621,7 +653,7 @@ diesel::table! {
 
 projection!(AgentState from agents {
     id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code,
-    pause_reason, adapter_type, sandbox, rate_limited_until, team_budget_monthly_cents
+    pause_reason, adapter_type, sandbox, rate_limited_until, falls_back_until, team_budget_monthly_cents
 });
 projection!(IssueState from issues {
     id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs, stage,

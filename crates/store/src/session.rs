@@ -219,6 +219,7 @@ owned!(
     Comment => "comment",
     Goal => "goal",
     Incident => "incident",
+    LibrarySkill => "skill",
     Policy => "policy",
     Price => "price",
     Project => "project",

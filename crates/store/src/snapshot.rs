@@ -34,6 +34,7 @@ impl Db {
             incidents: self.incidents(company.id)?,
             secrets: self.secrets(company.id)?,
             unpriced_models: Vec::new(),
+            unfetched_skills: Vec::new(),
             ceo: None,
             active_goals: Vec::new(),
             planned_goals: Vec::new(),
@@ -56,11 +57,8 @@ impl Db {
             approvals: self.undecided_approvals(id, ApprovalScope::All)?,
             links: self.undecided_links(id)?,
             wakeups: self.wakeup_states(id)?,
-            unpriced_models: self
-                .unpriced_models(id, &now.month())?
-                .into_iter()
-                .map(|(model, _)| model)
-                .collect(),
+            unpriced_models: self.unpriced_models(id, &now.month())?,
+            unfetched_skills: self.unfetched_skills(id)?,
             ceo: self.ceo(id)?,
             jobs: self.jobs(id)?,
             unlanded: self.unlanded(id)?,

@@ -4,7 +4,9 @@
 mod api;
 mod company;
 mod database;
+pub mod economy;
 mod files;
+mod git;
 mod model;
 mod postgres;
 mod process;
@@ -15,6 +17,7 @@ pub use api::{Api, Reply, assert_says, id};
 pub use company::Company;
 pub use database::{Engine, TestDatabase};
 pub use files::{Holder, TestJob};
+pub use git::GitServer;
 pub use model::{Answer, MODEL, Model, Turn, chat_completion, serve};
 pub use postgres::Cluster;
 pub use process::{Process, dead_url, is_alive, until};

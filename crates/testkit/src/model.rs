@@ -1,4 +1,4 @@
-//! A scripted model on loopback, behind Anthropic's API and both of OpenAI's.
+//! A scripted model on loopback, behind Anthropic's API, Google's, and both of OpenAI's.
 
 use std::sync::{Arc, Mutex};
 
@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
+use tokio::runtime::Runtime;
 
 use crate::TestServer;
 
@@ -34,6 +35,8 @@ pub enum Answer {
     Write(String, &'static str),
     /// With a coding agent's own tool: a command line.
     Shell(String),
+    /// One of a coding agent's own tools, by the name that it has there.
+    Own(&'static str, Value),
     /// A status, its `Retry-After`, and a body.
     Raw(u16, Option<&'static str>, String),
     Hang,
@@ -50,18 +53,32 @@ pub struct Model {
 
 /// Serves a router on a port of its own, and returns the address.
 pub fn serve(co: &TestServer, router: Router) -> String {
-    let listener = co.runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    serve_on(&co.runtime, router)
+}
+
+fn serve_on(runtime: &Runtime, router: Router) -> String {
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    co.runtime.spawn(async { axum::serve(listener, router).await });
+    runtime.spawn(async { axum::serve(listener, router).await });
     url
 }
 
 impl Model {
     pub fn start(co: &TestServer, script: impl Fn(&Turn) -> Answer + Send + Sync + 'static) -> Self {
+        Self::on(&co.runtime, script)
+    }
+
+    pub fn on(runtime: &Runtime, script: impl Fn(&Turn) -> Answer + Send + Sync + 'static) -> Self {
         let model = Self { url: String::new(), turns: Arc::default(), script: Arc::new(script) };
         let listing = get(async || Json(json!({"data": [{"id": MODEL}]})));
-        let router = Router::new().route("/v1/models", listing).route("/v1/{*api}", post(answer));
-        Self { url: serve(co, router.layer(DefaultBodyLimit::disable()).with_state(model.clone())), ..model }
+        let router = Router::new()
+            .route("/v1/models", listing)
+            .route("/v1/{*api}", post(answer))
+            .route("/v1beta/{*api}", post(answer));
+        Self {
+            url: serve_on(runtime, router.layer(DefaultBodyLimit::disable()).with_state(model.clone())),
+            ..model
+        }
     }
 
     /// Gives these answers in turn, and then says that it is done.
@@ -86,18 +103,26 @@ fn text_of(content: &Value) -> String {
 
 fn turn(path: &str, headers: &HeaderMap, body: Value) -> Turn {
     let (mut prompt, mut results) = (String::new(), Vec::new());
-    for message in body["messages"].as_array().or(body["input"].as_array()).unwrap() {
+    for message in ["messages", "input", "contents"].iter().find_map(|key| body[key].as_array()).unwrap() {
+        let answers =
+            message["parts"].as_array().into_iter().flatten().filter_map(|part| part.get("functionResponse"));
+        results.extend(
+            answers.map(|answer| answer["response"].as_object().unwrap().values().map(text_of).collect()),
+        );
+        let text = text_of(message.get("parts").unwrap_or(&message["content"]));
         let parts = message["content"].as_array().into_iter().flatten();
         results
             .extend(parts.filter(|part| part["type"] == "tool_result").map(|part| text_of(&part["content"])));
         results.extend((message["role"] == "tool").then(|| text_of(&message["content"])));
         results.extend(message.get("output").map(text_of));
-        if message["role"] == "user" && text_of(&message["content"]).contains("# This wake-up") {
-            (prompt, results) = (text_of(&message["content"]), Vec::new());
+        if message["role"] == "user" && text.contains("# This wake-up") {
+            (prompt, results) = (text, Vec::new());
         }
     }
-    let key =
-        headers.get("x-api-key").or(headers.get("authorization")).map_or("", |key| key.to_str().unwrap());
+    let key = ["x-api-key", "x-goog-api-key", "authorization"]
+        .iter()
+        .find_map(|name| headers.get(*name))
+        .map_or("", |key| key.to_str().unwrap());
     Turn { prompt, results, key: key.trim_start_matches("Bearer ").to_owned(), path: path.to_owned(), body }
 }
 
@@ -108,14 +133,30 @@ async fn answer(
     Json(body): Json<Value>,
 ) -> Response {
     let turn = turn(uri.path(), &headers, body);
+    // Only the coding agents stream, and they know our tools under the name of the MCP server.
+    let streams = turn.body["stream"] == true || turn.path.ends_with(":streamGenerateContent");
+    if streams && turn.path == "/v1/chat/completions" && turn.body["tools"].is_null() {
+        // OpenCode asks for a title.
+        return chat_stream(Answer::Say("A title"), "title");
+    }
     let id = {
         let mut turns = model.turns.lock().unwrap();
         turns.push(turn.clone());
         format!("id_{}", turns.len())
     };
-    // Only the coding agents stream, and they know our tools under the name of the MCP server.
-    let streams = turn.body["stream"] == true;
-    match ((model.script)(&turn), turn.path.as_str()) {
+    let offered = turn.body.get("tools").unwrap_or(&turn.body).to_string();
+    let answer = match (model.script)(&turn) {
+        // A program lets its model call only what is listed.
+        Answer::Call(name, input) if streams && !offered.contains(&format!("{name}\"")) => {
+            Answer::Call("use_tool", json!({"tool": name, "input": input.to_string()}))
+        }
+        Answer::Write(path, line) if !streams => {
+            Answer::Call("write_file", json!({"path": path, "content": format!("{line}\n")}))
+        }
+        Answer::Shell(command) if !streams => Answer::Call("run", json!({"command": command})),
+        answer => answer,
+    };
+    match (answer, turn.path.as_str()) {
         (Answer::Hang, _) => std::future::pending().await,
         (Answer::Raw(status, retry_after, body), _) => {
             let headers = [("content-type", "application/json")]
@@ -130,6 +171,8 @@ async fn answer(
         }
         (answer, "/v1/messages") => messages(answer, &id, &turn.body["model"], streams),
         (answer, "/v1/responses") => responses(answer, &id, streams),
+        (answer, path) if path.starts_with("/v1beta/") => generated(answer),
+        (answer, _) if streams => chat_stream(answer, &id),
         (answer, _) => Json(chat_completion(&answer, &id)).into_response(),
     }
 }
@@ -144,7 +187,7 @@ fn messages(answer: Answer, id: &str, model: &Value, streams: bool) -> Response 
     let tool = |name: &str, input: Value| json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": input});
     let block = match answer {
         Answer::Call(name, input) if streams => tool(&format!("mcp__paperclip__{name}"), input),
-        Answer::Call(name, input) => tool(name, input),
+        Answer::Call(name, input) | Answer::Own(name, input) => tool(name, input),
         Answer::Write(path, line) => {
             tool("Write", json!({"file_path": path, "content": format!("{line}\n")}))
         }
@@ -186,6 +229,11 @@ fn responses(answer: Answer, id: &str, streams: bool) -> Response {
             let patch = format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n");
             json!({"type": "custom_tool_call", "call_id": id, "name": "apply_patch", "input": patch})
         }
+        Answer::Own(name, input) => {
+            let (namespace, name) =
+                name.rsplit_once('.').map_or((None, name), |(namespace, name)| (Some(namespace), name));
+            json!({"type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": input.to_string()})
+        }
         Answer::Shell(command) => {
             let arguments = json!({"cmd": command, "yield_time_ms": 30_000}).to_string();
             json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": arguments})
@@ -207,6 +255,54 @@ fn responses(answer: Answer, id: &str, streams: bool) -> Response {
         json!({"type": "response.output_item.done", "item": item}),
         json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
     ])
+}
+
+fn data(lines: &[String]) -> Response {
+    (
+        [("content-type", "text/event-stream")],
+        lines.iter().map(|line| format!("data: {line}\n\n")).collect::<String>(),
+    )
+        .into_response()
+}
+
+/// For Gemini CLI.
+fn generated(answer: Answer) -> Response {
+    let call = |name: &str, args: Value| json!({"functionCall": {"name": name, "args": args}});
+    let part = match answer {
+        Answer::Call(name, input) => call(&format!("mcp_paperclip_{name}"), input),
+        Answer::Own(name, input) => call(name, input),
+        Answer::Write(path, line) => {
+            call("write_file", json!({"file_path": path, "content": format!("{line}\n")}))
+        }
+        Answer::Shell(command) => call("run_shell_command", json!({"command": command})),
+        Answer::Say(text) => json!({"text": text}),
+        _ => unreachable!(),
+    };
+    let usage = json!({"promptTokenCount": 1200, "cachedContentTokenCount": 200, "candidatesTokenCount": 50, "totalTokenCount": 1250});
+    let candidate = json!({"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"});
+    data(&[json!({"candidates": [candidate], "usageMetadata": usage}).to_string()])
+}
+
+/// For OpenCode.
+fn chat_stream(answer: Answer, id: &str) -> Response {
+    let (mark, answer) = match answer {
+        Answer::Own(name, input) => ("", Answer::Call(name, input)),
+        Answer::Write(path, line) => {
+            ("", Answer::Call("write", json!({"filePath": path, "content": format!("{line}\n")})))
+        }
+        Answer::Shell(command) => {
+            ("", Answer::Call("bash", json!({"command": command, "description": "Run it"})))
+        }
+        answer => ("paperclip_", answer),
+    };
+    let mut chunk = chat_completion(&answer, id);
+    let mut delta = chunk["choices"][0].as_object_mut().unwrap().remove("message").unwrap();
+    if let Answer::Call(name, _) = answer {
+        (delta["tool_calls"][0]["index"], delta["tool_calls"][0]["function"]["name"]) =
+            (json!(0), json!(format!("{mark}{name}")));
+    }
+    chunk["choices"][0]["delta"] = delta;
+    data(&[chunk.to_string(), "[DONE]".to_owned()])
 }
 
 /// As OpenAI's Chat Completions would give an answer.

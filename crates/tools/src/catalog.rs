@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use paperclip_core::control::{Action, Actor, Decided, Object, Refusal, RefusalKind, check_storable};
-use paperclip_protocol::{ToolAnswer, ToolCall};
+use paperclip_protocol::{ToolAnswer, ToolCall, ToolOffer};
 use paperclip_store::{Caller, Error, Reader, Result, Store, Writer};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -12,9 +12,15 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::lookup::NamedCompany;
-use crate::tools::{board, projects, reading, requests, tasks};
+use crate::tools::{board, projects, reading, requests, skills, tasks};
 
 const INVALID_ARGUMENTS: &str = "invalid_arguments";
+
+/// Calls a tool that a run was not offered, for a model or a program that can call only what is listed.
+pub(crate) const USE_TOOL: &str = "use_tool";
+
+/// The argument by which a model says that it has nothing more to do.
+const LAST: &str = "last";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
@@ -36,19 +42,22 @@ pub struct Tool {
     pub description: String,
     pub schema: Object,
     handler: Handler,
+    /// Whether a run has nothing to add once it has succeeded.
+    closes: bool,
 }
 
 static FOR_AGENTS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let own = [
         Tool::reading("get_briefing", reading::get_briefing),
-        Tool::writing("finish_task", tasks::finish_task),
-        Tool::writing("wait", tasks::wait),
-        Tool::writing("escalate", tasks::escalate),
-        Tool::writing("propose_strategy", requests::propose_strategy),
+        Tool::writing("finish_task", tasks::finish_task).closing(),
+        Tool::writing("wait", tasks::wait).closing(),
+        Tool::writing("escalate", tasks::escalate).closing(),
+        Tool::writing("propose_strategy", requests::propose_strategy).closing(),
         Tool::writing("request_hire", requests::request_hire),
-        Tool::writing("request_approval", requests::request_approval),
+        Tool::writing("request_approval", requests::request_approval).closing(),
+        Tool::reading("load_skill", skills::load_skill),
     ];
-    own.into_iter().chain(for_everyone()).collect()
+    own.into_iter().chain(for_everyone()).map(Tool::in_a_run).collect()
 });
 
 static FOR_THE_BOARD: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -61,6 +70,8 @@ static FOR_THE_BOARD: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::writing("update_project", projects::update_project),
         Tool::writing("land_task", projects::land_task),
         Tool::writing("set_budget", board::set_budget),
+        Tool::reading("list_skills", skills::list_skills),
+        Tool::writing("set_skills", skills::set_skills),
     ];
     let within_a_company = own.into_iter().chain(for_everyone()).map(Tool::in_any_company);
     within_a_company.chain([Tool::writing("create_company", board::create_company)]).collect()
@@ -76,8 +87,8 @@ fn for_everyone() -> [Tool; 10] {
         Tool::writing("delegate_task", tasks::delegate_task),
         Tool::writing("update_task", tasks::update_task),
         Tool::writing("comment", tasks::comment),
-        Tool::writing("decide_approval", requests::decide_approval),
-        Tool::writing("achieve_goal", requests::achieve_goal),
+        Tool::writing("decide_approval", requests::decide_approval).closing(),
+        Tool::writing("achieve_goal", requests::achieve_goal).closing(),
     ]
 }
 
@@ -101,7 +112,18 @@ impl Audience {
         name: &str,
         arguments: Value,
     ) -> Result<String, String> {
-        self.try_call(store, caller, name, arguments, None).await.map_err(for_a_model)
+        self.try_call(store, caller, name, arguments, None)
+            .await
+            .map(|answer| answer.text)
+            .map_err(for_a_model)
+    }
+
+    fn find(self, name: &str) -> Decided<&'static Tool> {
+        self.tools().find(|tool| tool.name == name).ok_or_else(|| {
+            let names: Vec<_> = self.tools().map(|tool| tool.name).collect();
+            let message = format!("You have no such tool. Use one of: {}.", names.join(", "));
+            Refusal::new(RefusalKind::NotFound, "no_such_tool", message)
+        })
     }
 
     /// A call with a `number` takes effect once.
@@ -112,22 +134,18 @@ impl Audience {
         name: &str,
         arguments: Value,
         number: Option<u32>,
-    ) -> Result<String> {
-        let tool = self.tools().find(|tool| tool.name == name).ok_or_else(|| {
-            let names: Vec<_> = self.tools().map(|tool| tool.name).collect();
-            let message = format!("You have no such tool. Use one of: {}.", names.join(", "));
-            Refusal::new(RefusalKind::NotFound, "no_such_tool", message)
-        })?;
-        let mut arguments = match arguments {
-            Value::Object(arguments) => arguments,
-            Value::Null => Object::new(),
-            _ => {
-                return Err(Refusal::field("arguments", "must be a JSON object. Call the tool again.").into());
-            }
-        };
-        check_storable(&arguments)?;
-        // Models fill what they do not need with null or an empty text.
-        arguments.retain(|_, value| !value.is_null() && value != "");
+    ) -> Result<ToolAnswer> {
+        let mut arguments = object(arguments)?;
+        let mut name = name.to_owned();
+        if name == USE_TOOL {
+            name = arguments.get("tool").and_then(Value::as_str).unwrap_or_default().to_owned();
+            let Some(given) = arguments.remove("input") else {
+                return Ok(ToolAnswer::of(Ok(self.find(&name)?.manual())));
+            };
+            arguments = object(given)?;
+        }
+        let tool = self.find(&name)?;
+        let closes = arguments.remove(LAST).is_some_and(|last| last == true) || tool.closes;
         let company = NamedCompany(decode(arguments.remove("company").unwrap_or_default())?);
         let missing = tool.missing_from(&arguments);
         let answer = match &tool.handler {
@@ -140,7 +158,7 @@ impl Audience {
                 }
             }
         };
-        answer.map_err(|error| match error {
+        answer.map(|text| ToolAnswer { text, failed: false, closes }).map_err(|error| match error {
             Error::Refused(refusal) if refusal.code == INVALID_ARGUMENTS && !missing.is_empty() => {
                 refusal.with("missing", missing).into()
             }
@@ -149,18 +167,33 @@ impl Audience {
     }
 }
 
+/// A tool's arguments, which may come as the text of a JSON object.
+fn object(arguments: Value) -> Decided<Object> {
+    let parsed = match arguments {
+        Value::String(text) => serde_json::from_str(&text).ok(),
+        other => serde_json::from_value(other).ok(),
+    };
+    let parsed: Option<Object> =
+        parsed.ok_or_else(|| Refusal::field("arguments", "must be a JSON object. Call the tool again."))?;
+    let mut arguments = parsed.unwrap_or_default();
+    check_storable(&arguments)?;
+    // Models fill what they do not need with null or an empty text.
+    arguments.retain(|_, value| !value.is_null() && value != "");
+    Ok(arguments)
+}
+
 /// A call that an agent's worker makes for it, and may make again. An error is for the worker to act on.
 pub async fn call_for_worker(store: &Store, run: Caller, call: ToolCall) -> Result<ToolAnswer> {
-    let arguments = serde_json::from_str(&call.arguments).unwrap_or(Value::String(call.arguments));
+    let arguments = Value::String(call.arguments);
     let error =
         match Audience::Agent.try_call(store, run.clone(), &call.name, arguments, Some(call.number)).await {
-            Ok(text) => return Ok(ToolAnswer { text, failed: false }),
+            Ok(answer) => return Ok(answer),
             Err(error) if error.is_transient() => return Err(error),
             Err(error) => error,
         };
     // The model is told only if it is the call that is refused, and not the caller.
     store.read(run, |_| Ok(())).await?;
-    Ok(ToolAnswer { text: for_a_model(error), failed: true })
+    Ok(ToolAnswer::of(Err(for_a_model(error))))
 }
 
 fn for_a_model(error: Error) -> String {
@@ -225,16 +258,53 @@ impl Tool {
         let mut schema = std::mem::take(generator.into_root_schema_for::<Input>().ensure_object());
         schema.entry("properties").or_insert(json!({}));
         let description = schema.remove("description").and_then(|text| text.as_str().map(str::to_owned));
-        Self { name, description: description.unwrap_or_default(), schema, handler }
+        Self { name, description: description.unwrap_or_default(), schema, handler, closes: false }
     }
 
-    fn in_any_company(mut self) -> Self {
-        let company = json!({"type": "string", "description": "Its name. Needed only if there are several."});
+    fn closing(self) -> Self {
+        Self { closes: true, ..self }
+    }
+
+    fn with_argument(mut self, name: &str, schema: Value) -> Self {
         self.schema
             .get_mut("properties")
             .into_iter()
-            .for_each(|properties| properties["company"] = company.clone());
+            .for_each(|properties| properties[name] = schema.clone());
         self
+    }
+
+    fn in_any_company(self) -> Self {
+        self.with_argument(
+            "company",
+            json!({"type": "string", "description": "Its name. Needed only if there are several."}),
+        )
+    }
+
+    fn in_a_run(self) -> Self {
+        if self.closes || self.is_read_only() {
+            return self;
+        }
+        self.with_argument(
+            LAST,
+            json!({"type": "boolean", "description": "True if you have nothing more to do now."}),
+        )
+    }
+
+    pub fn offer(&self) -> ToolOffer {
+        ToolOffer {
+            name: self.name.to_owned(),
+            description: self.description.clone(),
+            schema: self.schema.clone(),
+        }
+    }
+
+    fn manual(&self) -> String {
+        format!(
+            "Nothing was done. `{}`: {}\nIts `input`, or {{}} for none: {}",
+            self.name,
+            self.description,
+            json!(self.schema)
+        )
     }
 
     /// The arguments that it requires, and that are not among these.

@@ -4,7 +4,9 @@
 //! of the store, and answers in words; it holds no rule. The words are in `prompts/`. This crate serves the
 //! workspace's binaries, and is not a stable API.
 
+mod ask;
 mod catalog;
+mod kit;
 mod lookup;
 mod prompt;
 mod shown;
@@ -13,6 +15,7 @@ mod tools;
 mod work;
 
 pub use catalog::{Audience, Tool, call_for_worker};
+pub use kit::{offers, reminder};
 pub use prompt::prompt;
 
 /// What an MCP client is told of the server as a whole.

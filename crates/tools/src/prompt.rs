@@ -3,10 +3,11 @@
 use askama::Template;
 use paperclip_core::control::view::Briefing;
 use paperclip_core::control::*;
-use paperclip_protocol::{Prompt, Surroundings, ToolOffer};
+use paperclip_protocol::{Prompt, Surroundings};
 use paperclip_store::{Page, Reader, Result};
 
-use crate::catalog::Audience;
+use crate::ask::{Ask, distinct};
+use crate::kit::offers_for;
 use crate::shown::{Names, Request, Room, Task, colleague, render};
 use crate::text::{Few, Shown};
 use crate::work::{self, Work};
@@ -14,73 +15,25 @@ use crate::work::{self, Work};
 const MAX_REPORTS: usize = 40;
 const MAX_REQUESTS: usize = 3;
 const MAX_LISTED: usize = 20;
+const MAX_EARLIER_GOALS: usize = 5;
 
 /// Of the diff that a reviewer is given, in characters.
 const MAX_DIFF: usize = 24_000;
-
-/// What a wake-up asks for. Each has its words in `prompts/asks`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Ask {
-    Propose,
-    Revise,
-    Delegate,
-    Do,
-    Mend,
-    Review,
-    Answer,
-    SumUp,
-    CloseGoal,
-    Reassign,
-    UseHire,
-    Accepted,
-    ActOnDecision,
-    LookAround,
-}
-
-impl Ask {
-    fn of(cause: &Cause, briefing: &Briefing) -> Option<Self> {
-        use WakeReason::*;
-        let request = briefing.approvals.iter().find(|request| Some(request.id) == cause.approval_id);
-        let is = |kind| request.is_some_and(|request| request.kind == kind);
-        Some(match cause.reason {
-            RunRetry => return None,
-            GoalSet | GoalContinuation | ApprovalRejected
-                if briefing.needs_strategy && briefing.issue.is_none() =>
-            {
-                Self::Propose
-            }
-            GoalSet | GoalContinuation => Self::Delegate,
-            ApprovalApproved if is(ApprovalType::Strategy) => Self::Delegate,
-            ApprovalApproved if is(ApprovalType::Hire) => Self::UseHire,
-            ApprovalApproved if request.is_some_and(|request| request.trigger == Trigger::IssueResolved) => {
-                Self::Accepted
-            }
-            ApprovalRevisionRequested if request.is_some_and(|request| request.issue_id.is_none()) => {
-                Self::Revise
-            }
-            ApprovalApproved | ApprovalRejected | ApprovalRevisionRequested => Self::ActOnDecision,
-            ApprovalRequested => Self::Review,
-            GoalTasksCompleted => Self::CloseGoal,
-            IssueChildrenCompleted => Self::SumUp,
-            IssueCommented | IssueCommentMentioned => Self::Answer,
-            IssueStalled => Self::Reassign,
-            IssueSentBack => Self::Mend,
-            _ if briefing.issue.is_some() => Self::Do,
-            _ => Self::LookAround,
-        })
-    }
-}
 
 #[derive(Template)]
 #[template(path = "role.md")]
 struct Role {
     agent: Agent,
     company: Company,
+    /// Those that it loads with a tool.
+    library: Vec<LibrarySkill>,
 }
 
 #[derive(Template)]
 #[template(path = "briefing.md")]
 struct Wake<'a> {
+    today: String,
+    earlier_goals: Few<String>,
     asks: Vec<Ask>,
     reasons: Vec<WakeReason>,
     notes: Few<String>,
@@ -103,21 +56,11 @@ pub fn prompt(reader: &mut Reader, surroundings: &Surroundings, with_tools: bool
     let agent = reader.me()?.agent;
     let company = reader.company(agent.company_id)?.company;
     let facts = reader.briefing()?;
-    let (role, budget_left) = (render(&Role { agent, company })?, facts.budget_left_cents);
-    let offered = with_tools.then(|| Audience::Agent.tools()).into_iter().flatten();
-    let tools = offered.map(|tool| ToolOffer {
-        name: tool.name.to_owned(),
-        description: tool.description.clone(),
-        schema: tool.schema.clone(),
-    });
-    Ok(Prompt { role, briefing: briefing(reader, facts, surroundings)?, budget_left, tools: tools.collect() })
-}
-
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    items.fold(Vec::new(), |mut seen, item| {
-        seen.extend((!seen.contains(&item)).then_some(item));
-        seen
-    })
+    let tools = if with_tools { offers_for(reader, &agent, &facts)? } else { Vec::new() };
+    let library =
+        if surroundings.finds_own_skills { Vec::new() } else { reader.library_skills_of(&agent)? };
+    let (role, budget_left) = (render(&Role { agent, company, library })?, facts.budget_left_cents);
+    Ok(Prompt { role, briefing: briefing(reader, facts, surroundings)?, budget_left, tools })
 }
 
 pub(crate) fn briefing(
@@ -125,12 +68,7 @@ pub(crate) fn briefing(
     briefing: Briefing,
     surroundings: &Surroundings,
 ) -> Result<String> {
-    let mut asks = distinct(briefing.causes.iter().filter_map(|cause| Ask::of(cause, &briefing)));
-    if asks.contains(&Ask::SumUp) || asks.contains(&Ask::Mend) {
-        // The work has been done, and must not be delegated again.
-        asks.retain(|&ask| ask != Ask::Do);
-    }
-    asks.extend(asks.is_empty().then_some(Ask::LookAround));
+    let asks = Ask::all_of(&briefing);
     let Briefing { agent, causes, issue, goal, strategy, children, mut approvals, .. } = briefing;
     let children = if issue.is_none() { children } else { Vec::new() };
     let reviewed = approvals
@@ -152,7 +90,17 @@ pub(crate) fn briefing(
         items: items.into_iter().map(|open| work::project(reader, open)).collect::<Result<_>>()?,
         more,
     };
-    let has_files = reader.me()?.agent.adapter_type != AdapterType::Llm;
+    let own = reader.me()?.agent;
+    let has_files = own.has_files || own.adapter_type != AdapterType::Llm;
+    let plans = asks.iter().any(|ask| matches!(ask, Ask::Propose | Ask::Delegate));
+    let earlier_goals =
+        if plans { reader.earlier_goals(agent.company_id, MAX_EARLIER_GOALS)? } else { Vec::new() };
+    let earlier_goals = Few::of(earlier_goals, MAX_EARLIER_GOALS).map(|(goal, last)| {
+        let outcome = last
+            .and_then(|task| Some(format!(", ending with {}: {}", task.identifier, task.result?.quoted())));
+        goal.title.quoted() + &outcome.unwrap_or_default()
+    });
+    let today = String::from(reader.now()).split('T').next().unwrap_or_default().to_owned();
     let work = match issue.as_ref().map(|view| &view.row.issue).filter(|task| task.branch.is_some()) {
         Some(task) if reviewed == Some(task.id) => Work::with_patch(reader, task.id, MAX_DIFF)?,
         // What it would be shown lacks its children's work, which may have settled a conflict.
@@ -178,6 +126,8 @@ pub(crate) fn briefing(
     let requests =
         requests.into_iter().map(|request| Request::new(names, request, room)).collect::<Result<_>>()?;
     render(&Wake {
+        today,
+        earlier_goals,
         asks,
         reasons: distinct(causes.iter().map(|cause| cause.reason)),
         notes: Few::of(causes.into_iter().filter_map(|cause| cause.note).collect(), 1),

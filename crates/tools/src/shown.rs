@@ -101,9 +101,9 @@ impl<'a, 'b> Names<'a, 'b> {
     }
 }
 
-pub(crate) fn colleague(Colleague { agent, capabilities, adapter_type, open_issues }: Colleague) -> String {
+pub(crate) fn colleague(Colleague { agent, capabilities, has_files, open_issues, .. }: Colleague) -> String {
     let able = capabilities.map(|text| format!(": {}", text.quoted())).unwrap_or_default();
-    let files = if adapter_type.has_files() { "" } else { ", cannot work on files" };
+    let files = if has_files { "" } else { ", cannot work on files" };
     format!(
         "{} (role {}, {}, open tasks: {open_issues}{files}){able}",
         agent.name.quoted(),
@@ -133,7 +133,11 @@ impl Task {
         let beneath = IssueFilter { parent: Some(issue.id), ..IssueFilter::default() };
         let children =
             names.reader.issues(issue.company_id, &beneath, page)?.into_iter().map(|row| row.issue).collect();
-        // Not only the new ones: an `llm` agent remembers none of the others.
+        let blockers = view.blocked_by.iter().take(MAX_CHILDREN + 1);
+        let blockers = blockers
+            .map(|task| Ok(names.reader.issue(&Reference::Id(task.id))?.row.issue))
+            .collect::<Result<_>>()?;
+        // Not only the new ones: the conversation that had the others may be gone.
         let mut comments = names.reader.issue_comments(
             &Reference::Id(issue.id),
             CommentFilter::default(),
@@ -146,7 +150,7 @@ impl Task {
             assignee: names.of(issue.assignee_agent_id, "the board")?,
             project: view.project.map(|project| work::project(names.reader, project)).transpose()?,
             ancestors: names.lines(view.ancestors, 5)?,
-            blockers: names.lines(view.blocked_by, 10)?,
+            blockers: names.results(blockers, room)?,
             children: names.results(children, room)?,
             comments: names.remarks(&comments, room)?,
             issue,
@@ -170,7 +174,20 @@ pub(crate) struct Request {
 impl Request {
     pub(crate) fn new(names: &mut Names, approval: Approval, room: Room) -> Result<Self> {
         let comments = names.reader.approval_comments(approval.id, Page::first(Page::MAX))?;
-        let fields = approval.payload.iter().filter(|(_, value)| !value.is_null());
+        let mut payload = approval.payload.clone();
+        let hires = payload.get_mut(approvals::NEW_AGENTS).and_then(|hires| hires.as_array_mut());
+        // The board has to see every setting. The CEO needs only what it wrote, and only until they are hired.
+        let kept = if approval.status.is_undecided() {
+            &["name", "role", "capabilities", "instructions"][..]
+        } else {
+            &["name"]
+        };
+        for hire in hires.into_iter().flatten().filter(|_| names.reader.actor().agent().is_some()) {
+            hire.as_object_mut()
+                .into_iter()
+                .for_each(|hire| hire.retain(|key, value| kept.contains(&key.as_str()) && !value.is_null()));
+        }
+        let fields = payload.iter().filter(|(_, value)| !value.is_null());
         let fields = fields.map(|(key, value)| {
             value.as_str().map_or_else(|| format!("{key}: {value}"), |text| format!("{key}: {text}"))
         });

@@ -14,7 +14,7 @@ export async function upload(form, submitter) {
   const body = new FormData();
   for (const [name, value] of new FormData(form, submitter)) {
     if (typeof value === "string") body.append(name, value);
-    else if (submitter?.getAttribute("name") !== "test" && !PASSED_OVER.test(value.webkitRelativePath)) body.append(name, value, value.webkitRelativePath);
+    else if (value.name && submitter?.getAttribute("name") !== "test" && !PASSED_OVER.test(value.webkitRelativePath)) body.append(name, value, value.webkitRelativePath);
   }
   const response = await fetch(form.action, { method: "POST", body });
   if (response.redirected) {

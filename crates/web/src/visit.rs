@@ -36,7 +36,7 @@ impl<T: DeserializeOwned + Send> FromRequestParts<App> for At<T> {
 pub(crate) struct Visit {
     pub(crate) app: App,
     pub(crate) query: Typed,
-    caller: Caller,
+    pub(crate) caller: Caller,
     here: String,
     draft: Option<Draft>,
 }
@@ -160,7 +160,7 @@ pub(crate) enum Then {
 
 /// A form that was sent. Its address names the form, and the page that it was on.
 pub(crate) struct Post {
-    visit: Visit,
+    pub(crate) visit: Visit,
     pub(crate) typed: Typed,
     pub(crate) page: Uri,
 }
@@ -203,14 +203,18 @@ impl Post {
         self,
         command: impl FnOnce(&mut Writer, &Typed) -> Result<Then> + Send + 'static,
     ) -> Response {
-        let (Self { visit, typed, page }, input) = (&self, self.typed.clone());
+        let (Self { visit, typed, .. }, input) = (&self, self.typed.clone());
         let once = visit.idempotency(typed);
         let checked = move |writer: &mut Writer| {
             input.check()?;
             command(writer.with_idempotency(once), &input)
         };
-        match visit.write(checked).await {
-            Ok(Then::Stay) => Redirect::to(&page.to_string()).into_response(),
+        self.answer(visit.write(checked).await)
+    }
+
+    pub(crate) fn answer(&self, outcome: Result<Then, Failure>) -> Response {
+        match outcome {
+            Ok(Then::Stay) => Redirect::to(&self.page.to_string()).into_response(),
             Ok(Then::Open(path)) => Redirect::to(&path).into_response(),
             // The body is for when the page cannot be shown.
             Ok(Then::Reveal(secret)) => {

@@ -77,7 +77,7 @@ fn show(session: &Session) -> Result<()> {
                     let known = Cents::try_from(budget.observed_amount).unwrap_or_default();
                     // A team has no count of its own, and any of the company's may be its.
                     let own = by_agent.iter().filter(|costs| budget.scope_type != ScopeType::Agent || costs.agent_id.0 == budget.scope_id);
-                    spend(known, own.map(|costs| costs.totals.unpriced_tokens).sum())
+                    spend(known, own.into_iter().any(|costs| costs.totals.is_partly_unknown()))
                 }
             };
             let used = if counted == "unknown" { String::new() } else { format!("{:.0}%", budget.utilization_percent.floor()) };
@@ -89,7 +89,7 @@ fn show(session: &Session) -> Result<()> {
         });
         let mut sheet = Sheet::new(&format!("{} this month", company.name));
         sheet
-            .field("Spent", spend(summary.spend_cents, summary.unpriced_tokens))
+            .field("Spent", spend(summary.spend_cents, summary.is_partly_unknown()))
             .passage("Caps", Some(table(["SCOPE", "CAP", "SPENT", "USED", "STATUS"], caps, "None. Set one with `paperclip budget set DOLLARS`.")))
             .passage("By agent", Some(table(["AGENT", "SPENT", "TOKENS IN", "TOKENS OUT"], agents, "")));
         if summary.unpriced_tokens > 0 {

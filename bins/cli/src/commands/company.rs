@@ -170,7 +170,7 @@ fn show(session: &Session, id: CompanyId) -> Result<()> {
             .optional("Pause reason", company.pause_reason)
             .field("Task prefix", &company.issue_prefix)
             .field("Budget", cap(company.budget_monthly_cents))
-            .field("Spent", spend(costs.spend_cents, costs.unpriced_tokens))
+            .field("Spent", spend(costs.spend_cents, costs.is_partly_unknown()))
             .field("Founded", ago(company.created_at))
             .passage("Description", company.description.as_ref())
             .text())

@@ -15,6 +15,7 @@ pub(crate) mod price;
 pub(crate) mod project;
 pub(crate) mod run;
 pub(crate) mod secret;
+pub(crate) mod skill;
 pub(crate) mod status;
 pub(crate) mod watch;
 pub(crate) mod worker;

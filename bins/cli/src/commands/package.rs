@@ -15,7 +15,7 @@ use crate::wording::*;
 
 #[derive(clap::Args)]
 pub(crate) struct ImportArgs {
-    /// The folder that holds COMPANY.md
+    /// The folder that holds COMPANY.md, or its address in a git repository (URL#main:folder)
     dir: PathBuf,
     /// Show what it would create, and stop
     #[arg(long)]
@@ -30,10 +30,14 @@ pub(crate) struct ImportArgs {
 
 pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
     let spinner = terminal::spinner("Checking the package");
-    let request = json!(ImportRequest {
+    let source = match args.dir.to_str().filter(|text| text.contains(':') && !args.dir.exists()) {
+        Some(url) => ImportRequest::from(PackageSource::Github { url: url.to_owned() }),
+        None => ImportRequest::of(read_folder(&args.dir)?),
+    };
+    let mut request = json!(ImportRequest {
         adapter_type: args.adapter,
         target: Some(Target::NewCompany { name: args.name }),
-        ..ImportRequest::of(read_folder(&args.dir)?)
+        ..source
     });
     let preview = session.post::<ImportPreview>("/companies/import/preview", request.clone())?;
     drop(spinner);
@@ -56,10 +60,13 @@ pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
     }
     session.confirm(&format!("Import {}, with its agents paused?", line(&preview.manifest.company.name)))?;
 
+    if let Some(url) = &preview.pinned_url {
+        request["source"]["url"] = json!(url);
+    }
     let spinner = terminal::spinner("Importing");
     let imported = session.post::<Imported>("/companies/import", request)?;
     drop(spinner);
-    session.show(&imported, |Imported { company, agents, env_inputs, .. }| {
+    session.show(&imported, |Imported { company, agents, env_inputs, warnings, .. }| {
         let flag =
             if session.companies()?.len() > 1 { format!(" -C {}", short(company.id)) } else { String::new() };
         let secrets =
@@ -67,7 +74,9 @@ pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
         let steps: Vec<_> = secrets.chain([format!("paperclip company resume{flag}")]).collect();
         let done =
             format!("Imported {}, with {} paused. To start:", company.name, count(agents.len(), "agent"));
-        Ok(format!("\n{}", advice(&success(&done), &steps)))
+        let news: Vec<_> =
+            warnings.iter().filter(|sentence| !preview.warnings.contains(sentence)).cloned().collect();
+        Ok(format!("\n{}{}", all(&news), advice(&success(&done), &steps)))
     })
 }
 

@@ -1,15 +1,19 @@
 //! `paperclip price`
 
-use anyhow::{Result, bail};
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use paperclip_core::control::budgets::published_prices;
 use paperclip_core::control::view::PriceView;
 use paperclip_core::control::{Cents, Rates};
 use serde_json::json;
 
 use crate::failure::Failure;
+use crate::harmless;
 use crate::input::{self, given};
-use crate::session::Session;
+use crate::session::{Reply, Session};
 use crate::terminal::table;
-use crate::wording::{line, money};
+use crate::wording::{count, line, money};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -32,6 +36,8 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DOLLARS", value_parser = input::rate)]
         cache_write: Option<Cents>,
     },
+    /// Set each price that is new or has changed in LiteLLM's model_prices_and_context_window.json
+    Update { file: PathBuf },
     /// Delete a price that the company has set
     Delete { model: String },
 }
@@ -72,6 +78,29 @@ impl Command {
                     let (input, output) = (money(rates.input_cents), money(rates.output_cents));
                     format!("{model} costs {input} in and {output} out, for a million tokens.")
                 })
+            }
+            Self::Update { file } => {
+                let table = serde_json::from_str(&input::file(&file)?)
+                    .map_err(|error| anyhow!("That file is not a JSON object: {error}."))?;
+                let (mut published, known) = (published_prices(table), session.get::<Vec<PriceView>>(&path)?);
+                ensure!(
+                    !published.is_empty(),
+                    "That file has no prices. Give LiteLLM's model_prices_and_context_window.json."
+                );
+                published.retain(|model, rates| {
+                    known.iter().all(|price| price.model != *model || price.rates != *rates)
+                });
+                if !published.is_empty() {
+                    let models = line(&published.keys().cloned().collect::<Vec<_>>().join(", "));
+                    session.confirm(&format!("Set the prices of {}?", harmless::text(&models)))?;
+                }
+                let set = published.into_iter().map(|(model, rates)| {
+                    let mut price = json!(rates);
+                    price["model"] = json!(model);
+                    Ok(session.post::<PriceView>(&path, price)?.json)
+                });
+                let set = Reply::<Vec<PriceView>>::new(set.collect::<Result<_>>()?)?;
+                session.done(&set, |set| format!("Set {}.", count(set.len(), "price")))
             }
             Self::Delete { model } => {
                 let prices = session.get::<Vec<PriceView>>(&path)?;

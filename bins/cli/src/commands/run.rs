@@ -214,7 +214,7 @@ fn entry(entry: &Entry) -> String {
         Entry::Usage(Usage { model, tokens, cost_cents, .. }) => {
             let read = [tokens.input_tokens, tokens.cached_input_tokens, tokens.cache_write_tokens];
             let read: u64 = read.into_iter().map(u64::from).sum();
-            let price = cost_cents.map_or("price unknown".to_owned(), |cents| spend(cents, 0));
+            let price = cost_cents.map_or("price unknown".to_owned(), |cents| spend(cents, false));
             format!(
                 "{}\n",
                 style(format!("{model}: {read} tokens in, {} out, {price}", tokens.output_tokens)).dim()

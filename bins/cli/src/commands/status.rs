@@ -42,7 +42,7 @@ fn of_the_board(session: &Session) -> Result<()> {
     for goal in goals.iter().filter(|goal| goal.status == GoalStatus::Active).take(3) {
         sheet.field("Goal", line(&goal.title));
     }
-    let spent = spend(costs.spend_cents, costs.unpriced_tokens);
+    let spent = spend(costs.spend_cents, costs.is_partly_unknown());
     sheet
         .field(
             "Agents",

@@ -11,6 +11,7 @@ mod issues;
 mod money;
 mod packages;
 mod runs;
+mod skills;
 mod work;
 mod workers;
 

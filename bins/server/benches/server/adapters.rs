@@ -1,4 +1,4 @@
-//! What the adapters add before an agent starts, and what a flood of output costs.
+//! What the adapters add before an agent starts, what a flood of output costs, and what a story costs in calls.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
@@ -39,12 +39,26 @@ pub fn overhead(ours: &mut Ours) {
     for (adapter, config) in [
         ("claude_local", stand_in["adapterConfig"].clone()),
         ("codex_local", stand_in["adapterConfig"].clone()),
-        ("llm", json!({"baseUrl": url, "model": MODEL})),
+        ("llm", json!({"baseUrl": url, "model": MODEL, "maxTurnsPerRun": 1})),
         ("http", json!({"url": url})),
     ] {
         let agent = co.agent_with(adapter, None, json!({"adapterType": adapter, "adapterConfig": config}));
         report_median(&format!("assignment to {adapter}"), 51, |_| bell.time_task(&co, &agent));
     }
+}
+
+/// Its peer is another release of ours.
+pub fn economy(server: &mut dyn Server) {
+    let co = server.found_company();
+    if co.board.try_get(&co.at("approval-policies")).status != 200 {
+        return;
+    }
+    let bill = economy::tell(&co);
+    report("runs", bill.runs as f64, "runs");
+    report("runs that change nothing", bill.idle_runs as f64, "runs");
+    report("calls to the model", bill.calls as f64, "calls");
+    report("requests to the model", bill.request_bytes as f64, "bytes");
+    report("decisions of the board", bill.decisions as f64, "decisions");
 }
 
 pub fn flood(ours: &mut Ours) {

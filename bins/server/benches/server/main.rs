@@ -47,7 +47,7 @@ struct Args {
 }
 
 enum Workload {
-    /// It uses only what the original's API has too.
+    /// It needs nothing but a server's address.
     Portable(fn(&mut dyn Server)),
     Own(fn(&mut Ours)),
 }
@@ -58,6 +58,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("cascade", Workload::Portable(agents::cascade)),
     ("requests", Workload::Portable(requests::throughput)),
     ("org", Workload::Portable(requests::org)),
+    ("economy", Workload::Portable(adapters::economy)),
     ("limit", Workload::Own(limit::bare_costs)),
     ("runs", Workload::Own(runs::throughput)),
     ("live", Workload::Own(runs::thousand_live)),

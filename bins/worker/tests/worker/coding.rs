@@ -5,7 +5,7 @@ use crate::prelude::*;
 const CLAUDE_SESSION: &str = "1e0e2d55-df2b-4b61-94a4-803fc7f7a245";
 const CODEX_THREAD: &str = "01a2aec3-1cfc-7003-b5d7-ecdf1249aeed";
 
-const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/worker");
+pub const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/worker");
 
 /// An agent that plays these recordings in turn. Its adapter is that of the first.
 pub fn replaying(co: &TestServer, name: &str, plays: &str, mut config: Value) -> Value {
@@ -100,7 +100,7 @@ fn codex_is_not_charged_twice_for_one_total(database: TestDatabase) {
     assert_eq!((&first["usageJson"]["costCents"], &second["usageJson"]), (&json!(0.264), &Value::Null));
     let arguments = kept(&co, "A", "arguments-2");
     assert!(arguments.ends_with(&format!("--model=m\nresume\n{CODEX_THREAD}\n-\n")), "{arguments}");
-    assert!(arguments.contains("sandbox_mode=\"workspace-write\"") && !arguments.contains("dangerously"));
+    assert!(arguments.contains("--sandbox=workspace-write\n") && !arguments.contains("dangerously"));
 }
 
 fn a_conversation_that_is_gone_starts_afresh(database: TestDatabase) {

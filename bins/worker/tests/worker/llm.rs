@@ -1,15 +1,15 @@
 use crate::prelude::*;
 
-fn agent(co: &TestServer, model: &Model, mut config: Value) -> Value {
+pub fn agent(co: &TestServer, model: &Model, mut config: Value) -> Value {
     config["baseUrl"] = json!(format!("{}/v1", model.url));
     agent_on(co, "Model", "llm", config)
 }
 
-fn finish() -> Answer {
+pub fn finish() -> Answer {
     Answer::Call("finish_task", json!({"result": "Fine."}))
 }
 
-fn raw(status: u16, body: &str) -> Answer {
+pub fn raw(status: u16, body: &str) -> Answer {
     Answer::Raw(status, None, body.to_owned())
 }
 
@@ -17,7 +17,7 @@ fn every_protocol_calls_tools_and_reports_usage(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     let _worker = start(worker_command(&co).env("OPENAI_API_KEY", "not-for-this-address"));
     for provider in ["anthropic", "openai", "openai_responses"] {
-        let model = Model::answering(&co, [finish()]);
+        let model = Model::answering(&co, [Answer::Call("comment", json!({"body": "On it."})), finish()]);
         let task = co.task(&agent(&co, &model, json!({"provider": provider, "model": "claude-sonnet-5-6"})));
         reaches(&co, "issues", &task, "done");
         let run = ended(&co, &co.board.list(&format!("/issues/{}/runs", id(&task)))[0]);
@@ -26,7 +26,7 @@ fn every_protocol_calls_tools_and_reports_usage(database: TestDatabase) {
         let last = model.turns().pop().unwrap();
         assert_eq!(
             (last.key.as_str(), last.results),
-            ("none", vec![format!("{} is done.", task["identifier"].as_str().unwrap())])
+            ("none", vec![format!("Commented on {}.", task["identifier"].as_str().unwrap())])
         );
     }
 }
@@ -61,15 +61,25 @@ fn bad_tool_calls_are_answered_and_paid_for(database: TestDatabase) {
     let task = co.task(&agent(&co, &Model::answering(&co, answers), json!({})));
     let _worker = worker(&co, &[]);
     let [run] = first_runs(&co);
-    assert_eq!((co.status("issues", &task), &run["usageJson"]["outputTokens"]), ("done".into(), &json!(350)));
+    assert_eq!((co.status("issues", &task), &run["usageJson"]["outputTokens"]), ("done".into(), &json!(300)));
     let codes: Vec<_> = entries(&co, &run, "refusal").iter().map(|refusal| refusal["code"].clone()).collect();
-    assert_eq!(codes, ["no_such_tool", "invalid_arguments", "invalid_field", "invalid_field"]);
+    assert_eq!(
+        codes,
+        ["no_such_tool", "invalid_arguments", "invalid_field", "invalid_field", "invalid_field"]
+    );
 }
 
 fn a_passing_trouble_is_ridden_out_within_the_run(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     let limited = Answer::Raw(429, Some("1"), String::new());
-    let answers = [raw(500, "oops"), Answer::Hang, finish(), limited, raw(200, "<html>")];
+    let answers = [
+        raw(500, "oops"),
+        Answer::Hang,
+        Answer::Call("get_org", json!({})),
+        limited,
+        raw(200, "<html>"),
+        finish(),
+    ];
     co.task(&agent(&co, &Model::answering(&co, answers), json!({"requestTimeoutSec": 2})));
     let _worker = worker(&co, &[]);
     let [run] = first_runs(&co);
@@ -82,12 +92,7 @@ fn a_lasting_trouble_ends_the_run_and_keeps_task_and_spend(database: TestDatabas
     let _worker = worker(&co, &[]);
     for (answer, code, state, words) in [
         (Answer::Raw(429, Some("3600"), String::new()), "rate_limited", "queued", "queued again"),
-        (
-            raw(500, "key hunter22 broke us"),
-            "adapter_failed",
-            "queued",
-            "500 Internal Server Error: key [redacted] broke us",
-        ),
+        (raw(500, "key hunter22 broke us"), "adapter_failed", "queued", "500: key [redacted] broke us"),
         (raw(200, r#"{"error": {"message": "no such model"}}"#), "adapter_failed", "queued", "no such model"),
         (raw(200, "{}"), "adapter_failed", "queued", "could not be read"),
         (raw(401, "wrong key hunter22"), "missing_credential", "stalled", "refuses the key"),
@@ -156,7 +161,78 @@ fn a_missing_key_is_named_and_new_settings_are_tried_at_once(database: TestDatab
     reaches(&co, "issues", &task, "done");
 }
 
+fn a_model_that_stops_too_soon_is_told_so_and_made_to_call(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let cannot_require = raw(400, r#"{"error": {"message": "tool_choice is not supported"}}"#);
+    let model = Model::answering(
+        &co,
+        [Answer::Say("Here it is."), Answer::Say("As I said."), cannot_require, finish()],
+    );
+    let task = co.task(&agent(&co, &model, json!({})));
+    let _worker = worker(&co, &[]);
+    let [run] = first_runs(&co);
+    assert_eq!(co.status("issues", &task), "done");
+    assert!(co.output(&run).contains("It is told: Nobody reads a reply"));
+    let asked =
+        |turn: &Turn| (turn.body["tool_choice"] == "required", turn.body["tools"].as_array().unwrap().len());
+    assert_eq!(
+        Vec::from_iter(model.turns().iter().map(asked)),
+        [(false, 9), (true, 9), (true, 2), (false, 2)]
+    );
+}
+
+fn a_tasks_conversation_is_kept_and_cut_to_the_context(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let long = |letter| Answer::Shell(format!("yes {letter} | head -n 7000"));
+    let model = Model::answering(
+        &co,
+        [Answer::Shell("echo $((6 * 7))th".into()), finish(), long('a'), long('b'), finish()],
+    );
+    let task = co.task(&agent(&co, &model, json!({"contextTokens": 12_000})));
+    let _worker = worker(&co, &[]);
+    first_runs::<1>(&co);
+    co.board.edit("issues", &task, json!({"status": "todo", "reopen": true})).ok();
+    first_runs::<2>(&co);
+    let sent = Vec::from_iter(model.turns().iter().map(|turn| turn.body["messages"].to_string()));
+    assert!(sent[2].contains("42th") && sent[2].starts_with(sent[1].trim_end_matches(']')), "{}", sent[2]);
+    assert!(
+        !sent[4].contains("42th")
+            && sent[4].contains("left out to save room")
+            && sent[4].contains(r"b\nb\nb")
+    );
+    assert!(sent.iter().all(|messages| messages.len() < 3 * 12_000));
+}
+
+fn a_fallback_takes_over_and_the_transcript_says_so(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let (first, second) = (Model::answering(&co, [raw(402, "{}")]), Model::answering(&co, [finish()]));
+    let task = co.task(&agent(
+        &co,
+        &first,
+        json!({"apiKey": "first-key", "fallback": {"baseUrl": second.url, "model": "spare"}}),
+    ));
+    let _worker = worker(&co, &[]);
+    let [_, run] = first_runs(&co);
+    assert!(co.output(&run).starts_with(
+        "Its provider is out of quota, so this run is on its fallback, `llm` with the model \"spare\"."
+    ));
+    assert_eq!((co.status("issues", &task), second.turns()[0].key.as_str()), ("done".into(), "none"));
+}
+
+/// Release 9d79571 sent 400,607 bytes for it.
+fn the_story_of_economy_wastes_nothing(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let _worker = worker(&co, &[]);
+    let bill = economy::tell(&co);
+    assert!(bill.runs <= 10 && bill.calls <= 11 && bill.request_bytes < 50_000, "{bill:?}");
+    assert_eq!((bill.idle_runs, bill.decisions), (0, 2));
+}
+
 on_every_link!(
+    a_model_that_stops_too_soon_is_told_so_and_made_to_call,
+    a_tasks_conversation_is_kept_and_cut_to_the_context,
+    a_fallback_takes_over_and_the_transcript_says_so,
+    the_story_of_economy_wastes_nothing,
     every_protocol_calls_tools_and_reports_usage,
     secrets_can_name_a_gateway_and_its_key,
     bad_tool_calls_are_answered_and_paid_for,

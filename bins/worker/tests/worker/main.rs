@@ -18,11 +18,14 @@ macro_rules! on_every_link {
     };
 }
 
+mod acp;
 mod coding;
+mod equipment;
 mod http;
 mod llm;
 mod processes;
 mod protocol;
+mod providers;
 mod real_programs;
 mod remote;
 mod sandbox;

@@ -1,4 +1,4 @@
-//! The real Claude Code and Codex, against a scripted model, on a worker that has only a token and a network of its own.
+//! The real coding agents, against a scripted model, on a worker that has only a token and a network of its own.
 
 use std::path::Path;
 use std::process::Command;
@@ -43,7 +43,7 @@ impl Shed {
         Proxy::on(&self.gateway, url).url
     }
 
-    /// Its user has set both programs up for the model, and has given Codex an MCP server of their own.
+    /// Its user has set each program up for the model, and has given Codex an MCP server of their own.
     fn worker(&self, co: &TestServer, model: &Model) -> Command {
         let (home, model_url) = (co.database.home(), self.way_to(&model.url));
         let settings = format!(
@@ -67,6 +67,16 @@ mcp_servers.owners_mail = {{ command = "false", required = true }}
             .args(worker.get_args());
         command.env_clear().envs(worker.get_envs().filter_map(|(name, value)| Some((name, value?))));
         command.env("PATH", std::env::var("CODING_AGENTS_PATH").unwrap() + ":/usr/bin:/bin");
+        command
+            .env("GOOGLE_GEMINI_BASE_URL", &model_url)
+            .env("GEMINI_API_KEY", KEY)
+            .env("GEMINI_MODEL", "gemini-2.5-pro");
+        let options = json!({"baseURL": format!("{model_url}/v1"), "apiKey": KEY});
+        let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {MODEL: {}}});
+        command.env(
+            "OPENCODE_CONFIG_CONTENT",
+            json!({"model": format!("scripted/{MODEL}"), "provider": {"scripted": provider}}).to_string(),
+        );
         command.env("ANTHROPIC_BASE_URL", model_url).env("ANTHROPIC_API_KEY", KEY).env("CODEX_API_KEY", KEY);
         command
     }
@@ -119,12 +129,57 @@ fn codex_goes_from_a_goal_to_its_achievement() {
     // Only its journal names the model, and tells of each call by itself.
     let costs = co.board.list(&co.at("costs/by-provider"));
     assert_eq!(
-        (costs.len(), &costs[0]["model"], &costs[0]["costCents"]),
-        (1, &json!("gpt-6.3-astra"), &Value::Null)
+        (costs.len(), &costs[0]["model"], &costs[0]["unpricedTokens"]),
+        (1, &json!("gpt-6.3-astra"), &json!(0))
     );
     assert!(
         co.runs().iter().map(|run| entries(&co, run, "usage").len()).sum::<usize>() >= model.turns().len()
     );
+}
+
+#[test]
+#[ignore = "it needs the real program and no network: run .ci/agents"]
+fn gemini_cli_goes_from_a_goal_to_its_achievement() {
+    let (co, _) = tell_the_story("gemini_local");
+    assert!(co.findings("unknown_spend").is_empty());
+}
+
+#[test]
+#[ignore = "it needs the real program and no network: run .ci/agents"]
+fn opencode_goes_from_a_goal_to_its_achievement() {
+    let (co, _) = tell_the_story("opencode_local");
+    assert_says(&co.finding("unknown_spend")["message"], "opencode_local");
+}
+
+#[test]
+#[ignore = "it needs the real program and no network: run .ci/agents"]
+fn each_program_loads_a_skill_in_its_own_way_and_calls_a_granted_server() {
+    for (adapter, load, weigh) in [
+        ("claude_local", Answer::Own("Skill", json!({"skill": "tea-lore"})), "mcp__scale__weigh"),
+        ("codex_local", Answer::Shell("cat ~/.agents/skills/tea-lore/SKILL.md".into()), "mcp__scale.weigh"),
+        ("gemini_local", Answer::Own("activate_skill", json!({"name": "tea-lore"})), "mcp_scale_weigh"),
+        ("opencode_local", Answer::Own("skill", json!({"name": "tea-lore"})), "scale_weigh"),
+    ] {
+        let (co, shed) = (server(), Shed::build());
+        let script = Answer::Shell(format!(
+            "$PAPERCLIP_SKILLS_DIR/tea-lore/scripts/steep; cat {}/private",
+            co.database.folder().display()
+        ));
+        std::fs::write(co.database.folder().join("private"), "for the board").unwrap();
+        let model =
+            Model::answering(&co, [load, Answer::Own(weigh, json!({"thing": "A leaf"})), script, finish()]);
+        let agent = agent_on(&co, "Cook", adapter, json!({}));
+        crate::equipment::equip(&co, &agent);
+        let (task, _worker) = (co.task(&agent), start(&mut shed.worker(&co, &model)));
+        until_done(&co, &task);
+        let turns = model.turns();
+        let [first, last] = [&turns[0], turns.last().unwrap()].map(|turn| turn.body.to_string());
+        assert!(first.contains("For brewing.") && !first.contains("Warm the pot"), "{adapter}");
+        for words in ["Warm the pot first.", "A leaf weighs 7 grams", "Steeped"] {
+            assert!(last.contains(words), "{adapter} lacks {words}: {:#?}", turns.last().unwrap().results);
+        }
+        assert!(!last.contains("for the board"), "{adapter}");
+    }
 }
 
 /// Gives an agent a task in a project whose test fails. Returns the task.

@@ -1,9 +1,10 @@
 #!/bin/sh
-# Stands in for a coding agent. Its nth start keeps its arguments and its prompt in $STATE, and plays the
+# Stands in for a coding agent. Its nth start keeps its arguments, environment and prompt in $STATE, and plays the
 # nth of $REPLAY: words such as `claude/tools:0`, a recording and an exit code, or `hang` to go on running.
 n=$(($(cat "$STATE/starts" 2>/dev/null || echo 0) + 1))
 echo "$n" >"$STATE/starts"
 printf '%s\n' "$@" >"$STATE/arguments-$n"
+env >"$STATE/environment-$n"
 cat >"$STATE/prompt-$n"
 
 play=$(echo "$REPLAY" | awk -v n="$n" '{ print (n < NF ? $n : $NF) }')

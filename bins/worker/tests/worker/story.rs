@@ -17,7 +17,7 @@ pub fn script(turn: &Turn) -> Answer {
             .is_some_and(|task| task.lines().next().unwrap().contains(title))
     };
     let call = Answer::Call;
-    let steps = if asks("Propose a strategy") {
+    let steps = if asks("Call `propose_strategy`") {
         vec![call("propose_strategy", json!({"summary": "Hire an engineer."}))]
     } else if asks("Your request was sent back") {
         assert!(turn.prompt.contains("<data from=the board>\nName a budget.\n</data>"));
@@ -106,7 +106,8 @@ pub fn tell(co: &TestServer, model: &Model, adapter: &str, worker: &mut Command)
 
     let [task] = <[_; 1]>::try_from(co.board.list(&co.at("issues"))).unwrap();
     assert_eq!((&task["status"], &task["result"]), (&json!("verified"), &json!("The greeting is written.")));
-    let runs = co.runs();
+    let (skipped, runs): (Vec<_>, Vec<_>) = co.runs().into_iter().partition(|run| run["status"] == "skipped");
+    assert!(!skipped.is_empty());
     assert!(runs.iter().all(|run| run["status"] == "succeeded"), "{runs:#?}");
     let refusals: Vec<_> = runs.iter().flat_map(|run| entries(co, run, "refusal")).collect();
     assert_eq!((refusals.len(), &refusals[0]["code"]), (1, &json!("delegation_cycle")));
@@ -119,6 +120,8 @@ pub fn tell(co: &TestServer, model: &Model, adapter: &str, worker: &mut Command)
     let costs = co.board.list(&co.at("costs/by-agent"));
     let total = |field: &str| costs.iter().map(|row| row[field].as_u64().unwrap()).sum::<u64>();
     let calls = turns.len() as u64;
+    // OpenCode counts only the last call of a turn, so it is not believed.
+    let calls = if adapter == "opencode_local" { 0 } else { calls };
     assert_eq!(
         ["inputTokens", "cachedInputTokens", "outputTokens"].map(total),
         [1000 * calls, 200 * calls, 50 * calls]

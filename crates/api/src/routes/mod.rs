@@ -18,6 +18,7 @@ mod policies;
 mod projects;
 mod runs;
 mod secrets;
+mod skills;
 mod webhooks;
 mod workers;
 
@@ -45,6 +46,7 @@ pub(crate) fn parts() -> impl Iterator<Item = OpenApiRouter<App>> {
         projects::routes,
         runs::routes,
         secrets::routes,
+        skills::routes,
         webhooks::routes,
         workers::routes,
     ];

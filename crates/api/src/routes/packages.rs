@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use paperclip_package::{Export, ExportRequest, Import, ImportPreview, ImportRequest, Imported};
+use paperclip_sources::{fetch_package, fetch_skills};
 use paperclip_store::{Idempotency, aside};
 
 use super::prelude::*;
@@ -30,6 +31,7 @@ impl FromRequest<App> for Upload {
         call.read(|reader| Ok(authorize(reader.actor(), Action::ImportPackage)?)).await.map(drop)?;
         let request = Request::from_parts(parts, body);
         let Body { input, idempotency } = Body::<ImportRequest>::from_request(request, app).await?;
+        let input = fetch_package(input).await?;
         Ok(Self(aside(|| Ok(input.read()?)).await?, idempotency))
     }
 }
@@ -52,13 +54,20 @@ async fn preview_import(call: Call, Upload(import, _): Upload) -> Reply<ImportPr
     call.rehearse(move |writer| writer.preview_import(import)).await
 }
 
-/// Import a package, all or nothing. Its agents start paused.
+/// Import a package, all or nothing. Its agents start paused. The skills that it links to are fetched afterwards.
 #[utoipa::path(
     post, path = "/api/companies/import", request_body = ImportRequest,
     responses((status = 200, body = Imported))
 )]
 async fn import_company(call: Call, Upload(import, idempotency): Upload) -> Reply<Imported> {
-    call.write(move |writer| writer.with_idempotency(idempotency).import(import)).await
+    let Json(mut imported) =
+        call.clone().write(move |writer| writer.with_idempotency(idempotency).import(import)).await?;
+    if imported.skills.iter().any(|skill| skill.source.is_some()) {
+        imported.note_fetch(
+            fetch_skills(&call.store, call.caller, imported.company.id.into(), None).await?.warnings,
+        );
+    }
+    Ok(Json(imported))
 }
 
 /// See what importing a package into this company would do.

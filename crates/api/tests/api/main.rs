@@ -30,6 +30,8 @@ mod sandbox;
 mod secrets;
 mod settings;
 mod simulation;
+mod skills;
+mod thrift;
 mod truth;
 mod upgrades;
 mod wakeups;

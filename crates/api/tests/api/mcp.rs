@@ -31,7 +31,7 @@ pub fn call(co: &TestServer, token: &str, name: &str, arguments: Value) -> Strin
 }
 
 #[track_caller]
-fn refusal(co: &TestServer, token: &str, name: &str, arguments: Value) -> String {
+pub fn refusal(co: &TestServer, token: &str, name: &str, arguments: Value) -> String {
     try_call(co, token, name, arguments).unwrap_err()
 }
 

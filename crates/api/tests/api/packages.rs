@@ -181,7 +181,7 @@ fn export_then_import_gives_the_same_company_and_no_secret(co: TestServer) {
     assert_eq!(renumbered(export(&co, &copy)), renumbered(first));
     let of_copy = |list: &str| co.board.get(&format!("/companies/{copy}/{list}"));
     for (list, fields) in [
-        ("agents", &["name", "role", "instructions", "skills"][..]),
+        ("agents", &["name", "role", "instructions"][..]),
         ("issues", &["title", "status", "priority", "result"]),
         ("approval-policies", &["trigger", "condition"]),
         ("goals", &["title", "status"]),
@@ -195,6 +195,10 @@ fn export_then_import_gives_the_same_company_and_no_secret(co: TestServer) {
             );
         }
     }
+    // An agent's own skill comes back as one of the library.
+    let mut skills = skills;
+    skills[0]["libraryId"] = of_copy("skills")[0]["id"].clone();
+    assert_eq!(of_copy("agents")[1]["skills"], skills);
     assert_eq!(co.board.get(&format!("/companies/{copy}"))["maxRunsUnattended"], 7);
 }
 

@@ -38,7 +38,9 @@ fn a_prompt_holds_the_agent_its_place_and_its_task(co: TestServer) {
         branch: Some("paperclip/acm-2-write".into()),
         ..Surroundings::default()
     };
-    insta::allow_duplicates!(insta::assert_snapshot!("prompt", prompt(&co, &run, worktree).whole()));
+    let today = format!("Today is {}.", &String::from(co.store.now())[..10]);
+    let whole = prompt(&co, &run, worktree).whole().replace(&today, "Today is DATE.");
+    insta::allow_duplicates!(insta::assert_snapshot!("prompt", whole));
     assert_eq!(
         crate::mcp::call(&co, &run.token, "get_briefing", json!({})),
         prompt(&co, &run, Surroundings::default()).briefing

@@ -97,6 +97,8 @@ fn populate(co: &TestServer) -> Value {
         json!({"trigger": "action_requested", "approverCondition": "amount_cents <= 5000"}),
     );
     co.board.edit("agents", &worker, json!({"budgetMonthlyCents": 100, "title": "Ünïcode 🙂"})).ok();
+    make("skills", json!({"name": "Cite", "description": "For claims.", "markdown": "Name each source."}));
+    co.board.edit("agents", &worker, json!({"desiredSkills": ["cite"]})).ok();
     let project =
         make("projects", json!({"name": "Launch", "workspace": {"cwd": "/srv", "checkCommand": "make"}}));
     let task = make(
@@ -106,8 +108,12 @@ fn populate(co: &TestServer) -> Value {
 
     let run = co.expect_run(&worker, "issue_assigned");
     print(co, &run, "Writing\n");
-    let session =
-        Session { adapter_type: AdapterType::ClaudeLocal, id: Uuid::max(), charged: Default::default() };
+    let session = Session {
+        adapter_type: AdapterType::ClaudeLocal,
+        id: Uuid::max(),
+        charged: Default::default(),
+        state: Some("Ünïcode 🙂".into()),
+    };
     co.runtime.block_on(run.reporting(Progress { session: Some(session), ..Progress::default() })).unwrap();
     spend(co, &run.api, &worker, 85.5).ok();
     run.api.act("issues", &task, "comments", json!({"body": "Half way"})).ok();
@@ -136,7 +142,7 @@ fn populate(co: &TestServer) -> Value {
         (co.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == 1).then_some(())
     });
 
-    let lists = "agents org goals projects issues approvals approval-policies heartbeat-runs activity secrets webhooks costs/by-agent budgets/overview";
+    let lists = "agents org goals projects issues approvals approval-policies heartbeat-runs activity secrets webhooks costs/by-agent budgets/overview skills skills/cite/files";
     let records = [
         co.path.clone(),
         "/board-tokens".to_owned(),

@@ -8,6 +8,7 @@ use super::comments::NewComment;
 use super::goals::GoalFields;
 use super::issues::IssueFields;
 use super::projects::ProjectFields;
+use super::skills::SkillFields;
 use super::{Actor, CompanyId, Decided, Fact, Need, Object};
 
 pub const MARK: &str = "[redacted]";
@@ -111,4 +112,5 @@ written! {
     NewComment: body;
     ProjectFields: description;
     Resubmission: payload;
+    SkillFields: description, markdown;
 }

@@ -1,5 +1,6 @@
 //! What commands decide, as values. The store applies the writes in order, then the follow-ups.
 
+use super::agents::AgentFields;
 use super::approvals::{Escalation, ReviewTurn};
 use super::budgets::BudgetPolicy;
 use super::goals::GoalEvent;
@@ -76,12 +77,14 @@ records!(
     Incident,
     Issue,
     Job,
+    LibrarySkill,
     Origin,
     Policy,
     Price,
     Project,
     Run,
     Secret,
+    SkillFile,
     Token,
     Wakeup,
     Webhook,
@@ -100,6 +103,8 @@ pub enum Removal {
     Price(PriceId),
     Project(ProjectId),
     Secret(SecretId),
+    Skill(SkillId),
+    FilesOfSkill(SkillId),
     ConversationsOf(AgentId),
     Webhook(WebhookId),
     Wakeup(RunId),
@@ -207,6 +212,8 @@ pub enum FollowUp {
     Reroute(ApprovalScope),
     /// Moves up the reviews of an agent that can no longer run.
     Bypass(AgentId),
+    /// Makes an agent that an approved strategy describes.
+    Hire(Box<AgentFields>),
     /// Carries out the fate of a hire's request.
     SettleHire {
         agent: AgentId,

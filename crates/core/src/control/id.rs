@@ -43,7 +43,7 @@ macro_rules! ids {
 
 ids!(
     AgentId, ApprovalId, BlobId, CommentId, CompanyId, GoalId, IncidentId, IssueId, KeyId, OriginId,
-    PolicyId, PriceId, ProjectId, RunId, SecretId, WebhookId, WorkerId
+    PolicyId, PriceId, ProjectId, RunId, SecretId, SkillId, WebhookId, WorkerId
 );
 
 /// A record as a caller names it: by id, or by an agent's `urlKey` or a task's identifier.

@@ -23,6 +23,7 @@ pub mod policies;
 pub mod projects;
 pub mod runs;
 pub mod secrets;
+pub mod skills;
 pub mod view;
 pub mod wakeups;
 pub mod webhooks;

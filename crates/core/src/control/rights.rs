@@ -94,6 +94,9 @@ actions! {
     RemoveAgent: "terminate or delete an agent", [Board];
     PreviewOrgChange: "preview a change to the org, or a cancellation", [Board];
 
+    CreateSkill: "add a skill to the library", [Board] or an agent "with `canCreateSkills`";
+    ManageSkills: "import, change or delete a skill", [Board];
+
     CreateGoal: "create a goal", [Board, Agent];
     ActivateGoalByDefault: "have a new goal be active by default", [Board];
     ChangeGoal: "change a goal", [Board] or an agent "as the CEO or its owner";

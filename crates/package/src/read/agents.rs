@@ -1,16 +1,16 @@
-//! A package's agents, with their instructions and skills.
+//! A package's agents, with their instructions.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-use paperclip_core::control::Skill;
 use paperclip_core::control::agents::{AgentFields, HeartbeatFields, PermissionFields, RuntimeFields};
 use paperclip_core::control::goals::is_ceo_role;
 
 use super::documents::{Document, Documents, STRAY, text};
+use super::library::Library;
 use crate::files::EXTENSION;
-use crate::format::{AgentDetails, Source};
+use crate::format::AgentDetails;
 use crate::links::{Index, Mention, top_down};
-use crate::{AgentPart, Choices, EnvInput, File, ManifestSkill, Package, Part, Report, adapter};
+use crate::{AgentPart, Choices, EnvInput, File, Package, Part, Report, adapter};
 
 /// The details of `.paperclip.yaml` by slug. Those of something that the package lacks are a problem.
 pub(super) fn by_slug<T>(
@@ -22,29 +22,6 @@ pub(super) fn by_slug<T>(
         Some((index.resolve(Some(Mention::within(EXTENSION, &named)), report)?, details))
     };
     details.into_iter().flatten().filter_map(resolved).collect()
-}
-
-fn pointer(source: &Source) -> Option<String> {
-    let (repo, path, commit) =
-        (source.repo.as_ref()?, source.path.as_ref()?, source.commit.as_deref().unwrap_or("HEAD"));
-    let credit: Vec<_> =
-        [&source.attribution, &source.license].into_iter().flatten().map(String::as_str).collect();
-    let credit = if credit.is_empty() { String::new() } else { format!(" ({})", credit.join(", ")) };
-    Some(format!("Its full text is at https://github.com/{repo}/blob/{commit}/{path}{credit}."))
-}
-
-fn skill(slug: &str, document: &Document, report: &mut Report) -> Skill {
-    let pointer = document.front.metadata.iter().flat_map(|metadata| &metadata.sources).find_map(pointer);
-    if pointer.is_some() {
-        report.warn("These skills refer to a text on GitHub, which is linked and not fetched", slug);
-    }
-    let parts = [document.body.clone()].into_iter().chain(pointer).chain(document.license());
-    let parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
-    Skill {
-        name: document.name().map_or(slug.to_owned(), |name| name.text),
-        description: document.front.description.as_ref().map(|text| text.trim().to_owned()),
-        instructions: (!parts.is_empty()).then(|| parts.join("\n\n")),
-    }
 }
 
 /// The body, followed by the files beside it that it names, such as `SOUL.md`.
@@ -89,44 +66,6 @@ fn fields(details: AgentDetails) -> AgentFields {
     }
 }
 
-/// The skills of a package, by every name that agents know them by.
-struct Library {
-    skills: Vec<(ManifestSkill, Skill)>,
-    places: HashMap<String, usize>,
-    used: HashSet<usize>,
-}
-
-impl Library {
-    fn new(documents: &BTreeMap<String, Document>, report: &mut Report) -> Self {
-        let mut library = Self { skills: Vec::new(), places: HashMap::new(), used: HashSet::new() };
-        for (place, (folders, document)) in documents.iter().enumerate() {
-            let slug = folders.rsplit('/').next().unwrap_or(folders).to_owned();
-            let (skill, key) =
-                (skill(&slug, document, report), document.front.key.clone().unwrap_or(folders.clone()));
-            library.places.extend([folders, &key].map(|name| (name.to_lowercase(), place)));
-            for loose in [&slug, &skill.name] {
-                library.places.entry(loose.to_lowercase()).or_insert(place);
-            }
-            library.skills.push((
-                ManifestSkill { key, slug, name: skill.name.clone(), path: document.file.clone() },
-                skill,
-            ));
-        }
-        library
-    }
-
-    fn take(&mut self, named: &str, agent: &str, report: &mut Report) -> Option<Skill> {
-        let named = named.trim().to_lowercase();
-        let Some(&place) = self.places.get(&named).or_else(|| self.places.get(named.rsplit('/').next()?))
-        else {
-            report.warn(format!("The skill `{named}` is not in the package, so these go without"), agent);
-            return None;
-        };
-        self.used.insert(place);
-        Some(self.skills[place].1.clone())
-    }
-}
-
 impl Package {
     pub(super) fn read_agents(&mut self, documents: &mut Documents, choices: &Choices) -> Index {
         let (report, mut index) = (&mut self.report, Index::of("agent"));
@@ -138,7 +77,9 @@ impl Package {
             );
         }
         let mut details = by_slug(documents.extension.agents.take(), &index, report);
-        let (mut library, mut lines) = (Library::new(&documents.skills, report), HashMap::new());
+        let files =
+            if choices.include.skills { std::mem::take(&mut documents.skills) } else { BTreeMap::new() };
+        let (mut library, mut lines) = (Library::new(files, report), HashMap::new());
         for (slug, document) in &documents.agents {
             let name = document.name().map_or(slug.clone(), |name| name.text);
             let mut details = details.remove(slug).unwrap_or_default();
@@ -163,7 +104,9 @@ impl Package {
                     documents.beside.remove(slug).unwrap_or_default(),
                     report,
                 ))),
-                skills: Some(skills.iter().filter_map(|named| library.take(named, slug, report)).collect()),
+                desired_skills: Some(
+                    skills.iter().filter_map(|named| library.lend(named, slug, report)).collect(),
+                ),
                 adapter_type: Some(adapter.to_string()),
                 adapter_config: Some(config),
                 capabilities: Some(details.capabilities.take().or(document.front.description.clone())),
@@ -181,12 +124,7 @@ impl Package {
             });
         }
         documents.beside.values().flatten().for_each(|(path, ..)| report.warn(STRAY, path));
-        for (place, (listed, _)) in library.skills.into_iter().enumerate() {
-            match library.used.contains(&place) {
-                true => self.skills.push(listed),
-                false => report.warn("No agent has these skills, so they are left out", listed.slug),
-            }
-        }
+        (self.skills, self.library) = library.close(report).into_iter().unzip();
         let leader = index
             .resolve(documents.extension.ceo.as_ref().map(|slug| Mention::within(EXTENSION, slug)), report);
         // The oldest root is the CEO unless a role says otherwise, so the likeliest is made first.

@@ -10,6 +10,7 @@ use crate::{File, Files, Report, yaml};
 /// Keys that say how or when a package was made. Nobody would miss them.
 const BOOKKEEPING: &[&str] = &[
     "metadata",
+    "key",
     "kind",
     "schemaVersion",
     "sidebar",
@@ -56,7 +57,8 @@ pub(super) struct Documents {
     pub(super) agents: BTreeMap<String, Document>,
     /// For each agent, the other Markdown in its folder: a path, a name and the file.
     pub(super) beside: BTreeMap<String, Vec<(String, String, File)>>,
-    pub(super) skills: BTreeMap<String, Document>,
+    /// By their paths from `skills`.
+    pub(super) skills: BTreeMap<String, File>,
     pub(super) projects: BTreeMap<String, Document>,
     /// Each with its slug, and the project whose folder it is in.
     pub(super) tasks: Vec<(String, Option<String>, Document)>,
@@ -153,7 +155,9 @@ impl Documents {
                 Kind::Beside(slug, name) => {
                     all.beside.entry(slug).or_default().push((path.to_owned(), name, file.clone()))
                 }
-                Kind::Skill(key) => drop(all.skills.insert(key, markdown(path, file, report))),
+                Kind::Skill(_) | Kind::SkillFile(_) => {
+                    all.skills.extend(segments(path).map(|segments| (segments[1..].join("/"), file.clone())))
+                }
                 Kind::Project(slug) => drop(all.projects.insert(slug, markdown(path, file, report))),
                 Kind::Task(slug, project) => all.tasks.push((slug, project, markdown(path, file, report))),
                 Kind::Team(slug) => {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod documents;
+mod library;
 mod work;
 
 use paperclip_core::control::budgets::NewPrice;

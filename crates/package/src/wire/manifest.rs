@@ -50,6 +50,8 @@ pub struct ManifestSkill {
     pub slug: String,
     pub name: String,
     pub path: String,
+    /// Where an import fetches it from, if the package has only a link.
+    pub source: Option<SkillSource>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

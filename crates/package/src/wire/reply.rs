@@ -4,6 +4,7 @@ use paperclip_core::control::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::skill::WILL_FETCH;
 use crate::{Collision, EnvInput, Files, Import, Include, Manifest, ManifestSkill};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -34,7 +35,7 @@ pub struct Imported {
     pub goals: Vec<ImportedPart>,
     pub projects: Vec<ImportedPart>,
     pub issues: Vec<ImportedPart>,
-    /// They are kept with the agents that have them.
+    /// They are in the company's library.
     pub skills: Vec<ManifestSkill>,
     /// Always empty.
     pub routines: Vec<String>,
@@ -44,6 +45,12 @@ pub struct Imported {
 }
 
 impl Imported {
+    /// What fetching has had to say takes the place of the notice that it would.
+    pub fn note_fetch(&mut self, warnings: Vec<String>) {
+        self.warnings.retain(|warning| !warning.starts_with(WILL_FETCH));
+        self.warnings.extend(warnings);
+    }
+
     /// The company, and none of its parts.
     pub fn nothing(company: &Company, action: Outcome) -> Self {
         let (slug, name) = (agents::url_key(&company.name), company.name.clone());
@@ -99,6 +106,8 @@ pub struct ImportPreview {
     pub target_company_name: Option<String>,
     pub collision_strategy: Collision,
     pub selected_agent_slugs: Vec<String>,
+    /// For a package in a repository, its address at the commit that was read. Import that to get what was shown.
+    pub pinned_url: Option<String>,
     pub plan: Plan,
     pub manifest: Manifest,
     /// Always empty: the caller has them.
@@ -141,6 +150,7 @@ impl Import {
             target_company_name: rehearsed.map(|imported| imported.company.name.clone()),
             collision_strategy: self.collision,
             selected_agent_slugs: self.package.agents.iter().map(|agent| agent.slug.clone()).collect(),
+            pinned_url: self.pinned_url.clone(),
             plan: Plan {
                 company_action: if self.into.is_some() { PlannedAction::None } else { PlannedAction::Create },
                 agent_plans: plans(|imported| &imported.agents),

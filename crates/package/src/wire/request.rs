@@ -35,6 +35,8 @@ pub enum PackageSource {
         #[schema(value_type = Object)]
         files: Files,
     },
+    /// Any git repository, on GitHub or not: `URL#REF:FOLDER`, or the address of a folder's page on GitHub.
+    Github { url: String },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -84,6 +86,9 @@ pub struct ImportRequest {
     pub selected_files: Option<Vec<String>>,
     /// Always so: every agent starts paused.
     pub pause_automations: Option<bool>,
+    /// Set once a repository's files have been fetched.
+    #[serde(skip)]
+    pub pinned_url: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -119,13 +124,19 @@ pub struct Import {
     pub into: Option<CompanyId>,
     pub include: Include,
     pub collision: Collision,
+    pub pinned_url: Option<String>,
 }
 
 impl ImportRequest {
     /// All of a package, as a new company.
     pub fn of(files: Files) -> Self {
+        Self::from(PackageSource::Inline { root_path: None, files })
+    }
+
+    pub fn from(source: PackageSource) -> Self {
         Self {
-            source: PackageSource::Inline { root_path: None, files },
+            source,
+            pinned_url: None,
             target: None,
             include: None,
             agents: None,
@@ -140,7 +151,9 @@ impl ImportRequest {
 
     /// It may take a while. The package's own problems are in its report.
     pub fn read(self) -> Decided<Import> {
-        let PackageSource::Inline { mut files, .. } = self.source;
+        let PackageSource::Inline { mut files, .. } = self.source else {
+            return Err(Refusal::field("source", "has not been fetched. Send its files."));
+        };
         if let Some(selected) = self.selected_files.map(std::collections::HashSet::<String>::from_iter) {
             files.retain(|path, _| selected.contains(path) || !path.contains('/'));
         }
@@ -183,6 +196,6 @@ impl ImportRequest {
             }
             _ => None,
         };
-        Ok(Import { package, into, include, collision })
+        Ok(Import { package, into, include, collision, pinned_url: self.pinned_url })
     }
 }

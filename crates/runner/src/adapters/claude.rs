@@ -2,47 +2,73 @@
 
 use std::collections::BTreeMap;
 
-use paperclip_core::control::agents::adapter::{ClaudeConfig, Program};
+use paperclip_core::control::agents::adapter::{ClaudeConfig, OWN_SERVER as SERVER, Program};
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::accounts;
 use super::denials::Refused;
-use super::dialect::{Dialect, SERVER, Start, TOKEN_VARIABLE};
-use super::session::Signal;
+use super::dialect::{Dialect, Start, TOKEN_VARIABLE};
+use super::session::{Signal, from_dollars};
+use super::stage::{Profile, Stage};
+use crate::duty::Step;
 use crate::login::Keeping;
+use crate::mcp::{Server, Way};
 
 const NO_LOGIN: &str = "Claude Code has no login, or its key is refused. Run `claude` on the worker and log in, as the user that agents run as, or correct its ANTHROPIC_API_KEY.";
 const NO_CREDIT: &str = "Anthropic refuses Claude Code for want of credit. Add some to the account.";
 
+const KEEPING: Keeping = Keeping {
+    variable: Some("CLAUDE_CONFIG_DIR"),
+    folder: ".claude",
+    login_file: ".credentials.json",
+    login_key: Some("claudeAiOauth"),
+    refreshed: &[
+        "/claudeAiOauth/accessToken",
+        "/claudeAiOauth/refreshToken",
+        "/claudeAiOauth/expiresAt",
+        "/claudeAiOauth/refreshTokenExpiresAt",
+    ],
+    account: None,
+};
+
+/// Claude Code fills the variables in.
+fn attached(server: &Server) -> Value {
+    let values: Object =
+        server.carried().map(|(variable, key, _)| (key.clone(), json!(format!("${{{variable}}}")))).collect();
+    match &server.way {
+        Way::Command(file, args) => json!({"type": "stdio", "command": file, "args": args, "env": values}),
+        Way::Url(url) => json!({"type": "http", "url": url, "headers": values}),
+    }
+}
+
 impl Dialect for ClaudeConfig {
-    const NAME: &str = "Claude Code";
-    const COMMAND: &str = "claude";
-    const PACKAGE: &str = "@anthropic-ai/claude-code";
-    const PROVIDER: &str = "anthropic";
-    const VARIABLES: &[&str] = &[
-        "ANTHROPIC_API_KEY",
-        "ANTHROPIC_AUTH_TOKEN",
-        "ANTHROPIC_BASE_URL",
-        "CLAUDE_CODE_OAUTH_TOKEN",
-        "CLAUDE_CONFIG_DIR",
-    ];
-    /// Without this it refuses to skip its permissions as root.
-    const SANDBOX_VARIABLES: &[(&str, &str)] = &[("IS_SANDBOX", "1")];
-    const KEEPING: Keeping = Keeping {
-        variable: "CLAUDE_CONFIG_DIR",
-        folder: ".claude",
-        login_file: ".credentials.json",
-        login_key: Some("claudeAiOauth"),
-        refreshed: &[
-            "/claudeAiOauth/accessToken",
-            "/claudeAiOauth/refreshToken",
-            "/claudeAiOauth/expiresAt",
-            "/claudeAiOauth/refreshTokenExpiresAt",
+    const PROFILE: Profile = Profile {
+        name: "Claude Code",
+        command: "claude",
+        install: "with `npm install -g @anthropic-ai/claude-code`",
+        variables: &[
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "ANTHROPIC_BASE_URL",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "CLAUDE_CONFIG_DIR",
         ],
-        account: None,
+        keeping: Some(&KEEPING),
+        skills: Some(".claude/skills"),
     };
+    const PROVIDER: &str = "anthropic";
+
+    fn adjust(stage: &mut Stage) {
+        if stage.workspace.confinement.is_kept {
+            // Without this it refuses to skip its permissions as root.
+            stage.environment.insert("IS_SANDBOX".into(), "1".into());
+        }
+        accounts::prefer_subscription(stage);
+        accounts::lend_cloud(stage);
+    }
 
     fn program(&self) -> &Program {
         &self.program
@@ -52,11 +78,18 @@ impl Dialect for ClaudeConfig {
         self.model.as_deref().unwrap_or("claude-default")
     }
 
-    fn arguments(&self, start: &Start) -> Vec<String> {
+    fn arguments(&self, start: &Start) -> Step<Vec<String>> {
         // Claude Code fills the variable in. Without `alwaysLoad`, a model has to search for our tools first.
         let headers = json!({"Authorization": format!("Bearer ${{{TOKEN_VARIABLE}}}")});
-        let server = json!({"type": "http", "url": start.mcp_url, "headers": headers, "alwaysLoad": true});
-        let permissions = if self.bypass_permissions || start.is_sandboxed {
+        let url = start.stage.context.machine.mcp_url_for_a_model();
+        let mut servers = Object::from_iter(
+            start.stage.servers.iter().map(|server| (server.name.clone(), attached(server))),
+        );
+        servers.insert(
+            SERVER.to_owned(),
+            json!({"type": "http", "url": url, "headers": headers, "alwaysLoad": true}),
+        );
+        let permissions = if self.bypass_permissions || start.is_sandboxed() {
             "--dangerously-skip-permissions"
         } else {
             "--permission-mode=acceptEdits"
@@ -64,8 +97,7 @@ impl Dialect for ClaudeConfig {
         let fixed =
             ["--print", "--output-format=stream-json", "--verbose", "--strict-mcp-config", permissions];
         let options = [
-            ("mcp-config", Some(json!({"mcpServers": {SERVER: server}}).to_string())),
-            ("allowedTools", Some(format!("mcp__{SERVER}"))),
+            ("mcp-config", Some(json!({"mcpServers": servers}).to_string())),
             ("model", self.model.clone()),
             ("effort", self.effort.clone()),
             ("max-turns", self.max_turns.map(|turns| turns.to_string())),
@@ -75,12 +107,13 @@ impl Dialect for ClaudeConfig {
             ),
             ("resume", start.resume.map(|id| id.to_string())),
         ];
-        let allowed = self.allowed_tools.iter().map(|tool| ("allowedTools", Some(tool.clone())));
+        let allowed = servers.keys().map(|name| format!("mcp__{name}")).chain(self.allowed_tools.clone());
+        let allowed = allowed.map(|tool| ("allowedTools", Some(tool)));
         let options = options
             .into_iter()
             .chain(allowed)
             .filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
-        fixed.map(str::to_owned).into_iter().chain(options).chain(self.program.args.clone()).collect()
+        Ok(fixed.map(str::to_owned).into_iter().chain(options).chain(self.program.args.clone()).collect())
     }
 
     fn read(line: &str) -> Option<Vec<Signal>> {
@@ -104,11 +137,16 @@ impl Dialect for ClaudeConfig {
         if text.contains("cannot be used with root") {
             return Some(Signal::Closed(Ending::Unusable(RunError::MissingProgram, as_root.to_owned())));
         }
-        text.contains(GONE).then_some(Signal::Gone)
+        is_gone(text).then_some(Signal::Gone)
     }
 }
 
-const GONE: &str = "No conversation found";
+/// A conversation is as good as gone once it has outgrown the model's window, or the account that began it is another.
+fn is_gone(complaint: &str) -> bool {
+    ["No conversation found", "Prompt is too long", "Nothing was sent: this session", "Invalid `signature`"]
+        .iter()
+        .any(|words| complaint.contains(words))
+}
 
 fn unusable(cause: &str) -> Ending {
     Ending::Unusable(RunError::MissingCredential, cause.to_owned())
@@ -150,7 +188,7 @@ enum System {
         #[serde(rename = "apiKeySource")]
         key_source: Option<String>,
         #[serde(default)]
-        mcp_servers: Vec<Server>,
+        mcp_servers: Vec<ServerState>,
     },
     ApiRetry {
         attempt: u32,
@@ -161,7 +199,7 @@ enum System {
 }
 
 #[derive(Deserialize)]
-struct Server {
+struct ServerState {
     name: String,
     status: String,
 }
@@ -287,7 +325,7 @@ impl Message {
         });
         let verdict = match error {
             Some("authentication_failed") => Some(unusable(NO_LOGIN)),
-            Some("billing_error") => Some(unusable(NO_CREDIT)),
+            Some("billing_error") => Some(Ending::OutOfCredit(NO_CREDIT.to_owned())),
             _ => None,
         };
         call.into_iter().chain(entries.map(Signal::Said)).chain(verdict.map(Signal::Hopeless)).collect()
@@ -328,9 +366,8 @@ struct ModelUsage {
 }
 
 impl ModelUsage {
-    /// None for a figure that no conversation could have cost.
     fn cents(&self) -> Option<Cents> {
-        (0.0..1e6).contains(&self.cost_usd).then(|| Cents((self.cost_usd * 1e8).round() as u64))
+        from_dollars(self.cost_usd)
     }
 
     fn tally(&self) -> Tally {
@@ -364,8 +401,7 @@ impl Closing {
             (_, Some(429 | 529)) => Ending::rate_limited(None),
             _ => Ending::Failed(format!("Claude Code failed: {complaint}")),
         };
-        // A conversation that has outgrown the model's window is as good as gone.
-        let gone = self.is_error && (complaint.contains(GONE) || complaint.contains("Prompt is too long"));
+        let gone = self.is_error && is_gone(&complaint);
         let refused =
             self.permission_denials.into_iter().filter_map(|denial| Refused::deserialize(denial).ok());
         [

@@ -3,50 +3,45 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use paperclip_core::control::agents::adapter::{CodexConfig, Program};
+use paperclip_core::control::agents::adapter::{CodexConfig, OWN_SERVER as SERVER, Program};
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, SERVER, Start, TOKEN_VARIABLE};
+use super::codex_settings;
+use super::complaint::Complaint;
+use super::dialect::{Dialect, Start};
 use super::session::Signal;
+use super::stage::Profile;
 use crate::duty::Step;
 use crate::environment::Environment;
-use crate::login::{Folder, Keeping};
+use crate::login::Keeping;
+use crate::skills;
 
 const NO_LOGIN: &str = "Codex has no login, or its key is refused. Run `codex login` on the worker, as the user that agents run as, or correct its CODEX_API_KEY.";
-const NO_CREDIT: &str = "OpenAI refuses Codex for want of credit. Add some to the account.";
+const NO_CREDIT: &str =
+    "OpenAI refuses Codex for want of credit. Add some to the account, or raise its spend cap.";
 
-const SETTINGS_FILE: &str = "config.toml";
-
-/// Of the user's settings, besides those that start with `model`: how to reach the model, and what to tell OpenAI.
-const KEPT_SETTINGS: &[&str] = &[
-    "analytics",
-    "chatgpt_base_url",
-    "check_for_update_on_startup",
-    "feedback",
-    "forced_chatgpt_workspace_id",
-    "forced_login_method",
-    "openai_base_url",
-    "otel",
-    "service_tier",
-];
+const KEEPING: Keeping = Keeping {
+    variable: Some("CODEX_HOME"),
+    folder: ".codex",
+    login_file: "auth.json",
+    login_key: None,
+    refreshed: &["/tokens/id_token", "/tokens/access_token", "/tokens/refresh_token", "/last_refresh"],
+    account: Some("/tokens/account_id"),
+};
 
 impl Dialect for CodexConfig {
-    const NAME: &str = "Codex";
-    const COMMAND: &str = "codex";
-    const PACKAGE: &str = "@openai/codex";
-    const PROVIDER: &str = "openai";
-    const VARIABLES: &[&str] = &["CODEX_API_KEY", "CODEX_HOME"];
-    const KEEPING: Keeping = Keeping {
-        variable: "CODEX_HOME",
-        folder: ".codex",
-        login_file: "auth.json",
-        login_key: None,
-        refreshed: &["/tokens/id_token", "/tokens/access_token", "/tokens/refresh_token", "/last_refresh"],
-        account: Some("/tokens/account_id"),
+    const PROFILE: Profile = Profile {
+        name: "Codex",
+        command: "codex",
+        install: "with `npm install -g @openai/codex`",
+        variables: &["CODEX_API_KEY", "CODEX_HOME"],
+        keeping: Some(&KEEPING),
+        skills: Some(skills::USUAL_FOLDER),
     };
+    const PROVIDER: &str = "openai";
 
     fn program(&self) -> &Program {
         &self.program
@@ -56,83 +51,17 @@ impl Dialect for CodexConfig {
         self.model.as_deref().unwrap_or("codex-default")
     }
 
-    fn arguments(&self, start: &Start) -> Vec<String> {
-        let server = |key| format!("mcp_servers.{SERVER}.{key}");
-        // These values are written the same in JSON and in TOML.
-        let mut settings = vec![
-            (server("url"), json!(start.mcp_url)),
-            (server("bearer_token_env_var"), json!(TOKEN_VARIABLE)),
-            (server("required"), json!(true)),
-            (server("default_tools_approval_mode"), json!("approve")),
-            // Or a model has to search for our tools first.
-            (server("omit_tools_from"), json!(["deferred"])),
-            // A snapshot would leave the environment, with its secrets, in a file.
-            ("features.shell_snapshot".to_owned(), json!(false)),
-            // These come with the user's account, and would act as the user in their mail or their repositories.
-            ("features.apps".to_owned(), json!(false)),
-            ("features.plugins".to_owned(), json!(false)),
-        ];
-        settings
-            .extend(self.effort.as_ref().map(|effort| ("model_reasoning_effort".to_owned(), json!(effort))));
-        settings.extend(start.is_sandboxed.then(|| ("web_search".to_owned(), json!("live"))));
-        let mut arguments = ["exec", "--json", "--skip-git-repo-check"].map(str::to_owned).to_vec();
-        arguments.extend_from_slice(start.settings);
-        if self.bypass_sandbox || start.is_sandboxed {
-            arguments.push("--dangerously-bypass-approvals-and-sandbox".to_owned());
-        } else {
-            settings.extend([
-                ("sandbox_mode".to_owned(), json!("workspace-write")),
-                (
-                    "sandbox_workspace_write.network_access".to_owned(),
-                    json!(self.network_access == Some(true)),
-                ),
-                ("approval_policy".to_owned(), json!("never")),
-            ]);
-        }
-        arguments.extend(
-            settings.into_iter().flat_map(|(key, value)| ["-c".to_owned(), format!("{key}={value}")]),
-        );
+    fn arguments(&self, start: &Start) -> Step<Vec<String>> {
+        let is_free = self.bypass_sandbox || start.is_sandboxed();
+        let sandbox =
+            if is_free { "--dangerously-bypass-approvals-and-sandbox" } else { "--sandbox=workspace-write" };
+        let mut arguments = ["exec", "--json", "--skip-git-repo-check", sandbox].map(str::to_owned).to_vec();
+        arguments.extend(codex_settings::hand_over(self, start, is_free)?);
         arguments.extend(self.model.as_ref().map(|model| format!("--model={model}")));
         arguments.extend(self.program.args.clone());
         arguments.extend(start.resume.into_iter().flat_map(|id| ["resume".to_owned(), id.to_string()]));
         arguments.push("-".to_owned());
-        arguments
-    }
-
-    fn settle_in(users: Option<&Folder>, agents: Option<&Folder>) -> Step<Vec<String>> {
-        let (text, _) = users.and_then(|users| users.read(SETTINGS_FILE).ok()).unzip();
-        let mut settings: toml::Table =
-            text.unwrap_or_default().parse().map_err(|error: toml::de::Error| {
-                let cause = format!(
-                    "Codex's {SETTINGS_FILE} on the worker is not valid: {}. Correct it.",
-                    error.message()
-                );
-                Ending::Unusable(RunError::MissingProgram, cause)
-            })?;
-        if let Some(agents) = agents {
-            // The instructions' file is one that it could not read.
-            let is_kept = |key: &str| {
-                (key.starts_with("model") && !key.ends_with("_file")) || KEPT_SETTINGS.contains(&key)
-            };
-            settings.retain(|key, _| is_kept(key));
-            let failed =
-                |error| Ending::Failed(format!("Codex's {SETTINGS_FILE} could not be written: {error}."));
-            return agents.write(SETTINGS_FILE, &settings.to_string()).map(|_| Vec::new()).map_err(failed);
-        }
-        let servers = settings
-            .get("mcp_servers")
-            .and_then(toml::Value::as_table)
-            .into_iter()
-            .flat_map(toml::Table::keys);
-        let off: Vec<_> = servers
-            .filter(|name| *name != SERVER)
-            .map(|name| format!("{}={{enabled=false}}", json!(name)))
-            .collect();
-        Ok(if off.is_empty() {
-            Vec::new()
-        } else {
-            vec!["-c".to_owned(), format!("mcp_servers={{{}}}", off.join(","))]
-        })
+        Ok(arguments)
     }
 
     fn read(line: &str) -> Option<Vec<Signal>> {
@@ -147,13 +76,13 @@ impl Dialect for CodexConfig {
                     Signal::Closed(Ending::Finished),
                 ]
             }
-            Event::Failed { error: Complaint { message } } => {
-                let known = known_failure(&message);
-                vec![Signal::Closed(
-                    known.unwrap_or_else(|| Ending::Failed(format!("Codex failed: {message}"))),
-                )]
+            Event::Failed { error: Words { message } } => {
+                let ending = known_failure(&message)
+                    .unwrap_or_else(|| Ending::Failed(format!("Codex failed: {message}")));
+                let gone = (ending == Ending::ContextFull).then_some(Signal::Gone);
+                [Signal::Closed(ending)].into_iter().chain(gone).collect()
             }
-            Event::Error(Complaint { message }) => vec![Signal::Said(Entry::Log { text: message + "\n" })],
+            Event::Error(Words { message }) => vec![Signal::Said(Entry::Log { text: message + "\n" })],
             Event::Other => Vec::new(),
         })
     }
@@ -163,7 +92,7 @@ impl Dialect for CodexConfig {
         if last.contains("no rollout found") {
             return Some(Signal::Gone);
         }
-        let cause = "Codex could not reach Paperclip's MCP server. Check the worker's --api-url.";
+        let cause = "Codex could not reach an MCP server. Check the worker's --api-url, and `adapterConfig.mcpServers`.";
         let cut_off = text.contains("MCP server").then(|| Ending::Failed(cause.to_owned()));
         cut_off.or_else(|| known_failure(last)).map(Signal::Closed)
     }
@@ -207,18 +136,13 @@ struct Count {
     total_token_usage: Totals,
 }
 
-/// Codex tells these apart only in words.
 fn known_failure(message: &str) -> Option<Ending> {
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.to_lowercase().contains(phrase));
-    let unusable = |cause: &str| Some(Ending::Unusable(RunError::MissingCredential, cause.to_owned()));
-    match () {
-        () if says(&["not logged in", "status 401", "missing environment variable", "sign in again"]) => {
-            unusable(NO_LOGIN)
-        }
-        () if says(&["quota exceeded"]) => unusable(NO_CREDIT),
-        () if says(&["usage limit"]) => Some(Ending::rate_limited(Some(std::time::Duration::from_mins(15)))),
-        () => says(&["429 too many", "rate limit"]).then(|| Ending::rate_limited(None)),
-    }
+    Some(match Complaint::of(message)? {
+        Complaint::NoLogin => Ending::Unusable(RunError::MissingCredential, NO_LOGIN.to_owned()),
+        Complaint::NoCredit => Ending::OutOfCredit(NO_CREDIT.to_owned()),
+        Complaint::Limited(wait) => Ending::rate_limited(wait),
+        Complaint::ContextFull => Ending::ContextFull,
+    })
 }
 
 #[derive(Deserialize)]
@@ -233,16 +157,16 @@ enum Event {
     #[serde(rename = "turn.completed")]
     Completed { usage: Totals },
     #[serde(rename = "turn.failed")]
-    Failed { error: Complaint },
+    Failed { error: Words },
     /// The turn may go on.
     #[serde(rename = "error")]
-    Error(Complaint),
+    Error(Words),
     #[serde(other)]
     Other,
 }
 
 #[derive(Deserialize)]
-struct Complaint {
+struct Words {
     message: String,
 }
 
@@ -279,7 +203,7 @@ enum Item {
         tool: String,
         arguments: Value,
         result: Option<Answer>,
-        error: Option<Complaint>,
+        error: Option<Words>,
         status: String,
     },
     CommandExecution {
@@ -294,7 +218,7 @@ enum Item {
         status: String,
     },
     /// A warning.
-    Error(Complaint),
+    Error(Words),
     #[serde(other)]
     Other,
 }
@@ -329,7 +253,7 @@ impl Item {
     fn outcome(self) -> Option<Entry> {
         let (id, text, status) = match self {
             Self::AgentMessage { text } => return Some(Entry::Text { text }),
-            Self::Error(Complaint { message }) => return Some(Entry::Log { text: message + "\n" }),
+            Self::Error(Words { message }) => return Some(Entry::Log { text: message + "\n" }),
             Self::McpToolCall { id, result, error, status, .. } => {
                 let parts = result.into_iter().flat_map(|answer| answer.content).filter_map(|part| part.text);
                 (id, parts.chain(error.map(|error| error.message)).collect::<Vec<_>>().join("\n"), status)

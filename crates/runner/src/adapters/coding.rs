@@ -1,24 +1,19 @@
 //! What Claude Code and Codex share: a prompt on stdin, events on stdout, and a conversation to take up.
 
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use paperclip_core::control::Uuid;
 use paperclip_core::control::runs::Ending;
-use paperclip_core::control::{RunError, Uuid};
 use paperclip_protocol::Supplies;
 
 use super::dialect::{Dialect, Start};
 use super::lines::{Lines, Tail};
 use super::session::Session;
-use crate::confinement::make_folders;
-use crate::context::{Context, Secrets};
+use super::stage::Stage;
+use crate::context::Context;
 use crate::duty::{Step, lock};
-use crate::environment::{self, Environment};
-use crate::login::{Folder, Keeping, Loan};
-use crate::program::{self, Invocation};
-use crate::workspace::Workspace;
+use crate::environment::Environment;
 
 /// Codex notes a call's cost after the events of that call, and may then print nothing for minutes.
 const JOURNAL_PERIOD: Duration = Duration::from_millis(200);
@@ -54,113 +49,26 @@ impl<'a> Journal<'a> {
 }
 
 pub(super) async fn run<D: Dialect>(dialect: &D, context: &Context, supplies: &Supplies) -> Step<Ending> {
-    let config = dialect.program();
-    let mut environment = environment::of_run(context, config, Secrets::of(supplies), D::VARIABLES)?;
-    let name = config.command.as_deref().unwrap_or(D::COMMAND);
-    let file = program::find(name, config, &environment).ok_or_else(|| {
-        let fix = format!("Install it with `npm install -g {}`, or set `adapterConfig.command`.", D::PACKAGE);
-        Ending::Unusable(
-            RunError::MissingProgram,
-            format!("{} (`{name}`) was not found on the worker. {fix}", D::NAME),
-        )
-    })?;
-    let users = users_folder(context, &D::KEEPING, &environment);
-    let workspace = Workspace::open(context, config, &file, &mut environment).await?;
-    if workspace.confinement.is_kept {
-        environment.extend(D::SANDBOX_VARIABLES.iter().map(|&(name, value)| (name.into(), value.into())));
-    }
-    let ending = async {
-        let agents = match &workspace.confinement.home {
-            Some(home) => Some(agents_folder(context, &D::KEEPING, home, &mut environment).await?),
-            None => None,
-        };
-        let settings = D::settle_in(users.as_ref(), agents.as_ref())?;
-        let stage =
-            Stage { file: &file, environment: &environment, workspace: &workspace, settings: &settings };
-        let conversation = converse(dialect, context, supplies, &stage);
-        let Some(agents) = &agents else { return conversation.await };
-
-        let loan = Loan { keeping: &D::KEEPING, users: users.as_ref(), agents };
-        let sync = || {
-            loan.sync().unwrap_or_else(|error| {
-                context.remark(format_args!("The login could not be copied: {error}."))
-            })
-        };
-        sync();
-        let ending = tokio::select! {
-            ending = conversation => ending,
-            never = loan.keep_in_sync() => match never {},
-        };
-        sync();
-        ending
-    }
-    .await;
-    workspace.close(ending).await
+    let mut stage = Stage::open(D::PROFILE, dialect.program(), context, supplies).await?;
+    let carried = stage.servers.iter().flat_map(|server| server.carried());
+    stage.environment.extend(carried.map(|(variable, _, value)| (variable.into(), value.into())));
+    D::adjust(&mut stage);
+    let ending = stage.with_login(converse(dialect, supplies, &stage)).await;
+    stage.close(ending).await
 }
 
-fn ids(context: &Context) -> (u32, u32) {
-    let own = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-    context.machine.user.as_ref().map_or(own, |user| (user.uid.as_raw(), user.gid.as_raw()))
-}
-
-/// Where the program would keep its settings, outside the sandbox.
-fn users_folder(context: &Context, keeping: &Keeping, environment: &Environment) -> Option<Folder> {
-    let variable = |name| environment.get(OsStr::new(name)).map(PathBuf::from);
-    let path = variable(keeping.variable).or_else(|| Some(variable("HOME")?.join(keeping.folder)))?;
-    Folder::of_user(&path, ids(context)).ok()
-}
-
-/// Where it keeps them inside, which this tells it.
-async fn agents_folder(
-    context: &Context,
-    keeping: &Keeping,
-    home: &Path,
-    environment: &mut Environment,
-) -> Step<Folder> {
-    let path = home.join(keeping.folder);
-    make_folders(context, std::slice::from_ref(&path)).await?;
-    let folder = Folder::of_agent(&path, &context.machine.workspaces, ids(context));
-    let unusable = |error| Ending::Failed(format!("{} cannot be used: {error}. Remove it.", path.display()));
-    environment.insert(keeping.variable.into(), path.clone().into());
-    folder.map_err(unusable)
-}
-
-/// What each start of the program in one run has in common.
-struct Stage<'a> {
-    file: &'a Path,
-    environment: &'a Environment,
-    workspace: &'a Workspace<'a>,
-    settings: &'a [String],
-}
-
-async fn converse<D: Dialect>(
-    dialect: &D,
-    context: &Context,
-    supplies: &Supplies,
-    stage: &Stage<'_>,
-) -> Step<Ending> {
-    let &Stage { file, environment, workspace, settings } = stage;
-    let (prompt, mut earlier) = (context.prompt(workspace.surroundings(), false).await?, supplies.session);
+async fn converse<D: Dialect>(dialect: &D, supplies: &Supplies, stage: &Stage<'_>) -> Step<Ending> {
+    let Stage { context, environment, .. } = stage;
+    let (prompt, mut earlier) = (stage.prompt().await?, supplies.session.clone());
     loop {
-        let resume = earlier.map(|session| session.id);
-        let start = Start {
-            mcp_url: &context.machine.mcp_url(),
-            resume,
-            budget_left: prompt.budget_left,
-            is_sandboxed: workspace.confinement.is_kept,
-            settings,
-        };
+        let resume = earlier.as_ref().map(|session| session.id);
+        let args = dialect.arguments(&Start { stage, resume, budget_left: prompt.budget_left })?;
         let mut session =
             Session::new(context, D::PROVIDER, dialect.model(), &supplies.prices, earlier.take());
-        let invocation = Invocation {
-            config: dialect.program(),
-            file,
-            args: &dialect.arguments(&start),
-            workspace,
-            environment,
-            stdin: Some(&prompt.whole()),
-            stop: session.stop.clone(),
-        };
+        let invocation = stage.invocation(&args, session.stop.clone());
+        let (stdin, input) = tokio::sync::mpsc::unbounded_channel();
+        stdin.send(prompt.whole()).ok();
+        drop(stdin);
         let (mut lines, mut journal) = (Lines::default(), Journal::new::<D>(environment, resume));
         let shared = Mutex::new((&mut journal, &mut session));
         let on_stdout = |bytes: &[u8]| {
@@ -178,7 +86,7 @@ async fn converse<D: Dialect>(
             }
         };
         let exit = tokio::select! {
-            exit = invocation.run(context, on_stdout) => exit,
+            exit = invocation.run(context, Some(input), on_stdout) => exit,
             never = following => never,
         };
         journal.catch_up::<D>(&mut session);
@@ -189,7 +97,7 @@ async fn converse<D: Dialect>(
             session.apply(signal);
         }
         if !(session.is_gone && resume.is_some()) {
-            return Ok(session.end(exit, D::NAME));
+            return Ok(session.end(exit, D::PROFILE.name));
         }
         context.remark("Its earlier conversation is gone, so it starts afresh.");
     }

@@ -6,52 +6,43 @@ use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::{Cents, Uuid};
 
 use super::session::Signal;
+use super::stage::{Profile, Stage};
 use crate::duty::Step;
 use crate::environment::Environment;
-use crate::login::{Folder, Keeping};
-
-/// The name under which our MCP server is attached.
-pub(super) const SERVER: &str = "paperclip";
 
 /// The variable that holds the run's token, which is never put into an argument or a file.
 pub(super) const TOKEN_VARIABLE: &str = "PAPERCLIP_API_KEY";
 
 pub(super) struct Start<'a> {
-    pub(super) mcp_url: &'a str,
+    pub(super) stage: &'a Stage<'a>,
     pub(super) resume: Option<Uuid>,
     pub(super) budget_left: Option<Cents>,
+}
+
+impl Start<'_> {
     /// Whether our sandbox is its boundary, so that it needs none of its own.
-    pub(super) is_sandboxed: bool,
-    /// What [`Dialect::settle_in`] has returned.
-    pub(super) settings: &'a [String],
+    pub(super) fn is_sandboxed(&self) -> bool {
+        self.stage.workspace.confinement.is_kept
+    }
 }
 
 /// How one program is spoken to and understood.
 pub(super) trait Dialect {
-    const NAME: &str;
-    const COMMAND: &str;
-    const PACKAGE: &str;
+    const PROFILE: Profile;
     const PROVIDER: &str;
-    /// The worker's variables by which it finds its login.
-    const VARIABLES: &[&str];
-    /// What it is given inside our sandbox.
-    const SANDBOX_VARIABLES: &[(&str, &str)] = &[];
-    const KEEPING: Keeping;
 
     fn program(&self) -> &Program;
     /// What its usage is charged under, until it names its model.
     fn model(&self) -> &str;
-    fn arguments(&self, start: &Start) -> Vec<String>;
+    /// It may write settings that they name.
+    fn arguments(&self, start: &Start) -> Step<Vec<String>>;
     /// None if the line is not an event.
     fn read(line: &str) -> Option<Vec<Signal>>;
     /// What its last words on stderr mean, if it ended without a closing event.
     fn read_stderr(text: &str) -> Option<Signal>;
 
-    /// Keeps from it what the user has connected in their own settings, and returns the arguments that this takes.
-    /// `agents` is its own folder for settings, if it has one.
-    fn settle_in(_users: Option<&Folder>, _agents: Option<&Folder>) -> Step<Vec<String>> {
-        Ok(Vec::new())
-    }
+    /// Changes what it inherits.
+    fn adjust(_: &mut Stage) {}
 
     /// The file in which it writes down what its events leave out.
     fn journal(_: &Environment, _session: Uuid) -> Option<PathBuf> {

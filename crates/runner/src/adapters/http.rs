@@ -67,7 +67,7 @@ async fn call(config: &HttpConfig, context: &Context, supplies: &Supplies) -> St
     })?;
 
     let method = config.method.as_str().parse().unwrap_or(reqwest::Method::POST);
-    let mut request = context.machine.http().map_err(Ending::Failed)?.request(method, &config.url);
+    let mut request = context.machine.http(&config.url).map_err(Ending::Failed)?.request(method, &config.url);
     if !config.headers.keys().any(|name| name.eq_ignore_ascii_case(CONTENT_TYPE.as_str())) {
         request = request.header(CONTENT_TYPE, "application/json");
     }

@@ -31,10 +31,9 @@ pub(super) async fn run(config: &Program, context: &Context, supplies: &Supplies
         args: &config.args,
         workspace: &workspace,
         environment: &environment,
-        stdin: None,
         stop: context.stop.clone(),
     };
-    let ending = invocation.run(context, |bytes| context.record(Stream::Stdout, bytes)).await;
+    let ending = invocation.run(context, None, |bytes| context.record(Stream::Stdout, bytes)).await;
     let ending = workspace.close(Ok(ending)).await?;
     Ok(if ending == Ending::Exited(TRY_LATER) { Ending::rate_limited(None) } else { ending })
 }

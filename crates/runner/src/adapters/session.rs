@@ -13,6 +13,11 @@ use crate::context::Context;
 /// A call is told of once for each of its parts, and the calls of subagents come in between.
 const CALLS_REMEMBERED: usize = 256;
 
+/// None for a figure that no conversation could have cost.
+pub(super) fn from_dollars(dollars: f64) -> Option<Cents> {
+    (0.0..1e6).contains(&dollars).then(|| Cents((dollars * 1e8).round() as u64))
+}
+
 /// What an event means, whichever program sent it.
 #[derive(Debug)]
 pub(super) enum Signal {
@@ -53,6 +58,8 @@ pub(super) struct Session<'a> {
     billing_type: BillingType,
     prices: &'a Prices,
     pub(super) id: Option<Uuid>,
+    /// The id that an ACP agent has given it.
+    pub(super) state: Option<String>,
     /// Over the whole conversation.
     charged: Tally,
     /// In this start.
@@ -81,6 +88,7 @@ impl<'a> Session<'a> {
             billing_type: BillingType::Unknown,
             prices,
             id: earlier.as_ref().map(|earlier| earlier.id),
+            state: earlier.as_ref().and_then(|earlier| earlier.state.clone()),
             charged: earlier.map(|earlier| earlier.charged).unwrap_or_default(),
             charged_now: Tally::default(),
             unpriced: Tally::default(),
@@ -88,6 +96,15 @@ impl<'a> Session<'a> {
             limited_for: None,
             verdict: None,
         }
+    }
+
+    /// For a program that says only what its whole conversation has cost.
+    pub(super) fn cost_so_far(&mut self, cents: Cents) {
+        self.apply(Signal::Totals {
+            tally: Tally { cents, ..self.charged },
+            own: Tally::default(),
+            priced: true,
+        });
     }
 
     pub(super) fn has_verdict(&self) -> bool {
@@ -169,7 +186,12 @@ impl<'a> Session<'a> {
     fn remember(&self) {
         if let Some(id) = self.id {
             let (adapter_type, charged) = (self.context.claim.adapter_type, self.charged);
-            self.context.remember(paperclip_protocol::Session { adapter_type, id, charged });
+            self.context.remember(paperclip_protocol::Session {
+                adapter_type,
+                id,
+                charged,
+                state: self.state.clone(),
+            });
         }
     }
 

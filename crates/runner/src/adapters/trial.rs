@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use paperclip_core::control::agents::adapter::{
-    Adapter, HttpConfig, Program, Setting, Trial, TrialCheck, TrialLevel, TrialReport,
+    Adapter, ClaudeConfig, CodexConfig, HttpConfig, Program, Setting, Trial, TrialCheck, TrialLevel,
+    TrialReport,
 };
 use paperclip_core::control::excerpt;
 use paperclip_core::control::runs::Ending;
 use paperclip_protocol::Testing;
 
 use super::dialect::Dialect;
-use super::llm;
+use super::stage::Profile;
+use super::{acp, llm};
 use crate::context::Secrets;
 use crate::duty::Step;
 use crate::network::{self, with_cause};
@@ -31,7 +33,9 @@ pub fn test_adapter(trial: Trial) -> Testing {
                 tokio::time::timeout(PATIENCE, attempt(&adapter, Secrets(&secrets), &mut redactor)).await;
             let check = match tried {
                 Ok(Ok(check)) => check,
-                Ok(Err(Ending::Failed(cause) | Ending::Unusable(_, cause))) => TrialCheck::error(cause),
+                Ok(Err(Ending::Failed(cause) | Ending::OutOfCredit(cause) | Ending::Unusable(_, cause))) => {
+                    TrialCheck::error(cause)
+                }
                 Ok(Err(_)) => TrialCheck::warn("The model's provider asks for a wait. Try again later."),
                 Err(_) => TrialCheck::error("There was no answer within a minute. Check the address."),
             };
@@ -43,7 +47,6 @@ pub fn test_adapter(trial: Trial) -> Testing {
 }
 
 async fn attempt(adapter: &Adapter, secrets: Secrets<'_>, redactor: &mut Redactor) -> Step<TrialCheck> {
-    let http = || network::client(|client| client).map_err(Ending::Failed);
     match adapter {
         Adapter::Process(program) => Ok(match &program.command {
             Some(name) => TrialCheck::info(format!(
@@ -52,13 +55,13 @@ async fn attempt(adapter: &Adapter, secrets: Secrets<'_>, redactor: &mut Redacto
             )),
             None => TrialCheck::warn("It has no command, so it can only call in with a key."),
         }),
-        Adapter::Claude(config) => coding_agent(config, secrets),
-        Adapter::Codex(config) => coding_agent(config, secrets),
-        Adapter::Llm(config) => {
-            let model = llm::greet(config, http()?, secrets, |key| redactor.conceal(key)).await?;
-            Ok(TrialCheck::info(format!("The model {model} has answered.")))
+        Adapter::Claude(config) => coding_agent(ClaudeConfig::PROFILE, &config.program, secrets),
+        Adapter::Codex(config) => coding_agent(CodexConfig::PROFILE, &config.program, secrets),
+        Adapter::Acp(config) => coding_agent(acp::profile(config.preset), &config.program, secrets),
+        Adapter::Llm(config) => llm::greet(config, secrets, |key| redactor.conceal(key)).await,
+        Adapter::Http(config) => {
+            service(config, network::client_for(&config.url).map_err(Ending::Failed)?, secrets).await
         }
-        Adapter::Http(config) => service(config, http()?, secrets).await,
     }
 }
 
@@ -75,18 +78,29 @@ fn locate(name: &str, program: &Program, how_to_get_it: &str) -> Step<PathBuf> {
     })
 }
 
-fn coding_agent<D: Dialect>(dialect: &D, secrets: Secrets) -> Step<TrialCheck> {
-    let program = dialect.program();
-    let install = format!("Install it with `npm install -g {}`", D::PACKAGE);
-    let file = locate(program.command.as_deref().unwrap_or(D::COMMAND), program, &install)?;
-    let mut keys = D::VARIABLES.iter().filter(|name| name.ends_with("_KEY") || name.ends_with("_TOKEN"));
+fn coding_agent(profile: Profile, program: &Program, secrets: Secrets) -> Step<TrialCheck> {
+    let install = format!("Install it {}", profile.install);
+    let file = locate(program.command.as_deref().unwrap_or(profile.command), program, &install)?;
+    let found = format!("{} is at {}", profile.name, file.display());
+    if profile.variables.is_empty() {
+        return Ok(TrialCheck::info(format!("{found}. Only a run shows whether it speaks the protocol.")));
+    }
+    let mut keys = profile.variables.iter().filter(|name| name.ends_with("_KEY") || name.ends_with("_TOKEN"));
     let has_key = keys.any(|&name| {
         program.env.contains_key(name) || secrets.named(name).or_else(|| llm::variable(name)).is_some()
     });
-    let home = || Some(PathBuf::from(std::env::var_os("HOME")?).join(D::KEEPING.folder));
-    let folder = std::env::var_os(D::KEEPING.variable).map(PathBuf::from).or_else(home);
-    let found = format!("{} is at {}", D::NAME, file.display());
-    Ok(match has_key || folder.is_some_and(|folder| folder.join(D::KEEPING.login_file).exists()) {
+    let login = profile.keeping.and_then(|keeping| {
+        let in_home = || Some(std::env::home_dir()?.join(keeping.folder));
+        Some(
+            keeping
+                .variable
+                .and_then(std::env::var_os)
+                .map(PathBuf::from)
+                .or_else(in_home)?
+                .join(keeping.login_file),
+        )
+    });
+    Ok(match has_key || login.is_some_and(|file| file.exists()) {
         true => TrialCheck::info(format!(
             "{found}, and has a login or a key. Only a run shows whether that is accepted."
         )),

@@ -1,19 +1,16 @@
 //! A project's `setupCommand` and `checkCommand`. They run what an agent wrote, and so have its bounds.
 
 use paperclip_core::control::{Check, Commit};
-use paperclip_sandbox::{Exit, Program};
-use tokio::io::AsyncReadExt;
-use tokio::time::{Instant, timeout};
+use paperclip_sandbox::Exit;
+use tokio::time::Instant;
 
 use super::branch::Branch;
 use super::folder::Folder;
-use super::git::{obstructed, text};
+use super::git::obstructed;
 use crate::duty::Step;
+use crate::shell::Shell;
 
 const MAX_OUTPUT: usize = 32 * 1024;
-
-/// More than the longest secret, so that one which is cut in two is outside what is kept.
-const MARGIN: usize = 128 * 1024;
 
 const SET_UP: &str = "paperclip.setup";
 
@@ -23,38 +20,19 @@ async fn run(branch: &Branch<'_>, folder: &Folder<'_>, command: &str) -> Step<(b
     let mut environment = site.environment.clone();
     environment.retain(|name, _| !name.to_string_lossy().starts_with("PAPERCLIP_"));
     environment.extend([("CI", "true"), ("NO_COLOR", "1")].map(|(name, value)| (name.into(), value.into())));
-    let args = vec!["-ec".to_owned(), format!("exec 2>&1; {command}")];
-    let program = Program { file: "/bin/sh".into(), args, cwd: folder.cwd(), environment, has_stdin: false };
-    let started = site.duty.machine.sandbox.start(program, folder.git.confinement.bounds.clone()).await;
-    let mut child = started.map_err(|error| obstructed(format!("No shell could be started: {error}.")))?;
-    // A mistake in the first line is reported before that line has redirected anything.
-    let (pipes, mut printed) = (child.stdout.take().zip(child.stderr.take()), Vec::new());
-    let reading = async {
-        let mut both = pipes.map(|(stdout, stderr)| stdout.chain(stderr))?;
-        while both.read_buf(&mut printed).await.ok()? > 0 {
-            if printed.len() > 2 * MARGIN {
-                printed.drain(..printed.len() - MARGIN);
-            }
-        }
-        Some(())
+    let shell = Shell {
+        duty: site.duty,
+        cwd: &folder.cwd(),
+        environment: &environment,
+        bounds: &folder.git.confinement.bounds,
     };
     let limit = site.checkout.workspace.check_timeout();
-    let exit = timeout(limit, async { tokio::join!(child.wait(), reading).0 }).await;
-    child.kill().await;
-    let (passed, last_words) = match exit {
-        Ok(Exit::Code(0)) => (true, String::new()),
-        Ok(Exit::Code(code)) => (false, format!("(It exited with code {code}.)")),
-        Ok(Exit::Signal(signal)) => (false, format!("(It was killed by signal {signal}.)")),
-        Err(_) => {
-            (false, format!("(It was stopped after {} s, the project's `checkTimeoutSec`.)", limit.as_secs()))
-        }
-        Ok(Exit::NotStarted(cause) | Exit::SandboxFailed(cause)) => {
-            return Err(obstructed(format!("The project's command could not be started: {cause}.")));
-        }
-    };
-    let output = format!("{}\n{last_words}", site.duty.redacted(text(&printed).trim_end()));
-    let output = output.trim();
-    Ok((passed, output[output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT))..].to_owned()))
+    let printed = shell.run(("/bin/sh".as_ref(), "-ec"), command, limit).await;
+    if let Some(Exit::NotStarted(cause) | Exit::SandboxFailed(cause)) = &printed.exit {
+        return Err(obstructed(format!("The project's command could not be started: {cause}.")));
+    }
+    let too_long = format!("{} s, the project's `checkTimeoutSec`", limit.as_secs());
+    Ok((printed.has_passed(), printed.shown(site.duty, MAX_OUTPUT, &too_long)))
 }
 
 /// Runs the setup, unless it has succeeded in this folder. Returns what it printed if it fails, for the agent to mend.

@@ -100,7 +100,7 @@ impl<'a> Forge<'a> {
         let secret = self.site.push_secret.as_deref().unwrap_or_default().trim();
         let token = secret.split_once(':').map_or(secret, |(_, token)| token);
         let mut request =
-            self.site.duty.machine.http().map_err(obstructed)?.request(method, &url).timeout(TIMEOUT);
+            self.site.duty.machine.http(&url).map_err(obstructed)?.request(method, &url).timeout(TIMEOUT);
         request = request
             .header(AUTHORIZATION, format!("token {token}"))
             .header(USER_AGENT, "paperclip")

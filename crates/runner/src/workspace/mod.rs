@@ -33,12 +33,13 @@ pub(crate) use self::branch::Branch;
 pub(crate) use self::commands::check;
 use self::folder::Folder;
 pub(crate) use self::landing::{follow, land};
-pub(crate) use self::reading::Reading;
-pub(crate) use self::site::Site;
+pub(crate) use self::reading::{ReadFile, Reading};
+pub(crate) use self::site::{Site, read_some};
 use crate::confinement::{Confinement, company_folder, make_folders};
 use crate::context::Context;
-use crate::duty::Step;
+use crate::duty::{Duty, Step};
 use crate::environment::Environment;
+use crate::shell::Shell;
 
 /// How long to wait for a branch that this one builds on to be saved.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -47,7 +48,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(50);
 /// A program's environment is limited, and a conflict's paths are not.
 const MAX_NAMED_CONFLICTS: usize = 200;
 
-async fn files_of(context: &Context) -> Step<Option<Files>> {
+pub(crate) async fn files_of(context: &Context) -> Step<Option<Files>> {
     if !context.claim.may_have_checkout {
         return Ok(None);
     }
@@ -100,6 +101,17 @@ impl<'a> Workspace<'a> {
         program: &Path,
         environment: &mut Environment,
     ) -> Step<Self> {
+        Self::with(files_of(context).await?, context, config, program, environment).await
+    }
+
+    /// With no `files`, it is the agent's own folder.
+    pub(crate) async fn with(
+        files: Option<Files>,
+        context: &'a Context,
+        config: &Program,
+        program: &Path,
+        environment: &mut Environment,
+    ) -> Step<Self> {
         let guarded = Confinement::guarded(context, config).await?;
         if let Some(cause) = guarded.why_hidden(program) {
             return Err(Ending::Failed(cause));
@@ -110,7 +122,7 @@ impl<'a> Workspace<'a> {
             // Git's settings are in the user's home.
             git::sign_commits(context, environment);
         }
-        let Some(files) = files_of(context).await? else {
+        let Some(files) = files else {
             let cwd = own_folder(context, config, &confinement).await?;
             confinement.grant([Grant::write(&cwd)]);
             environment.insert("PAPERCLIP_WORKSPACE_CWD".into(), cwd.clone().into());
@@ -144,7 +156,12 @@ impl<'a> Workspace<'a> {
             branch: task.map(|task| task.branch.name.clone()),
             for_review: task.is_some_and(|task| task.branch.checkout().for_review),
             setup_failure: task.and_then(|task| task.setup_failure.clone()),
+            finds_own_skills: false,
         }
+    }
+
+    pub(crate) fn shell<'b>(&'b self, duty: &'b Duty, environment: &'b Environment) -> Shell<'b> {
+        Shell { duty, cwd: &self.cwd, environment, bounds: &self.confinement.bounds }
     }
 
     /// Saves what the agent has left, once its processes have gone. A failure to do so outweighs how they ended.

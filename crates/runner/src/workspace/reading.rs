@@ -2,10 +2,9 @@
 
 use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::runs::Ending;
-use paperclip_core::control::{LeftOut, Object, excerpt};
-use paperclip_protocol::{Files, Surroundings, ToolAnswer, ToolOffer};
+use paperclip_core::control::{LeftOut, excerpt};
+use paperclip_protocol::{Files, Surroundings};
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::branch::Branch;
 use super::git::{entries, fields, text};
@@ -16,12 +15,42 @@ use crate::environment;
 
 const MAX_ANSWER_BYTES: usize = 30_000;
 const MAX_LINE_CHARS: usize = 2000;
+const TOO_LARGE: &str = "It is larger than 10 MiB, and cannot be read here.";
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ReadFile {
-    path: Option<String>,
+pub(crate) struct ReadFile {
+    pub(crate) path: Option<String>,
     from_line: Option<usize>,
+}
+
+impl ReadFile {
+    pub(crate) fn show(&self, content: &[u8]) -> String {
+        match () {
+            () if content.len() as u64 > LeftOut::MAX_BYTES => TOO_LARGE.to_owned(),
+            () if content.contains(&0) => format!("It is binary, and has {} bytes.", content.len()),
+            () => {
+                let content = text(content);
+                self.page(
+                    content
+                        .lines()
+                        .zip(1..)
+                        .map(|(line, number)| format!("{number}\t{}", excerpt(line, MAX_LINE_CHARS)))
+                        .collect(),
+                )
+            }
+        }
+    }
+
+    fn page(&self, lines: Vec<String>) -> String {
+        let mut answer = String::new();
+        for (line, number) in lines.iter().zip(1..).skip(self.from_line.unwrap_or(1).saturating_sub(1)) {
+            if answer.len() > MAX_ANSWER_BYTES {
+                return format!("{answer}(It has {} lines. Go on with `from_line` {number}.)", lines.len());
+            }
+            answer.extend([line, "\n"]);
+        }
+        if answer.is_empty() { format!("(It has {} lines.)", lines.len()) } else { answer }
+    }
 }
 
 pub(crate) struct Reading<'a> {
@@ -32,11 +61,8 @@ pub(crate) struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub(crate) const TOOL: &'static str = "read_file";
-
-    /// None if the run is about no task that has files.
-    pub(crate) async fn of(context: &'a Context) -> Step<Option<Self>> {
-        Ok(super::files_of(context).await?.map(|files| Self { context, files, branch: None }))
+    pub(crate) fn new(context: &'a Context, files: Files) -> Self {
+        Self { context, files, branch: None }
     }
 
     pub(crate) fn surroundings(&self) -> Surroundings {
@@ -48,36 +74,16 @@ impl<'a> Reading<'a> {
         }
     }
 
-    pub(crate) fn offer() -> ToolOffer {
-        let properties = json!({
-            "path": {"type": "string", "description": "From the top of the repository. Leave it out to list the top."},
-            "from_line": {"type": "integer", "minimum": 1, "description": "For the rest of a long file."},
-        });
-        ToolOffer {
-            name: Self::TOOL.to_owned(),
-            description: "Read any file on the task's branch, or list a folder there.".to_owned(),
-            schema: Object::from_iter([
-                ("type".to_owned(), json!("object")),
-                ("properties".to_owned(), properties),
-            ]),
-        }
-    }
-
-    pub(crate) async fn call(&mut self, arguments: &Value) -> Step<ToolAnswer> {
-        let read = match ReadFile::deserialize(arguments) {
-            Ok(input) => Box::pin(self.read(input)).await,
-            Err(error) => Err(Ending::Failed(format!("The arguments do not fit this tool: {error}."))),
-        };
-        match read {
-            Ok(text) => Ok(ToolAnswer { text, failed: false }),
+    pub(crate) async fn call(&mut self, input: ReadFile) -> Step<Result<String, String>> {
+        match Box::pin(self.read(input)).await {
             Err(Ending::Failed(cause) | Ending::Obstructed(cause) | Ending::Unusable(_, cause)) => {
-                Ok(ToolAnswer { text: self.context.cause(&cause), failed: true })
+                Ok(Err(self.context.cause(&cause)))
             }
-            Err(ending) => Err(ending),
+            read => read.map(Ok),
         }
     }
 
-    async fn read(&mut self, ReadFile { path, from_line }: ReadFile) -> Step<String> {
+    async fn read(&mut self, input: ReadFile) -> Step<String> {
         let branch = match &mut self.branch {
             Some(branch) => branch,
             unopened => {
@@ -89,15 +95,17 @@ impl<'a> Reading<'a> {
                 unopened.insert(Box::new(branch))
             }
         };
-        let path = path.unwrap_or_default().replace('\0', "");
+        let path = input.path.as_deref().unwrap_or_default().replace('\0', "");
         let path = path.split('/').filter(|part| !["", "."].contains(part)).collect::<Vec<_>>().join("/");
         let (git, object) = (&branch.repository.git, format!("{}:{path}", branch.state.head));
-        let lines: Vec<_> = match git.try_run(&["cat-file", "-t", &object]).await.as_deref() {
+        match git.try_run(&["cat-file", "-t", &object]).await.as_deref() {
             Ok("tree") => {
                 let name = |(words, name): (Vec<&str>, &[u8])| {
                     text(name) + if words.contains(&"tree") { "/" } else { "" }
                 };
-                entries(&git.bytes(&["ls-tree", "-z", &object]).await?).map(fields).map(name).collect()
+                Ok(input.page(
+                    entries(&git.bytes(&["ls-tree", "-z", &object]).await?).map(fields).map(name).collect(),
+                ))
             }
             Ok("blob")
                 if git
@@ -106,33 +114,12 @@ impl<'a> Reading<'a> {
                     .parse()
                     .is_ok_and(|size: u64| size <= LeftOut::MAX_BYTES) =>
             {
-                let content = git.bytes(&["cat-file", "blob", &object]).await?;
-                if content.contains(&0) {
-                    return Ok(format!("It is binary, and has {} bytes.", content.len()));
-                }
-                text(&content)
-                    .lines()
-                    .zip(1..)
-                    .map(|(line, number)| format!("{number}\t{}", excerpt(line, MAX_LINE_CHARS)))
-                    .collect()
+                Ok(input.show(&git.bytes(&["cat-file", "blob", &object]).await?))
             }
-            Ok(_) => return Ok("It is larger than 10 MiB, and cannot be read here.".to_owned()),
-            Err(_) => {
-                return Err(Ending::Failed(format!(
-                    "The branch has no `{path}`. List its folder to see what is there."
-                )));
-            }
-        };
-        let mut answer = String::new();
-        for (line, number) in lines.iter().zip(1..).skip(from_line.unwrap_or(1).saturating_sub(1)) {
-            if answer.len() > MAX_ANSWER_BYTES {
-                return Ok(format!(
-                    "{answer}(It has {} lines. Go on with `from_line` {number}.)",
-                    lines.len()
-                ));
-            }
-            answer.extend([line, "\n"]);
+            Ok(_) => Ok(TOO_LARGE.to_owned()),
+            Err(_) => Err(Ending::Failed(format!(
+                "The branch has no `{path}`. List its folder to see what is there."
+            ))),
         }
-        Ok(if answer.is_empty() { format!("(It has {} lines.)", lines.len()) } else { answer })
     }
 }

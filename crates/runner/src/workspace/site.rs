@@ -99,7 +99,7 @@ impl<'a> Site<'a> {
 }
 
 /// The start of a file. An agent could have put a pipe there.
-pub(super) fn read_some(file: &Path, limit: u64) -> Option<Vec<u8>> {
+pub(crate) fn read_some(file: &Path, limit: u64) -> Option<Vec<u8>> {
     let file = rustix::fs::open(
         file,
         OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC,

@@ -1,5 +1,5 @@
 use paperclip_core::control::agents::{
-    AgentFacts, AgentFields, HireFacts, Leaving, NewKey, PermissionFields, Succession,
+    AgentFields, HireFacts, Leaving, NewKey, PermissionFields, Succession,
 };
 use paperclip_core::control::approvals::Decision;
 use paperclip_core::control::view::{AgentView, Hire, KeyView};
@@ -31,7 +31,7 @@ impl Writer<'_> {
     pub fn update_agent(&mut self, id: AgentId, fields: AgentFields) -> Result<AgentView> {
         let fields = self.concealed(fields)?;
         self.change_agent(id, |writer, turn, agent| {
-            let facts = writer.agent_facts(agent.company_id, Some(id), &fields)?;
+            let facts = writer.db.agent_facts(agent.company_id, Some(id), &fields)?;
             Ok(agents::update(turn, &agent, &facts, fields)?)
         })
     }
@@ -124,19 +124,6 @@ impl Writer<'_> {
         Ok(agents::depart(turn, agent, how, successor, staff, affected)?)
     }
 
-    fn agent_facts(
-        &mut self,
-        company: CompanyId,
-        about: Option<AgentId>,
-        fields: &AgentFields,
-    ) -> Result<AgentFacts> {
-        Ok(AgentFacts {
-            staff: self.db.staff(company, [fields.reports_to.flatten(), about])?,
-            namesakes: AgentFacts::namesakes_needed(fields).load(|key| self.db.namesakes(company, key))?,
-            incidents: AgentFacts::incidents_needed(fields).load(|()| self.db.incidents(company))?,
-        })
-    }
-
     pub(super) fn hire_facts(
         &mut self,
         company: CompanyId,
@@ -145,7 +132,7 @@ impl Writer<'_> {
         issues: Vec<IssueId>,
     ) -> Result<HireFacts> {
         Ok(HireFacts {
-            agent: self.agent_facts(company, requester, fields)?,
+            agent: self.db.agent_facts(company, requester, fields)?,
             requester: requester.map(|agent| self.db.agent(agent)).transpose()?.flatten(),
             links: self.links(issues)?,
         })

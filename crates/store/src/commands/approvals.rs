@@ -1,5 +1,6 @@
+use paperclip_core::control::agents::{AgentFields, HireFacts};
 use paperclip_core::control::approvals::{
-    Case, Decision, EscalationInput, Links, NewApproval, RequestFacts, Resubmission, hire_in,
+    Case, Decision, EscalationInput, Links, NewApproval, RequestFacts, Resubmission, hire_in, hires_in,
 };
 use paperclip_core::control::comments::NewComment;
 use paperclip_core::control::*;
@@ -20,12 +21,18 @@ impl Writer<'_> {
                 &hire_in(&input.checked_kind()?, &input.payload)?,
                 issues,
             )?;
+            let strategy_hires = writer.facts_of_each(
+                company,
+                requester,
+                &hires_in(&input.checked_kind()?, &input.payload)?,
+            )?;
             Ok(approvals::create(
                 turn,
                 &RequestFacts {
                     chain: writer.db.chain(company, requester)?,
                     goal,
                     hire,
+                    strategy_hires,
                     policies: writer.db.policies(company)?,
                 },
                 input,
@@ -48,11 +55,13 @@ impl Writer<'_> {
         let input = self.concealed(input)?;
         self.change_approval(id, |writer, turn, case| {
             let approval = &case.approval;
-            let fields = hire_in(&approval.kind, input.payload.as_ref().unwrap_or(&approval.payload))?;
+            let (company, requester) = (approval.company_id, approval.requesting_agent_id);
+            let payload = input.payload.as_ref().unwrap_or(&approval.payload);
             let hire =
-                writer.hire_facts(approval.company_id, approval.requesting_agent_id, &fields, Vec::new())?;
-            let policies = writer.db.policies(approval.company_id)?;
-            Ok(approvals::resubmit(turn, case, &hire, &policies, input)?)
+                writer.hire_facts(company, requester, &hire_in(&approval.kind, payload)?, Vec::new())?;
+            let strategy_hires =
+                writer.facts_of_each(company, requester, &hires_in(&approval.kind, payload)?)?;
+            Ok(approvals::resubmit(turn, case, &hire, &strategy_hires, &writer.db.policies(company)?, input)?)
         })
     }
 
@@ -80,6 +89,15 @@ impl Writer<'_> {
             )?)
         })?;
         self.approval(id)
+    }
+
+    fn facts_of_each(
+        &mut self,
+        company: CompanyId,
+        requester: Option<AgentId>,
+        hires: &[AgentFields],
+    ) -> Result<Vec<HireFacts>> {
+        hires.iter().map(|fields| self.hire_facts(company, requester, fields, Vec::new())).collect()
     }
 
     fn change_approval(

@@ -8,6 +8,7 @@ use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::imports::Arrival;
 use paperclip_core::control::issues::IssueFields;
 use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::skills::Draft;
 use paperclip_core::control::view::AgentView;
 use paperclip_core::control::*;
 use paperclip_package::*;
@@ -50,6 +51,8 @@ struct Importing<'a, 'b> {
     company: CompanyId,
     collision: Collision,
     report: &'a mut Report,
+    /// Their keys. The agents that name them are not reported too.
+    refused_skills: Vec<String>,
     agents: Made,
     goals: Made,
     projects: Made,
@@ -92,7 +95,7 @@ impl Writer<'_> {
 
     /// None if the company itself is refused.
     fn make_parts(&mut self, import: &mut Import) -> Result<Option<Imported>> {
-        let Package { company, policies, prices, agents, goals, projects, tasks, report, .. } =
+        let Package { company, policies, prices, library, agents, goals, projects, tasks, report, .. } =
             &mut import.package;
         let (company, outcome) = match import.into {
             Some(id) => (self.turn(id)?.company, Outcome::Unchanged),
@@ -111,11 +114,13 @@ impl Writer<'_> {
             company: company.id,
             collision: import.collision,
             report,
+            refused_skills: Vec::new(),
             agents: Made::default(),
             goals: Made::default(),
             projects: Made::default(),
             tasks: Made::default(),
         };
+        importing.skills(std::mem::take(library))?;
         // The agents are paused before there is anything to wake them.
         importing.agents(agents)?;
         importing.goals(goals)?;
@@ -150,6 +155,19 @@ impl Writer<'_> {
 }
 
 impl Importing<'_, '_> {
+    fn skills(&mut self, library: Vec<(String, Draft)>) -> Result<()> {
+        for (file, draft) in library {
+            if self.writer.twin_of(self.company, &draft)?.is_some() {
+                self.report.warn("The company keeps its own skills of these names", draft.key());
+            } else if noting(self.report, &file, self.writer.add_skill(self.company, draft.clone()))?
+                .is_none()
+            {
+                self.refused_skills.push(draft.key());
+            }
+        }
+        Ok(())
+    }
+
     fn agents(&mut self, parts: &[Part<AgentPart>]) -> Result<()> {
         let present = self.writer.db.agents(self.company, Page::ALL)?;
         let has_ceo = self.writer.db.ceo(self.company)?.is_some();
@@ -166,8 +184,11 @@ impl Importing<'_, '_> {
             if role.is_none() && own.fields.role.is_some() {
                 self.report.warn("The company keeps its CEO, so these do not get that role", slug);
             }
-            let fields =
+            let mut fields =
                 AgentFields { role, reports_to: Some(self.agents.id(above.as_ref())), ..own.fields.clone() };
+            if let Some(desired) = &mut fields.desired_skills {
+                desired.retain(|name| self.refused_skills.iter().all(|key| key != name.as_str()));
+            }
             if let Some(made) = noting(self.report, file, self.writer.create_agent(self.company, fields))? {
                 let (mut turn, agent) = self.writer.turn_on(|reader| reader.agent_record(made.agent.id))?;
                 self.agents.add(slug, agent.id, agent.name.clone(), Outcome::Created);

@@ -13,6 +13,7 @@ mod previews;
 mod projects;
 mod runs;
 mod secrets;
+mod skills;
 mod webhooks;
 mod workers;
 

@@ -144,4 +144,4 @@ macro_rules! tuples {
     )+};
 }
 
-tuples!((A, B)(A, B, C, D, E));
+tuples!((A, B)(A, B, C, D, E, F));

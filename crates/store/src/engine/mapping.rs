@@ -61,6 +61,7 @@ columns!(
     PriceId,
     ProjectId,
     SecretId,
+    SkillId,
     WebhookId,
     AgentId,
     ApprovalId,
@@ -110,7 +111,7 @@ columns!(
     |raw| raw.parse().map_err(corrupt)
 );
 columns!(
-    BranchState, Check, Diff, Place, PullRequest, Vec<LeftOut>,
+    BranchState, Check, Diff, Place, PullRequest, SkillSource, Vec<LeftOut>, Vec<SkillEntry>,
     Entry, Event, Grant, Object, Permissions, Rates, RuntimeConfig, Tally, Terms, Workspace, Vec<AdapterType>, Vec<Cause>,
     Vec<CompanyId>, Vec<EventType>, Vec<GoalId>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,
     // These types have only string keys, which is all that writing JSON can fail on.

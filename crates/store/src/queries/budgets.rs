@@ -13,20 +13,26 @@ type Sum = SqlLiteral<Nullable<Double>>;
 const UNPRICED_TOKENS: &str =
     "CASE WHEN microcents IS NULL THEN input_tokens + cached_input_tokens + output_tokens END";
 
+const UNMETERED: &str =
+    "CASE WHEN microcents IS NULL AND input_tokens + cached_input_tokens + output_tokens = 0 THEN 1 END";
+
 /// In floating point, which both engines add up alike and neither overflows.
-fn totals() -> (Sum, Sum, Sum, Sum, Sum) {
+fn totals() -> (Sum, Sum, Sum, Sum, Sum, Sum) {
     let sum = |column| sql(&format!("SUM(CAST({column} AS DOUBLE PRECISION))"));
-    ["microcents", UNPRICED_TOKENS, "input_tokens", "cached_input_tokens", "output_tokens"].map(sum).into()
+    ["microcents", UNPRICED_TOKENS, UNMETERED, "input_tokens", "cached_input_tokens", "output_tokens"]
+        .map(sum)
+        .into()
 }
 
 impl Loaded for CostTotals {
-    type Raw = (Option<f64>, Option<f64>, Option<f64>, Option<f64>, Option<f64>);
+    type Raw = (Option<f64>, Option<f64>, Option<f64>, Option<f64>, Option<f64>, Option<f64>);
 
-    fn from_raw((microcents, unpriced, input, cached, output): Self::Raw) -> Result<Self> {
+    fn from_raw((microcents, unpriced, unmetered, input, cached, output): Self::Raw) -> Result<Self> {
         let count = |sum: Option<f64>| sum.unwrap_or_default() as u64;
         Ok(Self {
             cost_cents: (microcents.is_some() || unpriced.is_none()).then_some(Cents(count(microcents))),
             unpriced_tokens: count(unpriced),
+            unmetered_runs: count(unmetered),
             input_tokens: count(input),
             cached_input_tokens: count(cached),
             output_tokens: count(output),
@@ -118,13 +124,13 @@ impl Db {
         self.all(unpriced.group_by(cost_events::model).select((cost_events::model, totals())))
     }
 
-    pub(crate) fn unpriced_tokens_of_tree(&mut self, issue: &Issue) -> Result<u64> {
+    pub(crate) fn unpriced_of_tree(&mut self, issue: &Issue) -> Result<CostTotals> {
         let unpriced =
             cost_events::company_id.eq(issue.company_id.raw()).and(cost_events::microcents.is_null());
         let beneath = reached("cost_events.issue_id", issue.id.raw(), CHILDREN);
         let totals: Option<CostTotals> =
             self.first(cost_events::table.filter(unpriced.and(beneath)).select(totals()))?;
-        Ok(totals.unwrap_or_default().unpriced_tokens)
+        Ok(totals.unwrap_or_default())
     }
 
     pub(crate) fn spend(&mut self, Scope(scope_type, id): Scope, month: Timestamp) -> Result<Option<Spend>> {

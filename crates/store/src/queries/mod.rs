@@ -19,6 +19,7 @@ mod policies;
 mod retention;
 mod runs;
 mod settings;
+mod skills;
 mod vitals;
 mod wakeups;
 mod webhooks;
@@ -63,7 +64,7 @@ pub struct Page {
 impl Page {
     pub const DEFAULT: u32 = 500;
     pub const MAX: u32 = 1000;
-    pub(crate) const ALL: Self = Self { limit: i64::MAX, offset: 0 };
+    pub const ALL: Self = Self { limit: i64::MAX, offset: 0 };
 
     pub fn new(limit: Option<u32>, offset: Option<u32>) -> Decided<Self> {
         let limit = limit.unwrap_or(Self::DEFAULT);

@@ -19,6 +19,17 @@ impl Db {
             .map(|()| old.len())
     }
 
+    /// Only those that keep their own state here, which may be as large as a transcript.
+    pub(crate) fn prune_conversations(&mut self, before: Timestamp) -> Result<usize> {
+        use conversations::{agent_id, subject, table, updated_at};
+        let stale = sql::<Bool>("conversations.state IS NOT NULL").and(updated_at.lt(before.raw()));
+        let old: Vec<(AgentId, String)> =
+            self.all(table.filter(stale).select((agent_id, subject)).limit(RUN_BATCH))?;
+        old.iter()
+            .try_for_each(|(agent, about)| self.execute(delete(table.find((agent.raw(), about)))))
+            .map(|()| old.len())
+    }
+
     pub(crate) fn prune_runs(&mut self, company: CompanyId, before: Timestamp) -> Result<usize> {
         let begun = runs::company_id.eq(company.raw()).and(runs::started_at.lt(before.raw()));
         let ended = runs::table.filter(begun.and(runs::finished_at.lt(before.raw())));

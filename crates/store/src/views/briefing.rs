@@ -1,3 +1,4 @@
+use paperclip_core::control::runs::{Undone, UndoneFacts};
 use paperclip_core::control::view::*;
 use paperclip_core::control::*;
 
@@ -29,12 +30,7 @@ impl Reader<'_> {
         let children =
             beneath.map(|filter| self.db.issues(company_id, &filter, Page::first(Page::MAX))).transpose()?;
 
-        let mut approvals = Vec::new();
-        for named in
-            causes.iter().filter_map(|cause| cause.approval_id).collect::<std::collections::BTreeSet<_>>()
-        {
-            approvals.extend(self.db.approval(named)?);
-        }
+        let approvals = self.requests_behind(&causes)?;
         let manager = agent.reports_to.map(|manager| self.db.agent(manager)).transpose()?.flatten();
         let reports =
             self.db.reports(id)?.into_iter().filter(|report| report.status != AgentStatus::Terminated);
@@ -57,6 +53,40 @@ impl Reader<'_> {
         })
     }
 
+    fn requests_behind(&mut self, causes: &[Cause]) -> Result<Vec<Approval>> {
+        let named: std::collections::BTreeSet<_> =
+            causes.iter().filter_map(|cause| cause.approval_id).collect();
+        named.into_iter().filter_map(|id| self.db.approval(id).transpose()).collect()
+    }
+
+    /// What the calling run has yet to do.
+    pub fn undone(&mut self) -> Result<Option<Undone>> {
+        let Some(run) = self.actor.run().cloned() else { return Ok(None) };
+        let task = run.subject.issue().map(|id| self.db.issue(id)).transpose()?.flatten();
+        let goal = run.goal_id.map(|id| self.db.goal(id)).transpose()?.flatten();
+        let facts = UndoneFacts {
+            task: task.map(|task| self.db.standing(task)).transpose()?,
+            goal: goal.map(|goal| self.db.goal_standing(goal)).transpose()?,
+            requests: self.requests_behind(&run.causes)?,
+        };
+        Ok(runs::undone(&self.visible_company(run.company_id)?, run.agent_id, &facts, self.now()))
+    }
+
+    /// The goals that were achieved last, each with the last of its top-level tasks that has a result.
+    pub fn earlier_goals(&mut self, company: CompanyId, count: usize) -> Result<Vec<(Goal, Option<Issue>)>> {
+        self.visible_company(company)?;
+        let mut achieved = self.db.goals_that_are(company, GoalStatus::Achieved)?;
+        achieved.sort_by_key(|goal| std::cmp::Reverse(goal.updated_at));
+        let with_result = |goal: Goal| {
+            let statuses = vec![IssueStatus::Done, IssueStatus::Verified];
+            let filter =
+                IssueFilter { goal: Some(goal.id), top_level: true, statuses, ..IssueFilter::default() };
+            let finished = self.db.issues(company, &filter, Page::first(20))?.into_iter();
+            Ok((goal, finished.filter(|task| task.result.is_some()).max_by_key(|task| task.completed_at)))
+        };
+        achieved.into_iter().take(count).map(with_result).collect()
+    }
+
     fn new_comments(&mut self, agent: AgentId, issue: IssueId) -> Result<Vec<Comment>> {
         let since = self.db.last_visit(agent, issue)?;
         let latest = self.db.issue_comments(issue, CommentFilter::default(), Page::first(MAX_COMMENTS))?;
@@ -71,6 +101,7 @@ impl Reader<'_> {
             // A package says what an agent is for only by its title.
             capabilities: agent.capabilities.or(agent.title),
             adapter_type: agent.adapter_type,
+            has_files: agent.has_files,
             open_issues,
         })
     }

@@ -48,6 +48,7 @@ impl Reader<'_> {
             company_id: id,
             spend_cents: budget.cents,
             unpriced_tokens: unpriced.iter().map(|(_, totals)| totals.unpriced_tokens).sum(),
+            unmetered_runs: unpriced.iter().map(|(_, totals)| totals.unmetered_runs).sum(),
             budget_cents: budget.cap_cents,
             utilization_percent,
         })
@@ -105,12 +106,14 @@ impl Reader<'_> {
         let issue_id = issue.id;
         let tree: Vec<_> = self.db.tree(issue_id)?.into_iter().map(Subject::Issue).collect();
         let issue_count = tree.len().try_into().unwrap_or(u32::MAX);
+        let CostTotals { unpriced_tokens, unmetered_runs, .. } = self.db.unpriced_of_tree(&issue)?;
         Ok(IssueCosts {
             issue_id,
             issue_count,
             run_count: self.db.count_runs_about(&tree)?,
             cost_cents: self.db.cost_of_tree(issue_id)?,
-            unpriced_tokens: self.db.unpriced_tokens_of_tree(&issue)?,
+            unpriced_tokens,
+            unmetered_runs,
         })
     }
 

@@ -10,7 +10,12 @@ impl Reader<'_> {
         let (company, db) = (self.visible_company(id)?, &mut *self.db);
         let mut tasks = load(include.issues, || db.issues(id, &IssueFilter::default(), Page::ALL))?;
         tasks.sort_by_key(|task| task.issue_number);
+        let mut library = Vec::new();
+        for skill in load(include.skills, || db.skills(id, Page::ALL))? {
+            library.push((db.skill_files(skill.id)?, skill));
+        }
         Ok(Records {
+            library,
             company,
             policies: load(include.company, || db.policies(id))?,
             prices: load(include.company, || Ok(db.prices(id)?.0))?,

@@ -10,4 +10,5 @@ mod diagnosis;
 mod export;
 mod issues;
 mod runs;
+mod skills;
 mod work;

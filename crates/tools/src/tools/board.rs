@@ -91,7 +91,7 @@ pub(crate) fn set_goal(writer: &mut Writer, company: &NamedCompany, input: SetGo
 pub(crate) struct CreateAgent {
     name: String,
     role: String,
-    /// `claude_local`, `codex_local`, `llm`, `http` or `process`.
+    /// Such as `claude_local`, `codex_local`, `gemini_local`, `opencode_local`, `acp`, `llm`, `http` or `process`.
     adapter: String,
     /// Such as {"model": "sonnet"}.
     adapter_config: Option<Object>,

@@ -4,6 +4,7 @@ pub(crate) mod board;
 pub(crate) mod projects;
 pub(crate) mod reading;
 pub(crate) mod requests;
+pub(crate) mod skills;
 pub(crate) mod tasks;
 
 /// What the tool modules have in common.

@@ -1,4 +1,4 @@
-use paperclip_core::control::approvals::{Decision, NewApproval, Resubmission};
+use paperclip_core::control::approvals::{Decision, NEW_AGENTS, NewApproval, Resubmission};
 use paperclip_core::control::goals::GoalFields;
 use serde_json::{Value, json};
 
@@ -62,8 +62,7 @@ fn sent_back(reader: &mut Reader, fits: impl Fn(&Approval) -> bool) -> Result<Op
     }
 }
 
-/// As the CEO, propose how a goal is to be reached, or revise a strategy that the board sent back. No task
-/// can be created under the goal until the board approves.
+/// Propose to the board how the goal is to be reached, or revise a strategy that was sent back.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ProposeStrategy {
@@ -72,7 +71,10 @@ pub(crate) struct ProposeStrategy {
     /// The main lines of work, each in a sentence.
     #[serde(default)]
     workstreams: Vec<String>,
-    /// Whom you mean to hire, and why. Each hire is then requested by itself.
+    /// Agents to hire, only if the plan needs them. Approving the strategy hires them.
+    #[serde(default)]
+    new_agents: Vec<RequestHire>,
+    /// Whom you may ask to hire later, and why.
     #[serde(default)]
     hires: Vec<String>,
     /// The first tasks.
@@ -87,32 +89,35 @@ pub(crate) fn propose_strategy(
     company: &NamedCompany,
     input: ProposeStrategy,
 ) -> Result<String> {
-    let ProposeStrategy { summary, workstreams, hires, tasks, goal } = input;
+    let ProposeStrategy { summary, workstreams, new_agents, hires, tasks, goal } = input;
+    let new_agents =
+        new_agents.iter().map(|hire| hire.payload(writer, company)).collect::<Result<Vec<_>>>()?;
     let goal = company.goal(writer, goal.as_deref())?;
-    let plan = json!({"goalId": goal, "summary": summary, "workstreams": workstreams, "hires": hires, "tasks": tasks});
+    let plan = json!({"goalId": goal, "summary": summary, "workstreams": workstreams, NEW_AGENTS: new_agents, "hires": hires, "tasks": tasks});
     let open = writer.latest_strategy(goal)?.filter(|last| last.status.is_undecided());
     submit(writer, company, ApprovalType::Strategy, payload(plan), open.map(|last| last.id))
 }
 
-/// Hire an agent, which by default runs as you do and reports to you. The board usually has to approve, and
-/// it takes no work until then.
+/// Hire an agent, which runs as you do and reports to you. The board usually has to approve first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RequestHire {
     name: String,
-    /// Such as engineer, designer, qa, researcher or cto.
+    /// Such as engineer, designer or writer.
     role: String,
     title: Option<String>,
     /// What it is good for, in a sentence. Managers choose by this.
     capabilities: Option<String>,
-    /// Its standing instructions, which open each of its prompts.
+    /// Its standing instructions.
     instructions: Option<String>,
     /// Its manager: you, or an agent beneath you.
     reports_to: Option<String>,
-    /// `claude_local` and `codex_local` can edit files; `llm` has only these tools.
-    #[schemars(extend("enum" = ["claude_local", "codex_local", "llm"]))]
+    /// By default, your own. Such as `claude_local`, `codex_local`, `gemini_local`, `opencode_local` or `llm`.
     adapter: Option<String>,
     model: Option<String>,
+    /// Names from the company's library.
+    #[serde(default)]
+    skills: Vec<String>,
     /// By default, your own cap.
     #[schemars(with = "Option<u32>")]
     budget_monthly_cents: Option<Amount>,
@@ -121,23 +126,30 @@ pub(crate) struct RequestHire {
     revises: Option<ApprovalId>,
 }
 
+impl RequestHire {
+    fn payload(&self, reader: &mut Reader, company: &NamedCompany) -> Result<Object> {
+        Ok(payload(json!({
+            "name": self.name,
+            "role": self.role,
+            "title": self.title,
+            "capabilities": self.capabilities,
+            "instructions": self.instructions,
+            "reportsTo": self.reports_to.as_ref().map(|name| company.agent(reader, name)).transpose()?,
+            "adapterType": self.adapter,
+            "adapterConfig": self.model.as_ref().map(|model| json!({"model": model})),
+            "desiredSkills": self.skills,
+            "budgetMonthlyCents": self.budget_monthly_cents,
+        })))
+    }
+}
+
 pub(crate) fn request_hire(
     writer: &mut Writer,
     company: &NamedCompany,
     input: RequestHire,
 ) -> Result<String> {
     let own_company = writer.actor().require_agent()?.company_id;
-    let hire = payload(json!({
-        "name": input.name,
-        "role": input.role,
-        "title": input.title,
-        "capabilities": input.capabilities,
-        "instructions": input.instructions,
-        "reportsTo": input.reports_to.map(|name| company.agent(writer, &name)).transpose()?,
-        "adapterType": input.adapter,
-        "adapterConfig": input.model.map(|model| json!({"model": model})),
-        "budgetMonthlyCents": input.budget_monthly_cents,
-    }));
+    let hire = input.payload(writer, company)?;
     let namesake = |request: &Approval| {
         let name = request.payload.get("name").and_then(Value::as_str).unwrap_or_default();
         request.kind == ApprovalType::Hire && agents::name_key(name) == agents::name_key(&input.name)
@@ -152,13 +164,11 @@ pub(crate) fn request_hire(
     }
 }
 
-/// Ask leave before you do something costly, public or hard to undo. It goes to your manager, or higher if a
-/// policy says so, and your task waits for the answer.
+/// Ask leave before you do something costly, public or hard to undo. Your task waits for the answer.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RequestApproval {
-    /// A word for the kind of act, such as `spend`, `deploy` or `publish`. `request_board_approval` goes
-    /// straight to a human.
+    /// Such as `spend`, `deploy` or `publish`. `request_board_approval` goes straight to a human.
     action: String,
     /// What you want to do, why, and the risk.
     summary: String,
@@ -195,8 +205,7 @@ enum Choice {
     PassUp,
 }
 
-/// Decide a request that is yours to decide, or pass it up if it is beyond your authority. The requester is
-/// woken with your note.
+/// Decide a request, or pass it up if it is beyond your authority. The requester is woken with your note.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct DecideApproval {
@@ -246,7 +255,7 @@ pub(crate) fn decide_approval(
     Ok(format!("The request {id} is {}.", writer.decide(id, verdict, decision)?.status))
 }
 
-/// Mark a goal achieved, once the results of its tasks show that it is. It is for the CEO and the board.
+/// As the CEO or the board, mark a goal achieved, once the results of its tasks show that it is.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AchieveGoal {

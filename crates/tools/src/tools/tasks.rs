@@ -7,19 +7,18 @@ use paperclip_core::control::issues::IssueFields;
 use super::prelude::*;
 use super::requests::asked;
 
-/// Create a task and assign it, which wakes the assignee. If it is a child of your task, you are woken with
-/// the results when its last child closes.
+/// Create a task and assign it. You are woken with the results when the last of your tasks closes.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct DelegateTask {
     /// An agent's name, or `me`.
     assignee: String,
     title: String,
-    /// All that the assignee needs to know, and what counts as done. It sees nothing of your conversation.
+    /// All that the assignee needs to know, and what counts as done.
     description: Option<String>,
     /// An identifier such as ACM-3, or `none`. By default, the task that you were woken for.
     parent: Option<String>,
-    /// Tasks that must close before this one starts. In a project it gets their files, so name finished ones too.
+    /// Identifiers of tasks whose results or files it needs, even finished ones.
     #[serde(default)]
     blocked_by: Vec<String>,
     #[schemars(with = "Option<String>", extend("enum" = ["critical", "high", "medium", "low"]))]
@@ -125,11 +124,11 @@ fn edit(writer: &mut Writer, task: Option<&str>, fields: IssueFields) -> Result<
     Ok(writer.update_issue(&Reference::Id(task), fields)?.view.row.issue)
 }
 
-/// Mark your task done, with its result. Call it last, once the work is really finished.
+/// Mark your task done, once the work is really finished.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FinishTask {
-    /// The outcome itself, or what was changed and how it was checked. Whoever asked reads only this.
+    /// The outcome itself, in full, or what you changed and how you checked it. Whoever asked reads only this.
     result: String,
     /// By default, the task that you were woken for.
     task: Option<String>,

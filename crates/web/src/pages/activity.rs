@@ -117,6 +117,7 @@ impl Line {
             EntityType::Policy => Some((named("policy"), ui.at("/settings/policies"))),
             EntityType::Webhook => Some((named("webhook"), ui.at("/settings/webhooks"))),
             EntityType::Secret => Some((named("secret"), ui.at("/settings/secrets"))),
+            EntityType::Skill => Some((named("skill"), ui.at("/settings/skills"))),
             EntityType::Project => Some((named("project"), ui.at("/settings/projects"))),
         }
         .unwrap_or_else(|| {

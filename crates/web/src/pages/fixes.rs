@@ -87,6 +87,11 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
                 ui.button("Land", task.at("/land")).class("primary").done("It is in the queue to land")
             }),
         ],
+        Code::SkillNotFetched => [
+            Some(ui.button("Fetch them", ui.at("/fetch-skills")).done("Fetched")),
+            to_page("See the skills", "/settings/skills"),
+        ],
+        Code::UnknownSpend => [to_page("Limit the runs", "/settings#limits"), None],
         Code::UnknownPrice => [to_page("Set its price", "/settings/prices"), None],
         Code::BudgetWarning | Code::BudgetExhausted => [
             to_agent("Raise the cap", "/settings#budget").or(to_page("Raise the cap", "/settings#budget")),

@@ -7,7 +7,8 @@ use axum::extract::{DefaultBodyLimit, Multipart};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect};
 use paperclip_core::control::agents::adapter::TrialReport;
-use paperclip_package::{Export, Files, ImportPreview, ImportRequest, Include, MAX_BYTES};
+use paperclip_package::{Export, Files, ImportPreview, ImportRequest, Include, MAX_BYTES, PackageSource};
+use paperclip_sources::{fetch_package, fetch_skills};
 use paperclip_store::{Error, aside};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
@@ -90,10 +91,23 @@ async fn upload(visit: Visit, form: Result<Multipart, MultipartRejection>) -> Re
         let (adapter_type, adapter_config) =
             is_chosen.then(|| AdapterForm::read(&typed, Some(KEY))).transpose()?.unzip();
         let once = visit.idempotency(&typed.clone().with("files", files.len()));
-        let import = aside(move || {
-            Ok(ImportRequest { adapter_type, adapter_config, ..ImportRequest::of(files) }.read()?)
-        })
-        .await?;
+        // What is imported is the commit that was shown.
+        let address = typed.filled("pinnedUrl").filter(|_| typed.has("confirm")).or(typed.filled("url"));
+        let request = match address {
+            Some(url) if files.is_empty() => {
+                fetch_package(ImportRequest::from(PackageSource::Github { url })).await?
+            }
+            None if !files.is_empty() => ImportRequest::of(files),
+            _ => {
+                return Err(Refusal::invalid(
+                    "invalid_package",
+                    "Choose a folder or give an address, and not both.",
+                )
+                .into());
+            }
+        };
+        let import =
+            aside(move || Ok(ImportRequest { adapter_type, adapter_config, ..request }.read()?)).await?;
         if typed.has("confirm") {
             let commands = move |writer: &mut Writer| {
                 let company = CompanyId(writer.import(import)?.company.id);
@@ -103,6 +117,8 @@ async fn upload(visit: Visit, form: Result<Multipart, MultipartRejection>) -> Re
                 Ok(company)
             };
             let company = visit.write(|writer| writer.with_idempotency(once).as_one(None, commands)).await?;
+            // The company's Home tells of any that did not arrive.
+            fetch_skills(&visit.app.store, visit.caller.clone(), company, None).await?;
             return Ok(Redirect::to(&company.href()).into_response());
         }
         let page = |writer: &mut Writer, visit: &Visit| {

@@ -54,7 +54,7 @@ impl SpendChart {
         }
         let summary = reader.cost_summary(ui.company.id, None, None)?;
         Ok(Self {
-            spent: Cost { cents: summary.spend_cents, unpriced: summary.unpriced_tokens > 0 },
+            spent: Cost { cents: summary.spend_cents, unpriced: summary.is_partly_unknown() },
             budget: summary.budget_cents,
             percent: summary.utilization_percent,
             top: so_far.max(Cents::whole(summary.budget_cents)).max(Cents(1)),

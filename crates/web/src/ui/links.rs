@@ -33,6 +33,7 @@ linked!(
     ProjectId => "projects",
     RunId => "runs",
     SecretId => "secrets",
+    SkillId => "skills",
     WebhookId => "webhooks"
 );
 

@@ -135,6 +135,7 @@ looks! {
         Failed => "Failed" "alert" bad,
         Cancelled => "Stopped" "cross" plain,
         TimedOut => "Timed out" "clock" bad,
+        Skipped => "Skipped" "dashed" plain,
     }
     DeliveryStatus {
         Pending => "Pending" "clock" warn,
@@ -160,6 +161,14 @@ looks! {
         Llm => "Model API",
         Process => "Any program",
         Http => "HTTP service",
+        Acp => "ACP agent",
+        GeminiLocal => "Gemini CLI",
+        OpencodeLocal => "OpenCode",
+        CopilotLocal => "Copilot CLI",
+        QwenLocal => "Qwen Code",
+        GooseLocal => "Goose",
+        KimiLocal => "Kimi",
+        HermesLocal => "Hermes",
     }
     Trigger {
         IssueStarted => "Before an agent starts a task",

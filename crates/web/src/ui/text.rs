@@ -168,6 +168,6 @@ impl Money for Amount {
 
 impl Money for CostTotals {
     fn cost(&self) -> Cost {
-        Cost { cents: self.cost_cents.unwrap_or_default(), unpriced: self.unpriced_tokens > 0 }
+        Cost { cents: self.cost_cents.unwrap_or_default(), unpriced: self.is_partly_unknown() }
     }
 }

@@ -6,6 +6,7 @@ mod board;
 mod decisions;
 mod edits;
 mod forms;
+mod skills;
 mod text;
 mod truth;
 mod views;

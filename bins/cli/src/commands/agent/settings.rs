@@ -29,7 +29,7 @@ pub(crate) struct Settings {
     /// The same, from a file
     #[arg(long, value_name = "FILE", conflicts_with = "instructions")]
     instructions_file: Option<PathBuf>,
-    /// claude_local, codex_local, llm, http or process
+    /// claude_local, codex_local, gemini_local, opencode_local, acp, llm, http, process, and others
     #[arg(long, value_name = "TYPE")]
     adapter: Option<AdapterType>,
     /// The model that it runs on

@@ -1,8 +1,8 @@
 //! An agent in words.
 
 use anyhow::Result;
-use paperclip_core::control::Agent;
 use paperclip_core::control::view::{AgentCosts, AgentView};
+use paperclip_core::control::{Agent, FALLBACK, MCP_SERVERS};
 
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
@@ -42,10 +42,11 @@ pub(super) fn list(agents: &[AgentView]) -> String {
 pub(super) fn sheet(session: &Session, view: &AgentView) -> Result<String> {
     let agent = &view.agent;
     let costs = session.get::<Vec<AgentCosts>>(&format!("/companies/{}/costs/by-agent", agent.company_id))?;
-    let unpriced =
-        costs.iter().find(|costs| costs.agent_id == agent.id).map_or(0, |costs| costs.totals.unpriced_tokens);
+    let unpriced = costs.iter().any(|costs| costs.agent_id == agent.id && costs.totals.is_partly_unknown());
     let chain: Vec<_> = view.chain_of_command.iter().map(|manager| manager.name.as_str()).collect();
     let skills: Vec<_> = agent.skills.iter().map(|skill| skill.name.as_str()).collect();
+    let servers = agent.adapter_config.get(MCP_SERVERS).and_then(|servers| servers.as_object());
+    let servers: Vec<_> = servers.into_iter().flatten().map(|(name, _)| name.as_str()).collect();
     let sandbox = agent.sandbox.map_or("none yet: see `paperclip agent sandbox`", |sandbox| sandbox.as_str());
     Ok(Sheet::new(&agent.name)
         .field("Id", agent.id)
@@ -55,7 +56,9 @@ pub(super) fn sheet(session: &Session, view: &AgentView) -> Result<String> {
         .field("Reports to", chain.join(" → "))
         .field("Adapter", agent.adapter_type)
         .optional("Model", agent.adapter_config.get("model").and_then(|model| model.as_str()))
-        .optional("Sandbox", agent.adapter_type.has_files().then_some(sandbox))
+        .optional("Sandbox", agent.has_files.then_some(sandbox))
+        .field("MCP servers", servers.join(", "))
+        .optional("Fallback", agent.adapter_config.get(FALLBACK))
         .field("Pool", &agent.pool)
         .field("Budget", cap(agent.budget_monthly_cents))
         .field("Spent", spend(view.spent_monthly_cents, unpriced))

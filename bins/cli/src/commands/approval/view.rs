@@ -25,7 +25,13 @@ pub(crate) fn subject(request: &Approval) -> String {
     let text = |field: &str| request.payload.get(field)?.as_str().filter(|text| !text.is_empty());
     let task = text("identifier").map(|task| format!(" on {task}")).unwrap_or_default();
     let about = ["reason", "summary", "title", "name", "scopeName"].into_iter().find_map(text);
-    line(&format!("{}{task}{}", kind(request), about.map(|about| format!(": {about}")).unwrap_or_default()))
+    let hires = approvals::hires_in(&request.kind, &request.payload).unwrap_or_default().len();
+    let hires = if hires == 0 { String::new() } else { format!(" with {}", count(hires, "hire")) };
+    line(&format!(
+        "{}{hires}{task}{}",
+        kind(request),
+        about.map(|about| format!(": {about}")).unwrap_or_default()
+    ))
 }
 
 pub(crate) fn requester(request: &Approval, roster: &Roster) -> String {

@@ -69,7 +69,7 @@ pub(super) fn sheet(session: &Session, view: &IssueView) -> Result<String> {
             "Cost",
             format!(
                 "{} in {}",
-                spend(costs.cost_cents, costs.unpriced_tokens),
+                spend(costs.cost_cents, costs.is_partly_unknown()),
                 count(costs.run_count, "run")
             ),
         )

@@ -14,12 +14,14 @@ impl World<'_> {
         co.set(json!({"maxRunsUnattended": MAX_RUNS_UNATTENDED, "maxConcurrentRuns": self.dice.choice([0, 0, 2]), "requireStrategyApproval": self.dice.bool()}));
         for index in 0..self.dice.usize(2..8) {
             let manager = (index > 0 && self.dice.u8(..8) > 0).then(|| self.agent());
+            let adapter = self.dice.choice(["process", "claude_local", "llm"]);
+            let fallback = (adapter == Some("llm")).then(|| json!({"model": "second"}));
             let fields = json!({
-                "adapterType": self.dice.choice(["process", "claude_local"]),
+                "adapterType": adapter,
                 "budgetMonthlyCents": self.dice.choice([0, 0, 100]),
                 "teamBudgetMonthlyCents": self.dice.choice([0, 0, 0, 150]),
                 "runtimeConfig": {"heartbeat": {"maxConcurrentRuns": self.dice.u8(1..3)}},
-                "adapterConfig": {"approver_type": self.dice.choice(["agent", "agent", "agent", "human"])},
+                "adapterConfig": {"approver_type": self.dice.choice(["agent", "agent", "agent", "human"]), "fallback": fallback},
             });
             self.agents.push(co.agent_with(&format!("A{index}"), manager.as_ref(), fields));
         }
@@ -38,6 +40,7 @@ impl World<'_> {
                     .ok();
             }
         }
+        co.board.post(&co.at("skills"), json!({"name": "Care"})).ok();
         self.add_project();
         self.pass_time(seconds(0));
         (0..3).for_each(|_| self.create_task(&co.board, &Value::Null));
@@ -137,7 +140,7 @@ impl World<'_> {
             12 => edit(json!({"assigneeAgentId": id(&self.agent())})),
             13 => api.post(
                 &co.at("approvals"),
-                json!({"type": self.dice.choice(["spend", "strategy"]), "payload": {"summary": "Please"}}),
+                json!({"type": self.dice.choice(["spend", "strategy"]), "payload": {"summary": "Please", "newAgents": self.dice.bool().then(|| json!([{"name": "Planned"}]))}}),
             ),
             14 => api.act(
                 "issues",
@@ -158,7 +161,7 @@ impl World<'_> {
     fn act_as_board(&mut self) {
         let (co, board) = (self.co, &self.co.board);
         let (agent, other_agent, task, other_task) = (self.agent(), self.agent(), self.task(), self.task());
-        attempt(match self.dice.u8(..33) {
+        attempt(match self.dice.u8(..34) {
             0..4 => return self.create_task(board, &Value::Null),
             4..10 => return self.decide(),
             10 | 11 => board.act("agents", &agent, "pause", json!({})),
@@ -177,6 +180,7 @@ impl World<'_> {
             24 => return self.stop_a_run(),
             25 => board.act("issues", &task, "land", json!({})),
             26 => return self.comment(&task, json!({"body": "No.", "place": {"path": "work.txt", "line": 1}})),
+            33 => board.act("agents", &agent, "skills/sync", json!({"mode": self.dice.choice(["add", "remove"]), "desiredSkills": ["care"]})),
             32 => return self.cancel_a_goal(),
             27 => board.edit("issues", &task, json!({"projectId": self.dice.bool().then_some("site")})),
             _ => board.delete(&if self.dice.bool() { format!("/issues/{}", id(&task)) } else { format!("/agents/{}", id(&agent)) }),

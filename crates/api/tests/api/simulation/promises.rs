@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use paperclip_core::control::Timestamp;
+use paperclip_core::control::{Timestamp, WakeReason};
 
 use crate::prelude::*;
 
@@ -12,7 +12,7 @@ pub(super) struct Promises {
     held: HashMap<String, Value>,
     /// Each task with the assignee that has yet to be told of the board's comment.
     unheard: HashSet<(String, String)>,
-    /// When each agent's provider may be called again.
+    /// When each agent's own provider may be called again.
     limited: HashMap<String, Timestamp>,
     results: HashMap<String, Value>,
 }
@@ -40,7 +40,9 @@ impl Promises {
     }
 
     pub(super) fn limit(&mut self, run: &TestRun, until: Timestamp) {
-        self.limited.insert(run.launch.agent.id.to_string(), until);
+        if !run.launch.run.is_on_fallback {
+            self.limited.insert(run.launch.agent.id.to_string(), until);
+        }
     }
 
     pub(super) fn check(&self, co: &TestServer) {
@@ -53,8 +55,12 @@ impl Promises {
         }
         for (agent, _) in self.limited.iter().filter(|(_, until)| **until > co.store.now().plus(seconds(1))) {
             let status = &co.board.try_get(&format!("/agents/{agent}")).body["status"];
-            let is_reported =
-                || co.findings("rate_limited").iter().any(|finding| finding["agentId"] == *agent);
+            let is_reported = || {
+                ["rate_limited", "on_fallback"]
+                    .iter()
+                    .flat_map(|code| co.findings(code))
+                    .any(|finding| finding["agentId"] == *agent)
+            };
             assert!(status != "idle" || is_reported(), "{agent} waits for its provider in silence");
         }
     }
@@ -62,8 +68,14 @@ impl Promises {
     pub(super) fn check_start(&mut self, co: &TestServer, run: &TestRun) {
         let agent = run.launch.agent.id.to_string();
         assert!(
-            self.limited.get(&agent).is_none_or(|&until| until <= co.store.now()),
+            run.launch.run.is_on_fallback
+                || self.limited.get(&agent).is_none_or(|&until| until <= co.store.now()),
             "{agent} did not wait"
+        );
+        let is_only_told = run.launch.run.causes.iter().all(|cause| cause.reason == WakeReason::Hired);
+        assert!(
+            !(is_only_told && run.launch.agent.adapter_type.calls_a_model()),
+            "{agent} is paid to hear that it is hired"
         );
         let Some(task) = &run.launch.issue else { return };
         let task = co.board.get(&format!("/issues/{}", task.id));

@@ -63,6 +63,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         instructions: None,
         skills: Vec::new(),
         required_secrets: Vec::new(),
+        has_files: true,
         sandbox: Some(Sandbox::Guarded),
         error_code: None,
         status: AgentStatus::Idle,
@@ -77,6 +78,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
         permissions: Permissions::default(),
         metadata: None,
         rate_limited_until: None,
+        falls_back_until: None,
         pause_reason: None,
         paused_at: None,
         error_reason: None,
@@ -110,7 +112,7 @@ fn draft(turn: &Turn, id: AgentId, facts: &HireFacts, mut fields: AgentFields) -
             blank.adapter_config = requester.inheritable_config();
         }
     }
-    let mut agent = configured(&blank, &facts.agent.staff, fields, turn.now)?;
+    let mut agent = configured(&blank, &facts.agent, fields, turn.now)?;
     let wanted = agent.name.clone();
     for number in 2.. {
         if !facts.agent.is_taken(&agent.url_key, id)? {
@@ -161,7 +163,7 @@ pub fn create(turn: &mut Turn, facts: &HireFacts, fields: AgentFields) -> Decide
     }
     if facts.requester.as_ref().is_some_and(|requester| reaches_further(&agent, requester)) {
         return Err(Refusal::forbidden(
-            "A hire that nobody approves may reach no further than you. Give it your own `pool` and `sandbox`, and no `readPaths`, `writePaths`, `cwd` or `env` that you lack.",
+            "A hire that nobody approves may reach no further than you. Give it your own `pool` and `sandbox`, and no `readPaths`, `writePaths`, `cwd`, `env`, `mcpServers` or `fallback` that you lack.",
         ));
     }
     turn.insert(agent.clone());
@@ -213,6 +215,30 @@ pub(in crate::control) fn rewrite_hire(
     let agent = pending(draft(turn, hired, facts, hire_fields(payload)?)?);
     turn.update(agent.clone());
     Ok(shown(&agent))
+}
+
+/// A hire that is part of a strategy, as the board is shown it. It has every field, so it is made as shown.
+pub(in crate::control) fn describe_hire(
+    turn: &Turn,
+    facts: &HireFacts,
+    fields: AgentFields,
+) -> Decided<Object> {
+    let mut described = shown(&draft(turn, AgentId(Uuid::nil()), facts, fields)?);
+    described.retain(|field, _| field != "agentId");
+    Ok(described)
+}
+
+/// Makes such a hire, now that the board has approved the strategy.
+pub fn hire_approved(turn: &mut Turn, agent: AgentFacts, fields: AgentFields) -> Decided<()> {
+    let name = fields.name.clone().unwrap_or_default();
+    let made = create(turn, &HireFacts { agent, requester: None, links: Links::default() }, fields);
+    made.map(drop).map_err(|Refusal { message, .. }| {
+        let advice = "Send the strategy back to be revised.";
+        Refusal::conflict(
+            "hire_outdated",
+            format_args!("{name} can no longer be hired as shown. {message} {advice}"),
+        )
+    })
 }
 
 fn pending(agent: Agent) -> Agent {

@@ -6,8 +6,8 @@ mod lifecycle;
 mod sandbox;
 mod settings;
 
-pub use hire::{HireFacts, create, hire, hire_fields, settle_hire};
-pub(super) use hire::{request_hire, rewrite_hire};
+pub use hire::{HireFacts, create, hire, hire_approved, hire_fields, settle_hire};
+pub(super) use hire::{describe_hire, request_hire, rewrite_hire};
 pub use lifecycle::{
     Leaving, NewKey, Succession, add_key, check_resumable, depart, hold_imported, pause, resume, revive,
     revoke_key, settle_pause,

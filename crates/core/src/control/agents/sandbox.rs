@@ -4,7 +4,9 @@ use serde_json::json;
 
 use super::adapter::Adapter;
 use super::settings::save;
-use crate::control::{Action, Agent, AgentStatus, Decided, FollowUp, Sandbox, Turn, authorize};
+use crate::control::{
+    Action, Agent, AgentStatus, Decided, FALLBACK, FollowUp, MCP_SERVERS, Sandbox, Turn, authorize,
+};
 
 fn adapter_of(agent: &Agent) -> Option<Adapter> {
     Adapter::parse(agent.adapter_type, &agent.adapter_config).ok()
@@ -29,6 +31,13 @@ pub fn move_into_sandbox(turn: &mut Turn, before: &Agent) -> Decided<()> {
 /// Whether a hire could reach files that its requester cannot, and so be the requester's way out.
 pub(super) fn reaches_further(hire: &Agent, requester: &Agent) -> bool {
     let (Some(theirs), Some(own)) = (adapter_of(hire), adapter_of(requester)) else { return false };
+    // Only the board grants these, and a hire may inherit them.
+    let is_new = |key| {
+        hire.adapter_config.get(key).is_some_and(|given| requester.adapter_config.get(key) != Some(given))
+    };
+    if is_new(MCP_SERVERS) || is_new(FALLBACK) {
+        return true;
+    }
     // What it was given on its own machine, it was not given on another.
     let is_same_pool = hire.pool == requester.pool;
     let bound = sandbox_of(requester, &own).min(if is_same_pool { Sandbox::Off } else { Sandbox::Guarded });

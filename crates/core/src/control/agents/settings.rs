@@ -4,9 +4,10 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::adapter::Adapter;
+use super::adapter::{Adapter, fallback};
 use super::lifecycle::{self, org_changed};
 use crate::control::input::{MAX_NAME, changes, line, nullable, overwrite};
+use crate::control::skills::{self, SkillName};
 use crate::control::wakeups::next_tick;
 use crate::control::*;
 
@@ -28,9 +29,11 @@ pub struct AgentFields {
     #[serde(default, deserialize_with = "nullable")]
     pub instructions: Option<Option<String>>,
     pub skills: Option<Vec<Skill>>,
+    /// All that it is to have from the company's library.
+    pub desired_skills: Option<Vec<SkillName>>,
     #[serde(default, deserialize_with = "nullable")]
     pub reports_to: Option<Option<AgentId>>,
-    /// `process`, `claude_local`, `codex_local`, `llm` or `http`.
+    /// Such as `claude_local`, `codex_local`, `gemini_local`, `acp`, `llm`, `http` or `process`.
     pub adapter_type: Option<String>,
     /// Merged into the agent's own; a null value removes its key.
     #[schema(value_type = Option<Object>)]
@@ -90,6 +93,8 @@ pub struct AgentFacts {
     pub namesakes: Fact<Vec<(AgentId, String)>>,
     /// The budget incidents in force.
     pub incidents: Fact<Vec<Incident>>,
+    /// The library's skills that the input names.
+    pub library: Fact<Vec<LibrarySkill>>,
 }
 
 impl AgentFacts {
@@ -100,6 +105,13 @@ impl AgentFacts {
 
     pub fn incidents_needed(fields: &AgentFields) -> Need {
         Need::when(fields.status.is_some_and(resumes))
+    }
+
+    pub fn library_needed(fields: &AgentFields) -> Need<Vec<String>> {
+        let listed = fields.skills.iter().flatten().filter_map(|skill| Some(skill.library_id?.to_string()));
+        let desired = fields.desired_skills.iter().flatten().map(|name| name.as_str().to_owned());
+        let names: Vec<_> = listed.chain(desired).collect();
+        Need::of(!names.is_empty(), Some(names))
     }
 
     pub(super) fn is_taken(&self, key: &str, except: AgentId) -> Decided<bool> {
@@ -146,7 +158,7 @@ fn check_instructions(agent: &mut Agent) -> Decided<()> {
     agent.instructions.take_if(|text| text.trim().is_empty());
     let length = |text: &Option<String>| text.as_ref().map_or(0, |text| text.chars().count());
     let mut total = length(&agent.instructions);
-    for skill in &mut agent.skills {
+    for skill in agent.skills.iter_mut().filter(|skill| skill.library_id.is_none()) {
         skill.name = line("skills.name", &skill.name, MAX_NAME)?;
         total += skill.name.chars().count() + length(&skill.description) + length(&skill.instructions);
     }
@@ -158,14 +170,38 @@ fn check_instructions(agent: &mut Agent) -> Decided<()> {
     Ok(())
 }
 
+/// Checks an agent's adapter, and keeps with the agent what others need to know of that.
+fn read_adapter(agent: &mut Agent, before: &Agent) -> Decided<()> {
+    let adapter = Adapter::parse(agent.adapter_type, &agent.adapter_config)?;
+    (agent.rate_limited_until, agent.falls_back_until) = (None, None);
+    agent.required_secrets = adapter.required_secrets();
+    if let Some((adapter_type, config)) = fallback(agent.adapter_type, &agent.adapter_config)? {
+        agent.required_secrets.extend(Adapter::parse(adapter_type, &config)?.required_secrets());
+    }
+    let is_same_type = agent.adapter_type == before.adapter_type;
+    // One from before `llm` had files gets none until the board says so.
+    let predates_files = is_same_type && !before.has_files && !before.adapter_config.contains_key("files");
+    agent.has_files = match &adapter {
+        Adapter::Llm(config) => config.files.unwrap_or(!predates_files),
+        _ => agent.adapter_type.starts_a_program(),
+    };
+    let stays_outside = before.sandbox.is_none() && is_same_type && agent.has_files == before.has_files;
+    agent.sandbox = if stays_outside { adapter.chosen_sandbox() } else { Some(adapter.sandbox()) };
+    Ok(())
+}
+
 /// Applies and checks everything but the status.
 pub(super) fn configured(
     before: &Agent,
-    staff: &Staff,
+    facts: &AgentFacts,
     fields: AgentFields,
     now: Timestamp,
 ) -> Decided<Agent> {
     let mut agent = Agent { updated_at: now, ..before.clone() };
+    if fields.skills.is_some() || fields.desired_skills.is_some() {
+        agent.skills =
+            skills::resolved(&before.skills, fields.skills, fields.desired_skills, &facts.library)?;
+    }
     overwrite!(
         agent,
         fields,
@@ -179,7 +215,7 @@ pub(super) fn configured(
         budget_monthly_cents,
         metadata
     );
-    overwrite!(agent, fields, budget_monthly_tokens, team_budget_monthly_cents, instructions, skills);
+    overwrite!(agent, fields, budget_monthly_tokens, team_budget_monthly_cents, instructions);
     check_instructions(&mut agent)?;
     agent.name = line("name", &agent.name, MAX_NAME)?;
     agent.role = line("role", &agent.role, MAX_NAME)?;
@@ -193,7 +229,7 @@ pub(super) fn configured(
         agent.url_key = name_key(&agent.name);
     }
     if let Some(manager) = agent.reports_to.filter(|_| agent.reports_to != before.reports_to) {
-        staff.check_manager(agent.id, manager)?;
+        facts.staff.check_manager(agent.id, manager)?;
     }
 
     if let Some(name) = &fields.adapter_type {
@@ -207,11 +243,7 @@ pub(super) fn configured(
     agent.adapter_config.retain(|_, value| !value.is_null());
     // A hire starts from its requester's settings, and has yet to have them read.
     if is_reconfigured(before, &agent) || before.name.is_empty() {
-        let adapter = Adapter::parse(agent.adapter_type, &agent.adapter_config)?;
-        agent.rate_limited_until = None;
-        agent.required_secrets = adapter.required_secrets();
-        let stays_outside = before.sandbox.is_none() && agent.adapter_type == before.adapter_type;
-        agent.sandbox = if stays_outside { adapter.chosen_sandbox() } else { Some(adapter.sandbox()) };
+        read_adapter(&mut agent, before)?;
     }
 
     if let Some(permissions) = fields.permissions {
@@ -253,7 +285,7 @@ pub fn update(turn: &mut Turn, before: &Agent, facts: &AgentFacts, fields: Agent
     }
     lifecycle::check_employed(before)?;
     let (status, named) = (fields.status, fields.name.is_some());
-    let agent = configured(before, &facts.staff, fields, turn.now)?;
+    let agent = configured(before, facts, fields, turn.now)?;
     if named && agent.url_key != before.url_key && facts.is_taken(&agent.url_key, agent.id)? {
         return Err(Refusal::conflict(
             "name_taken",
@@ -309,7 +341,7 @@ fn check_agent_edit(caller: AgentId, agent: &Agent, staff: &Staff, fields: &Agen
         ("name", fields.name.as_ref().is_some_and(|name| *name != agent.name)),
         ("role", fields.role.is_some()),
         ("instructions", fields.instructions.is_some()),
-        ("skills", fields.skills.is_some()),
+        ("skills", fields.skills.is_some() || fields.desired_skills.is_some()),
         ("reportsTo", fields.reports_to.is_some()),
         ("adapterType", fields.adapter_type.is_some()),
         ("adapterConfig", fields.adapter_config.is_some() || fields.replace_adapter_config.is_some()),
@@ -344,7 +376,7 @@ pub fn set_permissions(
     }
     lifecycle::check_employed(before)?;
     let fields = AgentFields { permissions: Some(fields), ..AgentFields::default() };
-    save(turn, before, &configured(before, &Staff::default(), fields, turn.now)?);
+    save(turn, before, &configured(before, &AgentFacts::default(), fields, turn.now)?);
     Ok(())
 }
 

@@ -164,6 +164,11 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
     {
         turn.then(FollowUp::Allow(agent_id, allowed_tools));
     }
+    if status == ApprovalStatus::Approved {
+        for hire in super::hires_in(&approval.kind, &approval.payload)? {
+            turn.then(FollowUp::Hire(Box::new(hire)));
+        }
+    }
     let told = review::let_go(turn, &mut case);
     if let Some(origin) = approval.origin_id.filter(|_| status == ApprovalStatus::Approved) {
         turn.then(FollowUp::SettleOrigin { origin, renew: true });

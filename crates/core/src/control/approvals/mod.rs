@@ -6,6 +6,7 @@ mod escalation;
 mod request;
 mod review;
 mod routing;
+mod strategy;
 
 pub use decision::{Case, Decision, ReviewTurn, cancel, decide, settle};
 pub use denials::{DenialFacts, ask_to_allow};
@@ -14,3 +15,4 @@ pub use request::{Links, NewApproval, RequestFacts, Resubmission, create, hire_i
 pub(super) use request::{blank, open};
 pub use review::hold;
 pub use routing::{Chain, EscalationPath, bypass, pass_up, reroute, time_out};
+pub use strategy::{NEW_AGENTS, hires_in};

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::decision::Case;
 use super::routing::{Chain, assign_reviewer};
+use super::strategy;
 use crate::control::agents::{self, AgentFields, HireFacts};
 use crate::control::input::{MAX_NAME, line};
 use crate::control::policies::Occasion;
@@ -40,7 +41,7 @@ impl NewApproval {
     /// For a strategy: the goal that it names, or else the oldest active one.
     pub fn goal_needed(&self) -> Decided<Need<Option<GoalId>>> {
         Ok(match self.checked_kind()? {
-            ApprovalType::Strategy => Need::Load(strategy_goal(&self.payload)?),
+            ApprovalType::Strategy => Need::Load(strategy::goal_in(&self.payload)?),
             _ => Need::Skip,
         })
     }
@@ -86,6 +87,8 @@ pub struct RequestFacts {
     pub chain: Chain,
     pub goal: Fact<Option<Goal>>,
     pub hire: HireFacts,
+    /// For each agent that a strategy names.
+    pub strategy_hires: Vec<HireFacts>,
     pub policies: Vec<Policy>,
 }
 
@@ -160,24 +163,6 @@ pub(in crate::control) fn open(
     Ok(id)
 }
 
-/// The goal that a strategy's payload names.
-fn strategy_goal(payload: &Object) -> Decided<Option<GoalId>> {
-    let named = payload.get("goalId").cloned().unwrap_or_default();
-    serde_json::from_value(named).map_err(|_| Refusal::field("payload.goalId", "must be the id of a goal."))
-}
-
-fn strategy_payload(mut payload: Object, goal: Option<GoalId>) -> Decided<Object> {
-    let says = |field: &str| payload.get(field).is_some_and(|text| !text.is_null() && text != "");
-    if !["summary", "title", "plan"].into_iter().any(says) {
-        return Err(Refusal::field(
-            "payload.summary",
-            "is required in a strategy. Say there what you plan to do.",
-        ));
-    }
-    payload.insert("goalId".to_owned(), json!(goal));
-    Ok(payload)
-}
-
 pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Decided<ApprovalId> {
     let (kind, requester) = (input.checked_kind()?, input.requester(&turn.actor));
     authorize_as(&turn.actor, Action::RequestApproval, requester)?;
@@ -204,10 +189,10 @@ pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Deci
                 .as_ref()
                 .filter(|goal| goal.company_id == turn.company.id)
                 .map(|goal| goal.id);
-            if strategy_goal(&approval.payload)?.is_some() && goal.is_none() {
+            if strategy::goal_in(&approval.payload)?.is_some() && goal.is_none() {
                 return Err(Refusal::unknown("payload.goalId", "goal"));
             }
-            approval.payload = strategy_payload(approval.payload, goal)?;
+            approval.payload = strategy::checked(turn, approval.payload, goal, &facts.strategy_hires)?;
             approval.goal_id = goal;
         }
         _ => {}
@@ -246,6 +231,7 @@ pub fn resubmit(
     turn: &mut Turn,
     case: Case,
     hire: &HireFacts,
+    strategy_hires: &[HireFacts],
     policies: &[Policy],
     input: Resubmission,
 ) -> Decided<()> {
@@ -276,7 +262,7 @@ pub fn resubmit(
     if let Some(hired) = before.hired_agent_id {
         payload = agents::rewrite_hire(turn, hired, hire, &payload)?;
     } else if before.kind == ApprovalType::Strategy {
-        payload = strategy_payload(payload, before.goal_id)?;
+        payload = strategy::checked(turn, payload, before.goal_id, strategy_hires)?;
     }
 
     turn.insert(before.current_round());

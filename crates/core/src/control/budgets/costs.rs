@@ -165,7 +165,7 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
         created_at: turn.now,
     };
     let tokens = Amount(event.input_tokens.0 + event.cached_input_tokens.0 + event.output_tokens.0);
-    if event.microcents.is_none() && tokens.0 == 0 {
+    if event.microcents.is_none() && tokens.0 == 0 && !by_worker {
         return Err(Refusal::field("costCents", "is required, unless tokens are given to be costed."));
     }
     if event.microcents.is_none() {

@@ -9,7 +9,7 @@ pub use caps::{BudgetFields, BudgetPolicy, IncidentAction, Resolution, set_cap};
 pub use costs::{CostFacts, NewCost, Served, price_unpriced, record, scopes_charged};
 pub(super) use incidents::{check_not_stopped, decide_override};
 pub use incidents::{expire, settle, stop_over};
-pub use prices::{NewPrice, Prices, delete_price, set_price};
+pub use prices::{NewPrice, Prices, delete_price, published_prices, set_price};
 
 use super::*;
 use crate::budget::{BudgetLevel, level};

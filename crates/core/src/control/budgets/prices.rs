@@ -1,5 +1,8 @@
 //! What tokens cost, for the programs and providers that do not say.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
@@ -14,7 +17,8 @@ const MAX_PRICES: usize = 1000;
 const MAX_RATE: Amount = Amount(1_000_000);
 
 /// Cents for a million tokens of input, cached input, cache writes and output, as Claude Code 2.1.358 has them.
-const BUILT_IN: &[(&str, [f64; 4])] = &[
+/// It knows a new model before the published table does.
+const CLAUDE: &[(&str, [f64; 4])] = &[
     ("claude-fable-5", [1000.0, 100.0, 1250.0, 5000.0]),
     ("claude-fable-5-1", [1000.0, 25.0, 1250.0, 5000.0]),
     ("claude-fable-5-2", [800.0, 20.0, 1000.0, 4000.0]),
@@ -37,12 +41,56 @@ const BUILT_IN: &[(&str, [f64; 4])] = &[
 #[derive(Debug, Clone, Default, serde::Serialize, Deserialize)]
 pub struct Prices(pub Vec<Price>);
 
-fn built_in() -> impl Iterator<Item = (&'static str, Rates)> {
-    BUILT_IN.iter().map(|&(model, rates)| {
+/// Those who make the models that they serve. A reseller's price for the same name would be a guess.
+const MAKERS: &[&str] =
+    &["anthropic", "deepseek", "gemini", "minimax", "mistral", "moonshot", "openai", "xai", "zai"];
+
+/// A row of LiteLLM's `model_prices_and_context_window.json`, in dollars for a token.
+#[derive(Deserialize)]
+struct Published {
+    litellm_provider: String,
+    supports_function_calling: bool,
+    input_cost_per_token: f64,
+    cache_read_input_token_cost: Option<f64>,
+    cache_creation_input_token_cost: Option<f64>,
+    output_cost_per_token: f64,
+}
+
+/// The prices in that table, of the models that can call tools.
+pub fn published_prices(table: Object) -> BTreeMap<String, Rates> {
+    let price = |(name, row): (String, serde_json::Value)| {
+        let row = Published::deserialize(row).ok()?;
+        let model = name.strip_prefix(&format!("{}/", row.litellm_provider)).unwrap_or(&name).to_lowercase();
+        let cents = |dollars: f64| Cents((dollars * 1e14).round() as u64);
+        let or_input = |dollars: Option<f64>| {
+            cents(dollars.filter(|&own| own > 0.0).unwrap_or(row.input_cost_per_token))
+        };
+        let rates = Rates {
+            input_cents: cents(row.input_cost_per_token),
+            cached_input_cents: or_input(row.cache_read_input_token_cost),
+            cache_write_cents: or_input(row.cache_creation_input_token_cost),
+            output_cents: cents(row.output_cost_per_token),
+        };
+        let is_wanted = row.supports_function_calling && MAKERS.contains(&row.litellm_provider.as_str());
+        (is_wanted && !model.contains(['/', ':'])).then_some((model, rates))
+    };
+    table.into_iter().filter_map(price).collect()
+}
+
+static BUILT_IN: LazyLock<BTreeMap<String, Rates>> = LazyLock::new(|| {
+    let mut all =
+        published_prices(serde_json::from_str(include_str!("published_prices.json")).unwrap_or_default());
+    all.extend(CLAUDE.iter().map(|&(model, rates)| {
         let [input_cents, cached_input_cents, cache_write_cents, output_cents] =
             rates.map(|cents| Cents::try_from(cents).unwrap_or_default());
-        (model, Rates { input_cents, cached_input_cents, cache_write_cents, output_cents })
-    })
+        (model.to_owned(), Rates { input_cents, cached_input_cents, cache_write_cents, output_cents })
+    }));
+    all
+});
+
+/// The longest name first, so that a snapshot's own price comes before its model's.
+fn built_in() -> impl Iterator<Item = (&'static str, Rates)> {
+    BUILT_IN.iter().rev().map(|(model, &rates)| (model.as_str(), rates))
 }
 
 /// Whether `reported` is `priced`, or one of its dated snapshots.
@@ -51,12 +99,12 @@ fn is_snapshot_of(reported: &str, priced: &str) -> bool {
         let digits = rest.replace('-', "");
         rest.starts_with('-') && digits.len() == 8 && digits.bytes().all(|byte| byte.is_ascii_digit())
     };
-    let rest = reported.to_lowercase().strip_prefix(priced).map(str::to_owned);
-    rest.is_some_and(|rest| rest.is_empty() || is_date(&rest))
+    reported.strip_prefix(priced).is_some_and(|rest| rest.is_empty() || is_date(rest))
 }
 
 impl Prices {
     fn rates(&self, model: &str) -> Option<Rates> {
+        let model = &model.to_lowercase();
         let own = self.0.iter().filter(|price| is_snapshot_of(model, &price.model));
         let own = own.max_by_key(|price| price.model.len()).map(|price| price.rates);
         own.or_else(|| built_in().find(|(priced, _)| is_snapshot_of(model, priced)).map(|(_, rates)| rates))
@@ -77,7 +125,8 @@ impl Prices {
     }
 
     fn cost_of_counts(&self, model: &str, counts: [u64; 4]) -> Option<Cents> {
-        let rates = self.rates(model)?;
+        // No tokens at all say that they were not counted.
+        let rates = self.rates(model).filter(|_| counts != [0; 4])?;
         let rates =
             [rates.input_cents, rates.cached_input_cents, rates.cache_write_cents, rates.output_cents];
         let total: u128 =

@@ -328,7 +328,15 @@ impl<'a> Examination<'a> {
                 .filter(|_| fault.is_none() && agent.status.is_invokable());
             let imported = agent.awaits_resume().then_some(Obstacle::ImportPaused);
             let limited = self.rate_limit(agent.id).map(|_| Obstacle::RateLimited(agent.id));
-            [fault, paused.map(Obstacle::EscalationPathPaused), self.own_fault(agent), imported, limited]
+            let fallen =
+                (agent.falls_back_until > Some(self.snapshot.now)).then_some(Obstacle::OnFallback(agent.id));
+            [
+                fault,
+                paused.map(Obstacle::EscalationPathPaused),
+                self.own_fault(agent),
+                imported,
+                limited.or(fallen),
+            ]
         });
         let retries =
             self.snapshot.wakeups.iter().filter(|wakeup| wakeup.failures > 0 && wakeup.due_at.is_some());
@@ -364,6 +372,7 @@ impl<'a> Examination<'a> {
         let of_company = [
             self.before_company(),
             active_goals.is_empty().then_some(Obstacle::NoGoal),
+            (!self.snapshot.unfetched_skills.is_empty()).then_some(Obstacle::SkillsNotFetched),
             ceo.filter(|&ceo| !has_help(ceo)).map(Obstacle::NoActiveReports),
         ];
         of_agents
@@ -375,7 +384,10 @@ impl<'a> Examination<'a> {
             .flatten()
             .chain(retries.map(|wakeup| Obstacle::Retrying(wakeup.agent_id)))
             .chain(setup::sandbox_obstacles(self.snapshot, &self.served_pools))
-            .chain(self.snapshot.unpriced_models.iter().map(|model| Obstacle::UnknownPrice(model)))
+            .chain(self.snapshot.unpriced_models.iter().map(|(model, totals)| match totals.unpriced_tokens {
+                0 => Obstacle::UnknownSpend(model),
+                _ => Obstacle::UnknownPrice(model),
+            }))
     }
 
     /// None for a task that is not open.

@@ -51,6 +51,7 @@ words! {
         NoWorkerForPool = "no_worker_for_pool",
         MissingCredential = "missing_credential",
         RateLimited = "rate_limited",
+        OnFallback = "on_fallback",
         Retrying = "retrying",
         NoSandbox = "no_sandbox",
         OutsideSandbox = "outside_sandbox",
@@ -58,6 +59,8 @@ words! {
         CannotLand = "cannot_land",
         PullRequestOpen = "pull_request_open",
         UnknownPrice = "unknown_price",
+        UnknownSpend = "unknown_spend",
+        SkillNotFetched = "skill_not_fetched",
         BudgetWarning = "budget_warning",
         BudgetExhausted = "budget_exhausted",
         /// Only an edit made with SQL leaves a task so.

@@ -33,6 +33,7 @@ pub(super) enum Obstacle<'a> {
     /// A human has to land this task's work, or merge it.
     Unlanded(IssueId),
     RateLimited(AgentId),
+    OnFallback(AgentId),
     Retrying(AgentId),
     EscalationPathPaused(AgentId),
     BudgetWarning(IncidentId),
@@ -40,6 +41,9 @@ pub(super) enum Obstacle<'a> {
     NoSandbox(&'a str),
     OutsideSandbox,
     UnknownPrice(&'a str),
+    /// This program or model does not say what it uses.
+    UnknownSpend(&'a str),
+    SkillsNotFetched,
     NoGoal,
     NoActiveReports(AgentId),
 }
@@ -101,6 +105,9 @@ impl Obstacle<'_> {
             Self::NoSandbox(pool) => setup::about_no_sandbox(pool),
             Self::OutsideSandbox => setup::about_agents_outside(exam),
             Self::UnknownPrice(model) => setup::about_price(model),
+            Self::UnknownSpend(model) => setup::about_unknown_spend(model),
+            Self::OnFallback(id) => setup::about_fallback(exam, id),
+            Self::SkillsNotFetched => setup::about_skills(exam.snapshot),
             Self::NoGoal => about_no_goal(exam),
             Self::ImportPaused => stalled(
                 Code::ImportPaused,

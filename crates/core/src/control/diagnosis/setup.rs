@@ -52,6 +52,39 @@ pub(super) fn about_rate_limit(exam: &Examination, agent: AgentId) -> Finding {
     Finding { agent_id: Some(agent), ..finding(Severity::Warning, Code::RateLimited, message, [&fix]) }
 }
 
+pub(super) fn about_fallback(exam: &Examination, agent: AgentId) -> Finding {
+    let until = exam.agents.get(&agent).and_then(|agent| agent.falls_back_until).unwrap_or(exam.snapshot.now);
+    let name = exam.agent_name(agent);
+    let message = format!(
+        "{name}'s provider is out of quota, so it runs on its fallback until {}.",
+        String::from(until)
+    );
+    let fix = "Wait, or add credit to that provider's account.";
+    Finding { agent_id: Some(agent), ..finding(Severity::Warning, Code::OnFallback, message, [fix]) }
+}
+
+pub(super) fn about_skills(snapshot: &Snapshot) -> Finding {
+    let (first, cause) = snapshot.unfetched_skills.first().cloned().unwrap_or_default();
+    let which = match snapshot.unfetched_skills.len() {
+        1 => format!("The skill `{first}` has"),
+        count => format!("{count} skills, such as `{first}`, have"),
+    };
+    let message =
+        format!("{which} not been fetched, so agents see only a link. {}", cause.unwrap_or_default());
+    finding(
+        Severity::Warning,
+        Code::SkillNotFetched,
+        message.trim_end().to_owned(),
+        ["Try again: `paperclip skill fetch`."],
+    )
+}
+
+pub(super) fn about_unknown_spend(model: &str) -> Finding {
+    let message = format!("Runs on `{model}` have not said what they used, so no budget counts them.");
+    let fix = "Set a limit with its provider, or bound its runs with `maxRunsUnattended`.";
+    finding(Severity::Warning, Code::UnknownSpend, message, [fix])
+}
+
 pub(super) fn about_retry(exam: &Examination, agent: AgentId) -> Finding {
     let retries =
         exam.snapshot.wakeups.iter().filter(|wakeup| wakeup.agent_id == agent && wakeup.failures > 0);
@@ -77,8 +110,8 @@ pub(super) fn sandbox_obstacles<'a>(
     pools: &HashMap<&str, bool>,
 ) -> Vec<Obstacle<'a>> {
     let obstacle = |agent: &'a AgentState| {
-        let expects_one =
-            agent.adapter_type.has_files() && agent.sandbox.is_some_and(|sandbox| sandbox != Sandbox::Off);
+        let expects_one = agent.adapter_type.starts_a_program()
+            && agent.sandbox.is_some_and(|sandbox| sandbox != Sandbox::Off);
         let lacks_it =
             expects_one && agent.status.is_employed() && pools.get(agent.pool.as_str()) == Some(&false);
         lacks_it

@@ -29,7 +29,9 @@ pub struct Snapshot {
     pub incidents: Vec<Incident>,
     pub secrets: Vec<Secret>,
     /// The models that were used this month, and have no price.
-    pub unpriced_models: Vec<String>,
+    pub unpriced_models: Vec<(String, view::CostTotals)>,
+    /// The slugs of the skills that are still only links, each with why.
+    pub unfetched_skills: Vec<(String, Option<String>)>,
     pub ceo: Option<AgentId>,
     pub active_goals: Vec<GoalStanding>,
     pub planned_goals: Vec<Goal>,
@@ -50,6 +52,7 @@ pub struct AgentState {
     pub error_code: Option<RunError>,
     pub pause_reason: Option<PauseReason>,
     pub rate_limited_until: Option<Timestamp>,
+    pub falls_back_until: Option<Timestamp>,
     pub team_budget_monthly_cents: Amount,
 }
 
@@ -84,7 +87,9 @@ pub fn unserved_pools(
 impl AgentState {
     /// Whether it starts programs as it did before there was a sandbox.
     pub fn predates_sandbox(&self) -> bool {
-        self.sandbox.is_none() && self.adapter_type.has_files() && self.status != AgentStatus::Terminated
+        self.sandbox.is_none()
+            && self.adapter_type.starts_a_program()
+            && self.status != AgentStatus::Terminated
     }
 
     /// Whether it has been paused since it was imported.

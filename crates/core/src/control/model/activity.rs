@@ -23,6 +23,7 @@ words! {
         Webhook = "webhook",
         Project = "project",
         Secret = "secret",
+        Skill = "skill",
     }
 }
 
@@ -51,7 +52,8 @@ entities!(
     PolicyId => Policy,
     WebhookId => Webhook,
     ProjectId => Project,
-    SecretId => Secret
+    SecretId => Secret,
+    SkillId => Skill
 );
 
 /// Who changed what.

@@ -12,12 +12,27 @@ words! {
         CodexLocal = "codex_local",
         Llm = "llm",
         Http = "http",
+        /// Any program that speaks the Agent Client Protocol. Those below are presets of it.
+        Acp = "acp",
+        GeminiLocal = "gemini_local",
+        OpencodeLocal = "opencode_local",
+        CopilotLocal = "copilot_local",
+        Cursor = "cursor",
+        QwenLocal = "qwen_local",
+        GooseLocal = "goose_local",
+        KimiLocal = "kimi_local",
+        HermesLocal = "hermes_local",
     }
 }
 
 impl AdapterType {
-    pub fn has_files(self) -> bool {
+    pub fn starts_a_program(self) -> bool {
         !matches!(self, Self::Llm | Self::Http)
+    }
+
+    /// Whether each of its runs surely costs tokens.
+    pub fn calls_a_model(self) -> bool {
+        !matches!(self, Self::Process | Self::Http)
     }
 }
 
@@ -65,6 +80,8 @@ pub struct Agent {
     /// Those that `adapter_config` names, kept apart so that a diagnosis need not read every agent's.
     #[serde(skip)]
     pub required_secrets: Vec<SecretRef>,
+    /// Whether its runs get a folder and a shell.
+    pub has_files: bool,
     /// As `adapterConfig` has it, or by default. Null for an agent from before there was one, which runs as it did.
     pub sandbox: Option<Sandbox>,
     pub runtime_config: RuntimeConfig,
@@ -78,6 +95,8 @@ pub struct Agent {
     pub metadata: Option<Object>,
     /// Its provider has asked it to wait until then, and none of its runs starts.
     pub rate_limited_until: Option<Timestamp>,
+    /// Its provider is out of quota until then, and its runs use `adapterConfig.fallback`.
+    pub falls_back_until: Option<Timestamp>,
     pub pause_reason: Option<PauseReason>,
     pub paused_at: Option<Timestamp>,
     pub error_reason: Option<String>,
@@ -92,20 +111,31 @@ pub struct Agent {
 
 /// Something that an agent knows how to do.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Skill {
     pub name: String,
     /// When to use it.
     pub description: Option<String>,
+    /// Of one from the library, a copy of its text if that is short.
     pub instructions: Option<String>,
+    /// Set for one from the company's library, which the agent loads when it needs it. Any other is in every prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library_id: Option<SkillId>,
 }
 
 /// The key in `adapterConfig` that hands an agent's reviews to a human.
 pub const APPROVER_TYPE: &str = "approver_type";
 /// The setting that names the secrets which a program gets if the company has them.
 pub const OPTIONAL_SECRETS: &str = "optionalSecrets";
+/// The setting that names what takes over while an agent's provider is out of quota.
+pub const FALLBACK: &str = "fallback";
+pub const MCP_SERVERS: &str = "mcpServers";
 
 impl Agent {
+    pub fn library_skills(&self) -> impl Iterator<Item = SkillId> {
+        self.skills.iter().filter_map(|skill| skill.library_id)
+    }
+
     pub fn has_human_approver(&self) -> bool {
         self.adapter_config.get(APPROVER_TYPE).is_some_and(|approver| approver == "human")
     }

@@ -4,7 +4,7 @@ use utoipa::ToSchema;
 use crate::control::*;
 
 /// What a wake-up is about. Only wake-ups with the same agent and subject merge.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Subject {
     Issue(IssueId),
     Goal(GoalId),
@@ -145,6 +145,7 @@ impl Wakeup {
             priority,
             origin_id,
             failures,
+            is_on_fallback: false,
             status: RunStatus::Running,
             stop_reason: None,
             exit_code: None,
@@ -181,6 +182,8 @@ words! {
         Failed = "failed",
         Cancelled = "cancelled",
         TimedOut = "timed_out",
+        /// Its wake-up asked nothing, so no model was called.
+        Skipped = "skipped",
     }
 }
 
@@ -240,6 +243,7 @@ pub struct Run {
     pub priority: Priority,
     pub origin_id: OriginId,
     pub failures: u32,
+    pub is_on_fallback: bool,
     pub status: RunStatus,
     pub stop_reason: Option<StopReason>,
     pub exit_code: Option<i32>,

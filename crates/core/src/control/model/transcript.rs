@@ -101,6 +101,9 @@ impl fmt::Display for Entry {
                 writeln!(f, "< {}{text}", if *failed { "failed: " } else { "" })
             }
             Self::Refusal { code, text, .. } => writeln!(f, "!! REFUSED {code}: {text}"),
+            Self::Usage(Usage { model, tokens, cost_cents: None, .. }) if *tokens == Tokens::default() => {
+                writeln!(f, "$ {model}: tokens and cost unknown")
+            }
             Self::Usage(Usage { model, tokens, cost_cents, .. }) => {
                 let input = [tokens.input_tokens, tokens.cached_input_tokens, tokens.cache_write_tokens];
                 let input: u64 = input.into_iter().map(u64::from).sum();

@@ -35,7 +35,7 @@ impl Tokens {
     }
 }
 
-/// What some calls to a model used.
+/// What some calls to a model used. With no tokens and no cost, it says that a program keeps both to itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
@@ -75,7 +75,7 @@ impl Tally {
     }
 }
 
-/// A coding agent's session about one subject, which its next run takes up.
+/// A model's session about one subject, which its next run takes up.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Conversation {
     pub agent_id: AgentId,
@@ -84,6 +84,9 @@ pub struct Conversation {
     pub session_id: Uuid,
     /// The programs report totals for a whole session. This much of them is paid for.
     pub charged: Tally,
+    /// What its adapter needs to go on with it: the messages of `llm`, or the id that an ACP agent gave it.
+    pub state: Option<String>,
+    pub updated_at: Timestamp,
 }
 
 impl Conversation {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::control::agents::adapter::fallback;
 use crate::control::approvals::{Escalation, ReviewTurn};
 use crate::control::goals::GoalEvent;
 use crate::control::input::excerpt;
@@ -12,6 +13,9 @@ use crate::control::issues::{self, IssueEvent, Standing};
 use crate::control::wakeups::WakeRequest;
 use crate::control::*;
 use crate::liveness::{ATTEMPTS, retry_delay, uses_allowance};
+
+/// How long a fallback stands in for a provider that wants credit, before that is tried again.
+const WITHOUT_CREDIT: Duration = Duration::from_hours(1);
 
 /// How a run ended, as its worker saw it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -23,6 +27,8 @@ pub enum Ending {
     Finished,
     /// Its model used all the turns that one run may take.
     TurnLimit,
+    /// Its conversation has outgrown what its model can read.
+    ContextFull,
     /// It stopped itself at the budget that it was told was left.
     OutOfBudget,
     /// With the cause, as a sentence.
@@ -31,6 +37,8 @@ pub enum Ending {
     Obstructed(String),
     /// No attempt can work until somebody acts. The sentence says how, and does not name the agent.
     Unusable(RunError, String),
+    /// The same, since its provider's account is empty.
+    OutOfCredit(String),
     /// The worker was shutting down, or was told to stop the run.
     Interrupted,
     /// The answer to its claim was lost, so nothing was started.
@@ -180,10 +188,19 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
         return Ok(None);
     }
     turn.origin = run.origin_id;
+    let has_fallback =
+        |agent: &Agent| matches!(fallback(agent.adapter_type, &agent.adapter_config), Ok(Some(_)));
+    let falls_back = !run.is_on_fallback && facts.agent.as_ref().is_some_and(has_fallback);
+    if falls_back && matches!(outcome.ending, Ending::OutOfCredit(_)) {
+        outcome.ending = Ending::RateLimited(WITHOUT_CREDIT);
+    }
     let pause = if let Ending::RateLimited(pause) = outcome.ending { Some(pause) } else { None };
     let obstacle = if let Ending::Obstructed(cause) = &outcome.ending { Some(cause.clone()) } else { None };
     let denials = std::mem::take(&mut outcome.denials);
     record(&mut run, outcome, turn.now);
+    if falls_back && run.error_code == Some(RunError::RateLimited) {
+        run.error = Some("Its provider is out of quota. Its fallback takes over.".to_owned());
+    }
     turn.update(run.clone());
     turn.push(Effect::RevokeRunToken(run.id));
     turn.log(
@@ -227,10 +244,9 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
         }
         (RunStatus::Interrupted, _) if let Some(pause) = pause => {
             let until = turn.now.plus(pause);
-            if let Some(agent) = facts.agent {
-                turn.update(Agent { rate_limited_until: agent.rate_limited_until.max(Some(until)), ..agent });
-            }
-            turn.wake(again.retried_at(until));
+            let resumes_at =
+                facts.agent.map_or(until, |agent| wait_for_quota(turn, agent, until, falls_back));
+            turn.wake(again.retried_at(resumes_at));
             None
         }
         (RunStatus::Interrupted, _) | (_, Some(StopReason::Paused | StopReason::OutOfBudget)) => {
@@ -260,6 +276,18 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
     }
     follow_up(turn, &run, toll);
     Ok(Some(run))
+}
+
+/// A provider has no quota `until` then. Returns when the agent can run again.
+fn wait_for_quota(turn: &mut Turn, agent: Agent, until: Timestamp, falls_back: bool) -> Timestamp {
+    if falls_back {
+        turn.update(Agent { falls_back_until: agent.falls_back_until.max(Some(until)), ..agent });
+        return turn.now;
+    }
+    // If it is the fallback that has none, the first provider may be back sooner.
+    let until = agent.falls_back_until.filter(|&back| back > turn.now).map_or(until, |back| back.min(until));
+    turn.update(Agent { rate_limited_until: agent.rate_limited_until.max(Some(until)), ..agent });
+    until
 }
 
 fn follow_up(turn: &mut Turn, run: &Run, toll: Option<Toll>) {
@@ -302,6 +330,14 @@ fn record(run: &mut Run, outcome: Outcome, now: Timestamp) {
                 "It reached its `maxTurnsPerRun`. What is left is continued.".to_owned(),
             )),
         ),
+        Ending::ContextFull => (
+            RunStatus::Succeeded,
+            Some((
+                RunError::TurnLimit,
+                "Its conversation outgrew the model's context. What is left is continued in a new one."
+                    .to_owned(),
+            )),
+        ),
         Ending::OutOfBudget => (
             RunStatus::Succeeded,
             Some((
@@ -311,6 +347,7 @@ fn record(run: &mut Run, outcome: Outcome, now: Timestamp) {
         ),
         Ending::Failed(cause) | Ending::Obstructed(cause) => failed(cause),
         Ending::Unusable(code, cause) => (RunStatus::Failed, Some((code, cause))),
+        Ending::OutOfCredit(cause) => (RunStatus::Failed, Some((RunError::MissingCredential, cause))),
         Ending::TimedOut => (
             RunStatus::TimedOut,
             Some((RunError::Timeout, "The run took longer than its `timeoutSec`.".to_owned())),

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::control::agents::adapter::fallback;
 use crate::control::approvals::{self, Chain, Links, ReviewTurn};
 use crate::control::goals::{GoalEvent, GoalStanding};
 use crate::control::input::{excerpt, object};
@@ -91,6 +92,13 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The adapter that the run uses, and its settings.
+    pub fn adapter(&self) -> Decided<(AdapterType, Object)> {
+        let Agent { adapter_type, adapter_config, .. } = &self.agent;
+        let second = if self.run.is_on_fallback { fallback(*adapter_type, adapter_config)? } else { None };
+        Ok(second.unwrap_or_else(|| (*adapter_type, adapter_config.clone())))
+    }
+
     pub fn goal_id(&self) -> Option<GoalId> {
         self.run.goal_id.or(self.issue.as_ref().and_then(|issue| issue.goal_id))
     }
@@ -169,14 +177,44 @@ fn has_point(turn: &Turn, facts: &GateFacts, cause: &Cause) -> bool {
         }
 }
 
+/// Whether a cause only tells of something. A program may want to hear it, and a model would be paid to do nothing.
+fn asks_nothing(facts: &GateFacts, cause: &Cause) -> bool {
+    let is_accepted_result = |request: &Approval| {
+        Some(request.id) == cause.approval_id && request.trigger == Trigger::IssueResolved
+    };
+    match cause.reason {
+        WakeReason::Hired => true,
+        WakeReason::ApprovalApproved => {
+            matches!(facts.subject, SubjectFacts::Other) && facts.approvals.iter().any(is_accepted_result)
+        }
+        _ => false,
+    }
+}
+
+/// Whether the wake-up can wait until its task is no longer blocked. Words that are meant for the agent cannot.
+fn is_still_blocked(agent: &Agent, standing: &Standing, causes: &[Cause]) -> bool {
+    use WakeReason::*;
+    let has_blockers = !standing.open_blockers.is_empty();
+    let (is_blocked, can_wait): (_, &[_]) = match agent.adapter_type.calls_a_model() {
+        true => (
+            has_blockers || standing.held_by().is_some(),
+            &[IssueAssigned, RunRetry, IssueChildrenCompleted, IssueBlockersResolved, ApprovalApproved],
+        ),
+        false => (has_blockers, &[IssueAssigned, RunRetry]),
+    };
+    is_blocked && causes.iter().all(|cause| can_wait.contains(&cause.reason))
+}
+
 fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> Decided<Gate> {
     let (company, agent) = (&turn.company, &facts.agent);
     let standing = if let SubjectFacts::Issue(standing, _) = &facts.subject { Some(standing) } else { None };
-    let only =
-        |reason| causes.iter().all(|cause| cause.reason == reason || cause.reason == WakeReason::RunRetry);
+    let is_idle = |cause: &Cause| {
+        cause.reason == WakeReason::RunRetry
+            || (agent.adapter_type.calls_a_model() && asks_nothing(facts, cause))
+    };
     let capped = |count: u32, cap: u32| cap > 0 && count >= cap;
     Ok(Gate {
-        pointless: only(WakeReason::RunRetry) || !agent.status.is_employed(),
+        pointless: causes.iter().all(is_idle) || !agent.status.is_employed(),
         not_due: wakeup.due_at > Some(turn.now),
         company_stopped: company.status != CompanyStatus::Active
             || companies::budget_stop(&facts.incidents).is_some(),
@@ -189,8 +227,7 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> De
         awaits_timer: !agent.runtime_config.heartbeat.wake_on_demand
             && agent.ticked_at < Some(wakeup.created_at),
         issue_locked: standing.is_some_and(|standing| standing.lock.is_some() || standing.is_with_a_job()),
-        issue_blocked: standing
-            .is_some_and(|standing| !standing.open_blockers.is_empty() && only(WakeReason::IssueAssigned)),
+        issue_blocked: standing.is_some_and(|standing| is_still_blocked(agent, standing, causes)),
         issue_held: standing.is_some_and(|standing| standing.issue.is_held),
         issue_unapproved: facts.awaits_approval_to_start()?,
         issue_exhausted: standing.is_some_and(|standing| company.is_exhausted(standing.issue.idle_runs)),
@@ -236,7 +273,12 @@ pub fn admit(
         Admission::Start => {
             return Ok(Some(start(turn, Wakeup { causes, ..wakeup }, facts, worker, token_hash)));
         }
-        Admission::Drop => forget(turn, &wakeup),
+        Admission::Drop => {
+            forget(turn, &wakeup);
+            if facts.agent.status.is_employed() && causes.iter().any(|cause| asks_nothing(&facts, cause)) {
+                record_skipped(turn, Wakeup { causes, ..wakeup });
+            }
+        }
         Admission::Hold(hold) => {
             // Settling asks whoever can free the task. It must not be done twice, since it also frees wake-ups.
             let unasked = gate.issue_unapproved
@@ -253,6 +295,13 @@ pub fn admit(
         }
     }
     Ok(None)
+}
+
+fn record_skipped(turn: &mut Turn, wakeup: Wakeup) {
+    let run = wakeup.into_run(WorkerId(Uuid::nil()), turn.now);
+    let reason = lead_cause(&run.causes).map(|cause| cause.reason);
+    turn.log("run.skipped", run.id, json!({"agentId": run.agent_id, "reason": reason}));
+    turn.insert(Run { status: RunStatus::Skipped, finished_at: Some(turn.now), ..run });
 }
 
 fn forget(turn: &mut Turn, wakeup: &Wakeup) {
@@ -273,7 +322,8 @@ fn forget(turn: &mut Turn, wakeup: &Wakeup) {
 
 fn start(turn: &mut Turn, wakeup: Wakeup, facts: GateFacts, worker_id: WorkerId, hash: String) -> Launch {
     let worker_token_id = workers::caller(&turn.actor).ok().and_then(WorkerCaller::token_id);
-    let run = Run { worker_token_id, ..wakeup.into_run(worker_id, turn.now) };
+    let is_on_fallback = facts.agent.falls_back_until > Some(turn.now);
+    let run = Run { worker_token_id, is_on_fallback, ..wakeup.into_run(worker_id, turn.now) };
     let Run { id, company_id, agent_id, subject, origin_id, .. } = run;
     turn.push(Effect::Remove(Removal::Wakeup(id)));
     turn.insert(run.clone());

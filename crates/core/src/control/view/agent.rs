@@ -179,10 +179,18 @@ pub struct KeyView {
 
 /// Hides from an agent the adapter settings in a hire that somebody else asked for.
 pub fn censor(actor: &Actor, approval: &Approval, payload: &mut Object) {
-    let privileged = actor.may_or_is(Action::ReadAdapterConfig, approval.requesting_agent_id);
-    if let Some(config) =
-        payload.get_mut("adapterConfig").filter(|_| !privileged && approval.kind == ApprovalType::Hire)
-    {
+    if actor.may_or_is(Action::ReadAdapterConfig, approval.requesting_agent_id) {
+        return;
+    }
+    let configs: Vec<_> = match approval.kind {
+        ApprovalType::Hire => payload.get_mut("adapterConfig").into_iter().collect(),
+        ApprovalType::Strategy => {
+            let hires = payload.get_mut(approvals::NEW_AGENTS).and_then(|hires| hires.as_array_mut());
+            hires.into_iter().flatten().filter_map(|hire| hire.get_mut("adapterConfig")).collect()
+        }
+        _ => Vec::new(),
+    };
+    for config in configs {
         *config = Object::new().into();
     }
 }

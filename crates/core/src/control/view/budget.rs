@@ -12,6 +12,9 @@ pub struct CostSummary {
     pub spend_cents: Cents,
     /// Tokens whose price is unknown, and which `spendCents` therefore leaves out.
     pub unpriced_tokens: u64,
+    /// Runs whose program did not say what they used.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unmetered_runs: u64,
     pub budget_cents: Amount,
     pub utilization_percent: f64,
 }
@@ -23,6 +26,9 @@ pub struct CostTotals {
     pub cost_cents: Option<Cents>,
     /// Tokens whose price is unknown, and which `costCents` therefore leaves out.
     pub unpriced_tokens: u64,
+    /// Runs whose program did not say what they used.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unmetered_runs: u64,
     pub input_tokens: u64,
     pub cached_input_tokens: u64,
     pub output_tokens: u64,
@@ -67,6 +73,9 @@ pub struct IssueCosts {
     pub cost_cents: Cents,
     /// Tokens whose price is unknown, and which `costCents` therefore leaves out.
     pub unpriced_tokens: u64,
+    /// Runs whose program did not say what they used.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unmetered_runs: u64,
 }
 
 /// One cap, and how much of it is spent.
@@ -128,3 +137,20 @@ pub struct BudgetCounts {
     /// Always 0.
     pub paused_projects: u32,
 }
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+macro_rules! sums {
+    ($($sum:ty),+) => {$(
+        impl $sum {
+            /// Whether more was spent than its cents say.
+            pub fn is_partly_unknown(&self) -> bool {
+                self.unpriced_tokens > 0 || self.unmetered_runs > 0
+            }
+        }
+    )+};
+}
+
+sums!(CostSummary, CostTotals, IssueCosts);

@@ -8,6 +8,7 @@ mod issue;
 mod overview;
 mod run;
 mod settings;
+mod skill;
 mod work;
 
 pub use agent::*;
@@ -16,4 +17,5 @@ pub use issue::*;
 pub use overview::*;
 pub use run::*;
 pub use settings::*;
+pub use skill::*;
 pub use work::*;

@@ -52,6 +52,7 @@ pub struct Colleague {
     pub agent: AgentBrief,
     pub capabilities: Option<String>,
     pub adapter_type: AdapterType,
+    pub has_files: bool,
     pub open_issues: u32,
 }
 

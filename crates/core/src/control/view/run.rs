@@ -19,6 +19,8 @@ pub struct RunView {
     pub hold: Option<Hold>,
     /// From 1.
     pub attempt: u32,
+    /// Whether it uses its agent's `adapterConfig.fallback`.
+    pub is_on_fallback: bool,
     pub invocation_source: InvocationSource,
     pub trigger_detail: TriggerDetail,
     pub context_snapshot: RunContext,
@@ -77,6 +79,7 @@ impl From<Run> for RunView {
             status: run.status,
             hold: None,
             attempt: run.failures.saturating_add(1),
+            is_on_fallback: run.is_on_fallback,
             invocation_source,
             trigger_detail,
             context_snapshot,

@@ -148,6 +148,7 @@ impl Firm {
         HireFacts {
             agent: AgentFacts {
                 staff: self.staff(),
+                library: AgentFacts::library_needed(fields).load(|_| found(Vec::new())).unwrap(),
                 namesakes: AgentFacts::namesakes_needed(fields).load(|_| found(keys.collect())).unwrap(),
                 incidents: AgentFacts::incidents_needed(fields)
                     .load(|()| found(self.incidents.clone()))
@@ -166,6 +167,7 @@ impl Firm {
             goal: request.goal_needed()?.load(|_| found(self.goal.clone().map(|(goal, _)| goal)))?,
             hire: self.hire_facts(request.requester(&turn.actor), &hire),
             policies: self.policies.clone(),
+            strategy_hires: Vec::new(),
         };
         approvals::create(&mut turn, &facts, request)?;
         Ok(saved!(turn.take_effects(), Approval).unwrap())

@@ -122,7 +122,7 @@ fn each_revision_is_judged_as_the_first_was() {
         let hire = firm.hire_facts(sent_back.requesting_agent_id, &AgentFields::default());
         let larger = Resubmission { payload: input(json!({"amountCents": 901})) };
         let mut turn = firm.turn("Dev");
-        approvals::resubmit(&mut turn, firm.case(&sent_back), &hire, &firm.policies, larger).unwrap();
+        approvals::resubmit(&mut turn, firm.case(&sent_back), &hire, &[], &firm.policies, larger).unwrap();
         let revised = saved!(turn.take_effects(), Approval).unwrap();
         assert_eq!((sent_back.trigger, revised.trigger), (Trigger::Manual, Trigger::ActionRequested));
         assert_eq!(way(&firm, &revised), expected);

@@ -1,7 +1,9 @@
 //! An agent's adapter in a form: the usual settings as fields of their own, and the rest as JSON.
 
+use std::collections::BTreeMap;
+
 use paperclip_core::control::agents::AgentFields;
-use paperclip_core::control::agents::adapter::{Adapter, Provider, Trial, TrialFields};
+use paperclip_core::control::agents::adapter::{Adapter, McpServer, Preset, Provider, Trial, TrialFields};
 use paperclip_core::control::secrets::NewSecret;
 use serde_json::{Value, json};
 
@@ -25,10 +27,14 @@ const SANDBOXES: &[(Sandbox, &str)] = &[
 fn usual(kind: AdapterType) -> &'static [&'static str] {
     match kind {
         AdapterType::Process => &["sandbox"],
-        AdapterType::ClaudeLocal | AdapterType::CodexLocal => &["model", "sandbox"],
-        AdapterType::Llm => &["model", "baseUrl", "provider"],
+        AdapterType::Llm => &["model", "baseUrl", "provider", "sandbox"],
         AdapterType::Http => &["url"],
+        _ => &["model", "sandbox"],
     }
+}
+
+fn takes_a_command(kind: AdapterType) -> bool {
+    matches!(kind, AdapterType::Process | AdapterType::Acp)
 }
 
 pub(in crate::pages) struct AdapterForm {
@@ -37,6 +43,7 @@ pub(in crate::pages) struct AdapterForm {
     pub(in crate::pages) command: String,
     /// None if it starts no program, or is from before there was one.
     pub(in crate::pages) sandbox: Option<Sandbox>,
+    mcp_servers: BTreeMap<String, McpServer>,
     usual: Object,
     rest: Object,
     /// Those that a live worker can run.
@@ -53,7 +60,7 @@ fn command_line(config: &Object) -> Option<String> {
 
 /// What was typed as the key, as it is sent.
 fn key(kind: AdapterType, form: &Typed) -> Option<String> {
-    let key = form.filled("adapterConfig.apiKey").filter(|_| kind != AdapterType::Process)?.trim().to_owned();
+    let key = form.filled("adapterConfig.apiKey").filter(|_| !takes_a_command(kind))?.trim().to_owned();
     Some(if kind == AdapterType::Http && !key.contains(' ') { format!("Bearer {key}") } else { key })
 }
 
@@ -62,7 +69,8 @@ fn give_key(kind: AdapterType, config: &mut Object, key: Value) {
         AdapterType::Llm => return drop(config.insert("apiKey".to_owned(), key)),
         AdapterType::ClaudeLocal => ("env", "ANTHROPIC_API_KEY"),
         AdapterType::CodexLocal => ("env", "CODEX_API_KEY"),
-        AdapterType::Http | AdapterType::Process => ("headers", "Authorization"),
+        _ if let Some(Preset { variables: [variable, ..], .. }) = Preset::of(kind) => ("env", *variable),
+        _ => ("headers", "Authorization"),
     };
     if let Some(group) = config.entry(group).or_insert(json!({})).as_object_mut() {
         group.insert(name.to_owned(), key);
@@ -73,18 +81,31 @@ impl AdapterForm {
     pub(in crate::pages) fn of(kind: AdapterType, mut rest: Object) -> Self {
         let adapter = Adapter::parse(kind, &rest).ok().filter(|adapter| adapter.program().is_some());
         let sandbox = adapter.as_ref().map(Adapter::sandbox);
-        let command = command_line(&rest).filter(|_| kind == AdapterType::Process);
+        let mcp_servers = adapter
+            .as_ref()
+            .and_then(Adapter::program)
+            .map(|program| program.mcp_servers.clone())
+            .unwrap_or_default();
+        let command = command_line(&rest).filter(|_| takes_a_command(kind));
         rest.retain(|key, _| {
             key != APPROVER_TYPE && !(command.is_some() && (key == "command" || key == "args"))
         });
         let (usual, rest) = rest
             .into_iter()
             .partition(|(key, value)| usual(kind).contains(&key.as_str()) && value.is_string());
-        Self { kind, command: command.unwrap_or_default(), sandbox, usual, rest, ready: Vec::new() }
+        Self {
+            kind,
+            command: command.unwrap_or_default(),
+            sandbox,
+            mcp_servers,
+            usual,
+            rest,
+            ready: Vec::new(),
+        }
     }
 
     pub(in crate::pages) fn of_agent(agent: &Agent) -> Self {
-        let sandbox = agent.sandbox.filter(|_| agent.adapter_type.has_files());
+        let sandbox = agent.sandbox.filter(|_| agent.has_files);
         Self { sandbox, ..Self::of(agent.adapter_type, agent.adapter_config.clone()) }
     }
 
@@ -176,7 +197,7 @@ impl AdapterForm {
                 form.filled(&format!("adapterConfig.{key}")).map(|text| (key.to_owned(), text.trim().into())),
             );
         }
-        if let Some(line) = form.filled("adapterConfig.command").filter(|_| kind == AdapterType::Process) {
+        if let Some(line) = form.filled("adapterConfig.command").filter(|_| takes_a_command(kind)) {
             let words = shlex::split(&line).unwrap_or_default();
             let unclear = || {
                 Refusal::field(
@@ -208,9 +229,26 @@ impl AdapterForm {
         choices(Provider::ALL.iter().copied())
     }
 
-    /// Each adapter, what it is, and whether it is ready.
-    pub(in crate::pages) fn offers(&self) -> impl Iterator<Item = (AdapterType, &'static str, bool)> {
-        ADAPTERS.iter().map(|&(kind, about)| (kind, about, self.ready.contains(&kind)))
+    /// Each adapter, what it is, and whether it is ready. The `rare` ones are those of ACP that are not installed.
+    pub(in crate::pages) fn offers(&self, rare: bool) -> Vec<(AdapterType, &'static str, bool)> {
+        let presets = Preset::ALL.iter().map(|preset| (preset.adapter_type, ""));
+        let any = (AdapterType::Acp, "Any program that speaks the Agent Client Protocol");
+        let all =
+            ADAPTERS[..2].iter().copied().chain(presets).chain(ADAPTERS[2..].iter().copied()).chain([any]);
+        let all = all.map(|(kind, about)| (kind, about, self.ready.contains(&kind)));
+        all.filter(|&(kind, _, ready)| {
+            rare == (kind == AdapterType::Acp || (Preset::of(kind).is_some() && !ready))
+        })
+        .collect()
+    }
+
+    pub(in crate::pages) fn is_rare(&self, chosen: &str) -> bool {
+        self.offers(true).iter().any(|(kind, ..)| kind.as_str() == chosen)
+    }
+
+    /// Each one's name, and what it runs or calls.
+    pub(in crate::pages) fn mcp_servers(&self) -> Vec<(String, String)> {
+        self.mcp_servers.iter().map(|(name, server)| (name.clone(), server.target())).collect()
     }
 
     pub(in crate::pages) fn sandboxes(&self) -> Vec<Choice> {
@@ -218,7 +256,7 @@ impl AdapterForm {
     }
 
     pub(in crate::pages) fn unchosen_sandbox(&self) -> &'static str {
-        if self.kind.has_files() && self.sandbox.is_none() { "None yet" } else { "The default" }
+        if self.kind.starts_a_program() && self.sandbox.is_none() { "None yet" } else { "The default" }
     }
 
     pub(in crate::pages) fn about_sandbox(&self) -> Option<&'static str> {

@@ -23,6 +23,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/agents/{agent}/resume", post(resume))
         .route("/agents/{agent}/heartbeat", post(switch_heartbeat))
         .route("/agents/{agent}/signing-secret", post(reveal_signing_secret))
+        .route("/agents/{agent}/files", post(give_files))
         .route("/agents/{agent}/sandbox", post(sandbox))
         .route("/companies/{company}/sandbox-agents", post(sandbox_all))
         .merge(changes::routes())
@@ -97,6 +98,14 @@ async fn switch_heartbeat(At(id): At<AgentId>, post: Post) -> Response {
         let heartbeat = fields.runtime_config.get_or_insert_default().heartbeat.get_or_insert_default();
         heartbeat.wake_on_demand = Some(form.filled("wakeOnDemand").is_some());
         writer.update_agent(id, fields)
+    })
+    .await
+}
+
+async fn give_files(At(id): At<AgentId>, post: Post) -> Response {
+    let adapter_config = Some(Object::from_iter([("files".to_owned(), true.into())]));
+    post.change(move |writer, _| {
+        writer.update_agent(id, AgentFields { adapter_config, ..AgentFields::default() })
     })
     .await
 }

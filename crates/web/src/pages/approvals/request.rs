@@ -1,6 +1,7 @@
 //! How each type of request reads.
 
 use paperclip_core::control::agents::AgentFields;
+use paperclip_core::control::approvals::{self, NEW_AGENTS};
 use serde::Deserialize;
 
 use crate::pages::agents::AdapterForm;
@@ -26,9 +27,28 @@ const TASK: &[&str] = &["issueId", "identifier", "title"];
 pub(in crate::pages) struct Candidate {
     pub(in crate::pages) fields: AgentFields,
     pub(in crate::pages) adapter: AdapterForm,
+    rest: Object,
 }
 
 impl Candidate {
+    fn new(fields: AgentFields, payload: &Object) -> Option<Self> {
+        let adapter =
+            AdapterForm::of(fields.adapter_type.as_ref()?.parse().ok()?, fields.adapter_config.clone()?);
+        Some(Self { fields, adapter, rest: payload.clone() })
+    }
+
+    pub(in crate::pages) fn name(&self) -> &str {
+        self.fields.name.as_deref().unwrap_or_default()
+    }
+
+    pub(in crate::pages) fn skills(&self) -> String {
+        self.fields.skills.iter().flatten().map(|skill| skill.name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(in crate::pages) fn parts(&self) -> Vec<Part> {
+        parts(&self.rest, HIRE)
+    }
+
     pub(in crate::pages) fn manager(&self) -> Option<AgentId> {
         self.fields.reports_to.flatten()
     }
@@ -85,6 +105,8 @@ pub(in crate::pages) trait Request {
     fn gist(&self) -> String;
     fn shape(&self) -> &'static str;
     fn candidate(&self) -> Option<Candidate>;
+    /// Those that approving a strategy hires.
+    fn new_agents(&self) -> Vec<Candidate>;
     fn overspend(&self) -> Option<Overspend>;
     /// The rest of its payload.
     fn parts(&self) -> Vec<Part>;
@@ -141,9 +163,13 @@ impl Request for Approval {
 
     fn candidate(&self) -> Option<Candidate> {
         let fields = self.hired_agent_id.and_then(|_| agents::hire_fields(&self.payload).ok())?;
-        let adapter =
-            AdapterForm::of(fields.adapter_type.as_ref()?.parse().ok()?, fields.adapter_config.clone()?);
-        Some(Candidate { fields, adapter })
+        Candidate::new(fields, &self.payload)
+    }
+
+    fn new_agents(&self) -> Vec<Candidate> {
+        let all = approvals::hires_in(&self.kind, &self.payload).unwrap_or_default().into_iter().enumerate();
+        all.filter_map(|(place, fields)| Candidate::new(fields, self.payload[NEW_AGENTS][place].as_object()?))
+            .collect()
     }
 
     fn overspend(&self) -> Option<Overspend> {
@@ -158,7 +184,11 @@ impl Request for Approval {
             _ => {
                 // A short title is all there in the heading.
                 let in_heading = text(self, "title").is_some_and(|title| self.title().ends_with(title));
-                let shown = [("goalId", self.kind == ApprovalType::Strategy), ("title", in_heading)];
+                let shown = [
+                    ("goalId", self.kind == ApprovalType::Strategy),
+                    (NEW_AGENTS, !self.new_agents().is_empty()),
+                    ("title", in_heading),
+                ];
                 parts(
                     &self.payload,
                     &shown.into_iter().filter_map(|(key, shown)| shown.then_some(key)).collect::<Vec<_>>(),
@@ -185,6 +215,9 @@ impl Request for Approval {
                 "Approving sets the new cap, and the held work starts. Rejecting keeps the pause."
             }
             _ if self.origin_id.is_some() => "Approving allows as many runs again.",
+            _ if !self.new_agents().is_empty() => {
+                "Approving makes these hires, and lets the CEO create tasks under this goal."
+            }
             (ApprovalType::Strategy, _) => "Approving lets the CEO create tasks under this goal.",
             (ApprovalType::Hire, _) => {
                 "Rejecting ends the hire. A revision sends your note to whoever asked."

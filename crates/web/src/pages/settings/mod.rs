@@ -5,6 +5,7 @@ mod policies;
 mod prices;
 mod projects;
 mod secrets;
+mod skills;
 mod tokens;
 mod webhooks;
 
@@ -16,6 +17,7 @@ const TABS: &[(&str, &str)] = &[
     ("/settings", "General"),
     ("/settings/policies", "Approval Policies"),
     ("/settings/projects", "Projects"),
+    ("/settings/skills", "Skills"),
     ("/settings/webhooks", "Webhooks"),
     ("/settings/secrets", "Secrets"),
     ("/settings/prices", "Prices"),
@@ -33,6 +35,7 @@ pub(super) fn routes() -> Router<App> {
         .merge(prices::routes())
         .merge(projects::routes())
         .merge(secrets::routes())
+        .merge(skills::routes())
         .merge(tokens::routes())
         .merge(webhooks::routes())
 }

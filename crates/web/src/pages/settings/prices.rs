@@ -12,7 +12,8 @@ pub(super) fn routes() -> Router<App> {
 #[template(path = "settings/prices.html")]
 struct Prices {
     ui: Ui,
-    prices: Vec<PriceView>,
+    own: Vec<PriceView>,
+    built_in: Vec<PriceView>,
     /// A model that was used this month, and has no price.
     unpriced: Option<String>,
 }
@@ -23,7 +24,8 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
             (visit.ui(reader, company, Section::Settings)?, reader.costs_by_model(company, None, None)?);
         let unpriced =
             used.into_iter().find(|costs| costs.totals.unpriced_tokens > 0).map(|costs| costs.model);
-        Ok(Prices { ui, prices: reader.prices(company)?, unpriced })
+        let (own, built_in) = reader.prices(company)?.into_iter().partition(|price| price.id.is_some());
+        Ok(Prices { ui, own, built_in, unpriced })
     };
     visit.show(page).await
 }

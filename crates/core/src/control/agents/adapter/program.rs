@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::mcp::{self, McpServer};
 use super::settings::{Setting, Settings, refuse};
 use crate::control::{Decided, OPTIONAL_SECRETS, Sandbox, seconds};
 
@@ -27,13 +28,14 @@ pub struct Program {
     pub grace: Duration,
     /// How long it may print nothing.
     pub silence: Option<Duration>,
+    /// By name.
+    pub mcp_servers: BTreeMap<String, McpServer>,
 }
 
 impl Program {
-    pub(super) fn parse(settings: &mut Settings, args: &'static str) -> Decided<Self> {
+    /// Where it runs, and with what. It is all that `llm` has, which starts the commands that its model names.
+    pub(super) fn parse_surroundings(settings: &mut Settings) -> Decided<Self> {
         Ok(Self {
-            command: settings.take("command")?,
-            args: settings.or_default(args)?,
             cwd: settings.take("cwd")?,
             env: settings.environment()?,
             optional_secrets: settings.variables(OPTIONAL_SECRETS)?,
@@ -41,18 +43,26 @@ impl Program {
             read_paths: settings.paths("readPaths")?,
             write_paths: settings.paths("writePaths")?,
             timeout: settings.timeout()?,
-            grace: seconds(settings.take("graceSec")?.unwrap_or(DEFAULT_GRACE_SEC)),
-            silence: None,
+            ..Self::default()
         })
     }
 
-    fn parse_coding_agent(settings: &mut Settings) -> Decided<Self> {
+    pub(super) fn parse(settings: &mut Settings, args: &'static str) -> Decided<Self> {
+        Ok(Self {
+            command: settings.take("command")?,
+            args: settings.or_default(args)?,
+            grace: seconds(settings.take("graceSec")?.unwrap_or(DEFAULT_GRACE_SEC)),
+            ..Self::parse_surroundings(settings)?
+        })
+    }
+
+    pub(super) fn parse_coding_agent(settings: &mut Settings, args: &'static str) -> Decided<Self> {
         if settings.take::<String>("engine")?.is_some_and(|engine| engine != "cli") {
             return Err(refuse("engine", "can only be \"cli\". Leave it out."));
         }
         let silence = settings.count("outputInactivityTimeoutMs")?.unwrap_or(DEFAULT_SILENCE_MS);
         let silence = Some(Duration::from_millis(silence.into()));
-        Ok(Self { silence, ..Self::parse(settings, "extraArgs")? })
+        Ok(Self { silence, mcp_servers: mcp::parse(settings)?, ..Self::parse(settings, args)? })
     }
 }
 
@@ -75,7 +85,7 @@ impl ClaudeConfig {
             max_turns: settings.count("maxTurnsPerRun")?,
             allowed_tools: settings.or_default("allowedTools")?,
             bypass_permissions: settings.or_default("dangerouslySkipPermissions")?,
-            program: Program::parse_coding_agent(settings)?,
+            program: Program::parse_coding_agent(settings, "extraArgs")?,
         })
     }
 }
@@ -97,7 +107,7 @@ impl CodexConfig {
             effort: settings.word("modelReasoningEffort")?,
             network_access: settings.take("networkAccess")?,
             bypass_sandbox: settings.or_default("dangerouslyBypassApprovalsAndSandbox")?,
-            program: Program::parse_coding_agent(settings)?,
+            program: Program::parse_coding_agent(settings, "extraArgs")?,
         };
         if config.needs_its_own_sandbox() && config.program.sandbox.is_some_and(|ours| ours != Sandbox::Off) {
             let problem = "can be false only in Codex's own sandbox, which does not work inside ours. Leave it out, or set `sandbox` to `off`.";

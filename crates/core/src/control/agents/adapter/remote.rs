@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::settings::{Setting, Settings, refuse};
+use super::mcp;
+use super::program::Program;
+use super::settings::{Setting, Settings, check_headers, refuse};
 use crate::control::{Decided, Object, seconds};
 
 const DEFAULT_TURNS: u32 = 30;
@@ -38,8 +40,12 @@ pub struct LlmConfig {
     pub model: Option<String>,
     pub max_turns: u32,
     pub max_output_tokens: Option<u32>,
+    /// How many tokens the model can read at once, if its server is not to be asked.
+    pub context_tokens: Option<u32>,
     pub request_timeout: Duration,
-    pub timeout: Duration,
+    /// Whether it gets a folder and a shell.
+    pub files: Option<bool>,
+    pub program: Program,
 }
 
 /// Where an `llm` agent's calls go.
@@ -62,8 +68,10 @@ impl LlmConfig {
             model: settings.word("model")?,
             max_turns: settings.count("maxTurnsPerRun")?.unwrap_or(DEFAULT_TURNS),
             max_output_tokens: settings.count("maxOutputTokens")?,
+            context_tokens: settings.count("contextTokens")?,
             request_timeout: seconds(settings.count("requestTimeoutSec")?.unwrap_or(DEFAULT_REQUEST_SEC)),
-            timeout: settings.timeout()?,
+            files: settings.take("files")?,
+            program: Program { mcp_servers: mcp::parse(settings)?, ..Program::parse_surroundings(settings)? },
         };
         if config.api_key.is_some() && config.base_url.is_none() && config.named_provider().is_none() {
             return Err(refuse(
@@ -166,20 +174,7 @@ impl HttpConfig {
             lease: seconds(settings.count("leaseSec")?.unwrap_or(DEFAULT_LEASE_SEC)),
             timeout: settings.timeout()?,
         };
-        let is_name = |name: &str| {
-            !name.is_empty()
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-        };
-        let is_broken =
-            |value: &Setting| matches!(value, Setting::Plain(text) if text.contains(char::is_control));
-        if let Some((name, _)) =
-            config.headers.iter().find(|(name, value)| !is_name(name) || is_broken(value))
-        {
-            return Err(refuse(
-                "headers",
-                format_args!("has {name:?}. A name is letters, digits and hyphens, and a value one line."),
-            ));
-        }
+        check_headers("headers", &config.headers)?;
         if matches!(&config.signing_secret, Some(Setting::Plain(secret)) if !secret.starts_with("whsec_")) {
             return Err(refuse(
                 "signingSecret",

@@ -67,6 +67,23 @@ fn check_variables<'a>(key: &str, mut names: impl Iterator<Item = &'a String>) -
     }
 }
 
+/// A name of a header or of an MCP server.
+pub(super) fn is_token(name: &str, signs: &[u8]) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || signs.contains(&byte))
+}
+
+pub(super) fn check_headers(key: &str, headers: &BTreeMap<String, Setting>) -> Decided<()> {
+    let is_broken =
+        |value: &Setting| matches!(value, Setting::Plain(text) if text.contains(char::is_control));
+    match headers.iter().find(|(name, value)| !is_token(name, b"-_.") || is_broken(value)) {
+        Some((name, _)) => Err(refuse(
+            key,
+            format_args!("has {name:?}. A name is letters, digits and hyphens, and a value one line."),
+        )),
+        None => Ok(()),
+    }
+}
+
 pub(super) struct Settings {
     left: Object,
     known: Vec<&'static str>,

@@ -42,7 +42,8 @@ impl Trial {
             workers.iter().filter(|worker| worker.pools.iter().any(|own| own == pool)).collect();
         let runs_elsewhere = !serving.is_empty() && serving.iter().all(|worker| worker.token_id.is_some());
         let is_installed = serving.iter().any(|worker| worker.ready_adapters.contains(&adapter_type));
-        let is_usual = adapter.program().is_some_and(|program| program.command.is_none());
+        let is_usual = adapter_type.starts_a_program()
+            && adapter.program().is_some_and(|program| program.command.is_none());
 
         let lacks = |wanted: &SecretRef| secrets.iter().all(|(had, _)| had != wanted);
         let missing = adapter.required_secrets().into_iter().filter(lacks);
