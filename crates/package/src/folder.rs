@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use paperclip_core::control::SKILL_FILE;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::files::{COMPANY, File, Files, MAX_BYTES, MAX_DEPTH, MAX_FILES, is_hidden, is_part, segments};
@@ -25,15 +26,17 @@ pub fn read_folder(folder: &Path) -> Result<Files, FolderError> {
             folder.display()
         )));
     }
-    walk(folder, "package", is_part)
+    walk(folder, "package", &is_part)
 }
 
-/// One skill's folder, or one that holds several.
+/// One skill's folder, or one that holds several. A file of no skill is only named.
 pub fn read_skills_folder(folder: &Path) -> Result<Files, FolderError> {
-    walk(folder, "folder", |_| true)
+    let is_skill =
+        |above: &Path| [SKILL_FILE, "skill.md"].iter().any(|name| folder.join(above).join(name).exists());
+    walk(folder, "folder", &|path| Path::new(path).ancestors().skip(1).any(is_skill))
 }
 
-fn walk(folder: &Path, noun: &str, is_part: fn(&str) -> bool) -> Result<Files, FolderError> {
+fn walk(folder: &Path, noun: &str, is_part: &dyn Fn(&str) -> bool) -> Result<Files, FolderError> {
     let top = folder.canonicalize().map_err(|error| unreadable(folder, error))?;
     let is_wanted = |entry: &DirEntry| {
         entry.depth() == 0

@@ -88,6 +88,7 @@ impl Confinement {
             own,
             grants,
             temporary_folders: machine.workspaces.join("tmp"),
+            shared_temporary: None,
             temporary_variables: TEMPORARY_VARIABLES.map(str::to_owned).into(),
         };
         Ok(Self { bounds: Some(bounds), is_kept: machine.sandbox.can_confine(), home: None })
@@ -123,6 +124,14 @@ impl Confinement {
         environment
             .extend(variables.into_iter().map(|(variable, value)| (OsStr::new(variable).to_owned(), value)));
         Ok(Self { bounds: Some(bounds), is_kept: true, home: Some(home) })
+    }
+
+    /// Lets the run's commands find what the last one left in `/tmp`. Returns the folder, which is to be removed.
+    pub(crate) async fn share_temporary(&mut self, duty: &Duty) -> Step<Option<PathBuf>> {
+        let Some(bounds) = self.bounds.as_mut().filter(|_| self.home.is_some()) else { return Ok(None) };
+        let folder = bounds.temporary_folders.join(uuid::Uuid::now_v7().to_string());
+        make_folders(duty, std::slice::from_ref(&folder)).await?;
+        Ok(Some(bounds.shared_temporary.insert(folder).clone()))
     }
 
     pub(crate) fn grant(&mut self, grants: impl IntoIterator<Item = Grant>) {

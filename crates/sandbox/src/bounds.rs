@@ -15,6 +15,8 @@ pub struct Bounds {
     pub grants: Vec<Grant>,
     /// Where its temporary folder is made, if it has no `/tmp` to use.
     pub temporary_folders: PathBuf,
+    /// A temporary folder that it shares with other programs, in the place of a new one.
+    pub shared_temporary: Option<PathBuf>,
     /// The variables that are set to that folder.
     pub temporary_variables: Vec<String>,
 }

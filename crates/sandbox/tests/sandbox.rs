@@ -75,6 +75,7 @@ impl Machine {
             private: vec![self.at("home/data")],
             grants: vec![Grant::write(&own)],
             own,
+            shared_temporary: None,
             temporary_folders: self.at("home/data/tmp"),
             temporary_variables: vec!["TMPDIR".to_owned()],
         }

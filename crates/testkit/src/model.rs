@@ -145,9 +145,11 @@ async fn answer(
         format!("id_{}", turns.len())
     };
     let offered = turn.body.get("tools").unwrap_or(&turn.body).to_string();
+    let names: Vec<_> = offered.split("\"name\":\"").filter_map(|rest| rest.split('"').next()).collect();
+    let is_offered = |tool: &str| names.iter().any(|name| name.ends_with(tool));
     let answer = match (model.script)(&turn) {
         // A program lets its model call only what is listed.
-        Answer::Call(name, input) if streams && !offered.contains(&format!("{name}\"")) => {
+        Answer::Call(name, input) if streams && !is_offered(name) => {
             Answer::Call("use_tool", json!({"tool": name, "input": input.to_string()}))
         }
         Answer::Write(path, line) if !streams => {

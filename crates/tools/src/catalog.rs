@@ -135,14 +135,14 @@ impl Audience {
         arguments: Value,
         number: Option<u32>,
     ) -> Result<ToolAnswer> {
-        let mut arguments = object(arguments)?;
+        let mut arguments = object("arguments", arguments)?;
         let mut name = name.to_owned();
         if name == USE_TOOL {
             name = arguments.get("tool").and_then(Value::as_str).unwrap_or_default().to_owned();
             let Some(given) = arguments.remove("input") else {
                 return Ok(ToolAnswer::of(Ok(self.find(&name)?.manual())));
             };
-            arguments = object(given)?;
+            arguments = object("input", given)?;
         }
         let tool = self.find(&name)?;
         let closes = arguments.remove(LAST).is_some_and(|last| last == true) || tool.closes;
@@ -168,13 +168,13 @@ impl Audience {
 }
 
 /// A tool's arguments, which may come as the text of a JSON object.
-fn object(arguments: Value) -> Decided<Object> {
+fn object(field: &str, arguments: Value) -> Decided<Object> {
     let parsed = match arguments {
         Value::String(text) => serde_json::from_str(&text).ok(),
         other => serde_json::from_value(other).ok(),
     };
     let parsed: Option<Object> =
-        parsed.ok_or_else(|| Refusal::field("arguments", "must be a JSON object. Call the tool again."))?;
+        parsed.ok_or_else(|| Refusal::field(field, "must be a JSON object. Call the tool again."))?;
     let mut arguments = parsed.unwrap_or_default();
     check_storable(&arguments)?;
     // Models fill what they do not need with null or an empty text.

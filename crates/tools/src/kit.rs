@@ -116,14 +116,10 @@ pub(crate) fn offers_for(reader: &mut Reader, agent: &Agent, briefing: &Briefing
         }
     }
     // With `name` and `arguments`, a weak model takes this for the shape of every call.
-    let properties =
-        json!({"tool": {"type": "string"}, "input": {"type": "string", "description": "As a JSON object."}});
+    let properties = json!({"tool": {"type": "string", "enum": others}, "input": {"type": "string", "description": "As a JSON object."}});
     offers.push(ToolOffer {
         name: USE_TOOL.to_owned(),
-        description: format!(
-            "Call one of these rarer tools, or leave out `input` to read how: {}.",
-            others.join(", ")
-        ),
+        description: "Seldom needed. Call a further tool, or leave out `input` to read how.".to_owned(),
         schema: Object::from_iter([
             ("type".into(), json!("object")),
             ("properties".into(), properties),

@@ -54,6 +54,8 @@ fn a_key_alone_makes_an_engineer_inside_the_sandbox(database: TestDatabase) {
         (edit("Adds\necho $((2 -", "Adds\necho $((2 +"), "Changed sum.sh."),
         (Answer::Shell("sh sum.sh; exit 3".into()), "5\n(It exited with code 3.)"),
         (Answer::Write("-docs/$(a b).md".into(), "Adds."), "Wrote"),
+        (Answer::Shell("echo Kept > $TMPDIR/note".into()), "printed nothing"),
+        (Answer::Shell("cat $TMPDIR/note".into()), "Kept"),
         (Answer::Shell(format!("ln -s {} link", private.display())), "printed nothing"),
         (Answer::Call("read_file", json!({"path": "link"})), "cannot open"),
         (Answer::Write(private.display().to_string(), "mine"), "exited with code"),

@@ -149,7 +149,7 @@ fn a_local_server_is_held_to_a_call_by_its_format_and_a_written_call_counts() {
             says(
                 r#"They wrote {"name": "finish_task", "arguments": {"result": "Quoted."}}, and I will not."#,
             ),
-            says(r#"{"action": "read_file", "arguments": {}}"#),
+            says(r#"{"name": "read_file", "arguments": {}}"#),
             says("So:\n```json\n{\"name\": \"finish_task\", \"arguments\": {\"result\": \"{Fine.}\"}}\n```"),
         ],
     );
@@ -158,11 +158,34 @@ fn a_local_server_is_held_to_a_call_by_its_format_and_a_written_call_counts() {
     assert_eq!(reaches(&co, "issues", &task, "done")["result"], "{Fine.}");
     let sent = Vec::from_iter(model.turns().into_iter().map(|turn| turn.body));
     assert_eq!(
-        sent[1]["response_format"]["json_schema"]["schema"]["anyOf"][0]["properties"]["action"]["const"],
+        sent[1]["response_format"]["json_schema"]["schema"]["anyOf"][0]["properties"]["name"]["const"],
         "finish_task"
     );
-    assert!(sent[1]["tool_choice"].is_null() && sent[2]["response_format"].is_null());
+    assert!(sent[1]["tool_choice"].is_null() && sent[0]["response_format"].is_null());
+    assert_eq!(sent[2]["response_format"], sent[1]["response_format"], "it is led from then on");
     assert_eq!(sent[2]["messages"][4]["tool_calls"][0]["id"], sent[2]["messages"][5]["tool_call_id"]);
+}
+
+#[test]
+fn a_small_model_is_led_from_the_start_with_fewer_tools() {
+    let (co, (sent, requests)) = (server(), std::sync::mpsc::channel());
+    let listed =
+        json!({"data": [{"id": "tiny", "owned_by": "llamacpp", "meta": {"n_params": 3_000_000_000_u64}}]});
+    let answer = move |Json(body): Json<Value>| async move {
+        sent.send(body).map(|()| Json(chat_completion(&finish(), "1"))).unwrap()
+    };
+    let router = axum::Router::new()
+        .route("/v1/chat/completions", post(answer))
+        .route("/v1/models", get(Json(listed)));
+    let task =
+        co.task(&agent_on(&co, "Model", "llm", json!({"baseUrl": serve(&co, router), "files": false})));
+    let _worker = worker(&co, &[]);
+    reaches(&co, "issues", &task, "done");
+    let calls = requests.recv().unwrap()["response_format"]["json_schema"]["schema"]["anyOf"].clone();
+    assert_eq!(
+        Vec::from_iter(calls.as_array().unwrap().iter().map(|call| &call["properties"]["name"]["const"])),
+        ["finish_task", "escalate"]
+    );
 }
 
 #[test]

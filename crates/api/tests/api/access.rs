@@ -38,6 +38,7 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
         ("secret", co.board.post(&co.at("secrets"), secret.clone()).ok()),
         ("price", co.board.post(&co.at("prices"), price.clone()).ok()),
         ("token", co.board.post("/board-tokens", json!({"name": "Second"})).ok()),
+        ("skill", co.board.post(&co.at("skills"), json!({"name": "Care"})).ok()),
         ("adapter", json!({"id": "process"})),
         ("issue", issue),
         ("agent", agent.clone()),
@@ -57,6 +58,10 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
             "prices" => price.clone(),
             "worker-tokens" => json!({"name": "Shed", "pools": ["default"]}),
             "board-tokens" => json!({"name": "Third"}),
+            "import" if path.contains("/skills") => json!({"source": "more", "files": {"SKILL.md": "More."}}),
+            "skills" => json!({"name": "Other"}),
+            "files" => json!({"path": "notes.md", "content": ""}),
+            "sync" => json!({"mode": "add", "desiredSkills": ["care"]}),
             "preview" | "apply" | "import" if path.contains("/import") => {
                 json!({"source": {"type": "inline", "files": {}}})
             }

@@ -66,7 +66,7 @@ fn a_briefing_stays_small_whatever_is_in_the_company(co: TestServer) {
     for omitted in [20, 40, 50] {
         assert!(briefing.contains(&format!("({omitted} more are not shown.)")));
     }
-    assert!(briefing.ends_with("call `escalate`.") || briefing.ends_with("go on with it."));
+    assert!(briefing.ends_with("sees only that.") || briefing.ends_with("go on with it."));
 }
 
 on_both_engines!(

@@ -57,7 +57,7 @@ fn no_model_is_called_to_be_told_something(co: TestServer) {
     let hire =
         co.acting_as(&ceo).post(&co.at("agent-hires"), json!({"name": "Writer", "adapterType": "llm"})).ok();
     co.board.act("approvals", &hire["approval"], "approve", json!({})).ok();
-    assert_eq!(co.idle_through(), ["approval_approved"]);
+    assert_eq!(co.idle_through(), ["CEO"]);
     assert_eq!(skipped(&co), ["hired"]);
 
     co.board
@@ -120,13 +120,13 @@ fn a_fallback_stands_in_until_the_quota_is_back(co: TestServer) {
     co.next_run().unwrap().end(Ending::rate_limited(Some(seconds(600))));
     assert_says(&co.finding("on_fallback")["message"], "Coder's provider is out of quota");
     let second = co.next_run().unwrap();
-    assert_eq!(second.record()["isOnFallback"], true);
+    assert_eq!(co.board.reload("heartbeat-runs", &second.record())["isOnFallback"], true);
     second.end(Ending::rate_limited(Some(seconds(7200))));
     co.expect_no_run();
 
     co.advance(seconds(601));
     let third = co.next_run().unwrap();
-    assert_eq!((&third.record()["isOnFallback"], co.findings("on_fallback").len()), (&json!(false), 0));
+    assert_eq!((third.launch.run.is_on_fallback, co.findings("on_fallback").len()), (false, 0));
     third.end(Ending::OutOfCredit("Add some.".into()));
     co.next_run().unwrap().end(Ending::OutOfCredit("Add some.".into()));
     assert_eq!(co.status("agents", &agent), "error");

@@ -17,7 +17,6 @@ use super::stage::Profile;
 use crate::duty::Step;
 use crate::environment::Environment;
 use crate::login::Keeping;
-use crate::skills;
 
 const NO_LOGIN: &str = "Codex has no login, or its key is refused. Run `codex login` on the worker, as the user that agents run as, or correct its CODEX_API_KEY.";
 const NO_CREDIT: &str =
@@ -39,7 +38,8 @@ impl Dialect for CodexConfig {
         install: "with `npm install -g @openai/codex`",
         variables: &["CODEX_API_KEY", "CODEX_HOME"],
         keeping: Some(&KEEPING),
-        skills: Some(skills::USUAL_FOLDER),
+        // It finds them in the usual folder, and lists them without their descriptions.
+        skills: None,
     };
     const PROVIDER: &str = "openai";
 

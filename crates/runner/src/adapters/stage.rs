@@ -28,7 +28,7 @@ pub(super) struct Profile {
     /// The worker's variables by which it finds its login.
     pub(super) variables: &'static [&'static str],
     pub(super) keeping: Option<&'static Keeping>,
-    /// The folder in its home in which it looks for skills, if it does.
+    /// The folder in its home in which it looks for skills, if it tells its model all about them.
     pub(super) skills: Option<&'static str>,
 }
 

@@ -112,13 +112,20 @@ fn confine(
     let scratch: &[&str] = if only_granted && means.namespaces { &["/tmp", "/dev/shm"] } else { &[] };
     // Without mounts, no file can be made in a folder above a private one.
     let usual = program.environment.get(OsStr::new("TMPDIR")).map_or(Path::new("/tmp"), Path::new);
+    let shared =
+        bounds.shared_temporary.as_deref().map(|folder| Opened::at(folder, Access::Write)).transpose()?;
     let mut temporary = None;
-    if !means.namespaces && (only_granted || private.iter().any(|folder| folder.starts_with(usual))) {
+    if shared.is_none()
+        && !means.namespaces
+        && (only_granted || private.iter().any(|folder| folder.starts_with(usual)))
+    {
         std::fs::create_dir_all(&bounds.temporary_folders)?;
         let made = temporary.insert(TempDir::new_in(&bounds.temporary_folders)?);
         grants.push(Opened::at(made.path(), Access::Write)?);
     }
-    if let Some(folder) = temporary.as_ref().map(TempDir::path).or(scratch.first().map(Path::new)) {
+    let unmounted = shared.as_ref().filter(|_| scratch.is_empty());
+    let own = temporary.as_ref().map(TempDir::path).or(unmounted.map(|folder| folder.path.as_path()));
+    if let Some(folder) = own.or(scratch.first().map(Path::new)) {
         program
             .environment
             .extend(bounds.temporary_variables.iter().map(|name| (name.into(), folder.into())));
@@ -127,11 +134,11 @@ fn confine(
     // What a mount hides, Landlock need not leave out.
     let left_out = if means.namespaces { &[][..] } else { &private };
     restrictions.allow_reach(&bounds.reach, left_out)?;
-    for grant in &grants {
+    for grant in grants.iter().chain(unmounted) {
         restrictions.allow(grant, left_out)?;
     }
     if means.namespaces {
-        for own in mounts::arrange(&private, &paths::existing(scratch), &grants)? {
+        for own in mounts::arrange(&private, &paths::existing(scratch), &grants, shared.as_ref())? {
             let holds_read_grant =
                 grants.iter().any(|grant| grant.access == Access::Read && grant.path.starts_with(&own));
             restrictions.allow_scratch(&own, holds_read_grant)?;

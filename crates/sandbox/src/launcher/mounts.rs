@@ -62,11 +62,12 @@ enum Layer<'a> {
     Grant(&'a Opened),
 }
 
-/// Returns the `scratch` folders that are now the program's own.
+/// Returns the `scratch` folders that are now the program's own. `shared` becomes its `/tmp`.
 pub(super) fn arrange(
     private: &[PathBuf],
     scratch: &[PathBuf],
     grants: &[Opened],
+    shared: Option<&Opened>,
 ) -> io::Result<Vec<PathBuf>> {
     let covers = private.iter().map(|path| (path, Layer::Private));
     let covers = covers.chain(scratch.iter().map(|path| (path, Layer::Scratch)));
@@ -84,6 +85,9 @@ pub(super) fn arrange(
             (Layer::Grant(grant), Some(Layer::Grant(outer))) if grant.access <= outer.access => continue,
             (Layer::Grant(grant), _) => put_back(grant),
             (Layer::Private, _) => std::fs::create_dir_all(path).and_then(|()| cover(path, c"mode=755")),
+            (Layer::Scratch, _) if let Some(folder) = shared.filter(|_| path.ends_with("tmp")) => {
+                mount_bind_recursive(folder.lasting_name(), path).map_err(Into::into)
+            }
             (Layer::Scratch, _) => cover(path, c"mode=1777"),
         };
         made.map_err(|error| io::Error::other(format!("{} could not be mounted: {error}", path.display())))?;

@@ -124,11 +124,12 @@ fn edit(writer: &mut Writer, task: Option<&str>, fields: IssueFields) -> Result<
     Ok(writer.update_issue(&Reference::Id(task), fields)?.view.row.issue)
 }
 
-/// Mark your task done, once the work is really finished.
+/// Hand in your finished work, which closes your task.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FinishTask {
-    /// The outcome itself, in full, or what you changed and how you checked it. Whoever asked reads only this.
+    /// The full text or answer that was asked for, never a report that it is done. For work on files, what you changed and
+    /// how you checked it.
     result: String,
     /// By default, the task that you were woken for.
     task: Option<String>,

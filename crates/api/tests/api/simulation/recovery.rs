@@ -85,7 +85,12 @@ fn follow(co: &TestServer, finding: &Value) {
             board.edit("agents", &agent, json!({"budgetMonthlyCents": 0, "teamBudgetMonthlyCents": 0}))
         }
         ("awaiting_human" | "strategy_awaiting_approval" | "run_limit", true) => {
-            board.act("approvals", &request, "approve", json!({}))
+            match board.act("approvals", &request, "approve", json!({})) {
+                refused if refused.body["code"] == "hire_outdated" => {
+                    board.act("approvals", &request, "reject", json!({}))
+                }
+                approved => approved,
+            }
         }
         ("awaiting_human", false) => board.edit("issues", &task, json!({"status": "todo"})),
         ("ready_to_land" | "cannot_land", _) => board.act("issues", &task, "land", json!({})),
@@ -104,7 +109,7 @@ fn follow(co: &TestServer, finding: &Value) {
         }
         (
             "run_limit" | "no_goal" | "no_active_reports" | "budget_warning" | "no_strategy" | "goal_idle"
-            | "rate_limited" | "retrying",
+            | "rate_limited" | "on_fallback" | "retrying",
             _,
         ) => return,
         _ => panic!("the simulation has no fix for {finding}"),

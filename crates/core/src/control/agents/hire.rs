@@ -231,7 +231,10 @@ pub(in crate::control) fn describe_hire(
 /// Makes such a hire, now that the board has approved the strategy.
 pub fn hire_approved(turn: &mut Turn, agent: AgentFacts, fields: AgentFields) -> Decided<()> {
     let name = fields.name.clone().unwrap_or_default();
-    let made = create(turn, &HireFacts { agent, requester: None, links: Links::default() }, fields);
+    let made = match agent.is_taken(&super::url_key(&name), AgentId(Uuid::nil()))? {
+        true => Err(Refusal::conflict("name_taken", "Another agent has that name by now.")),
+        false => create(turn, &HireFacts { agent, requester: None, links: Links::default() }, fields),
+    };
     made.map(drop).map_err(|Refusal { message, .. }| {
         let advice = "Send the strategy back to be revised.";
         Refusal::conflict(

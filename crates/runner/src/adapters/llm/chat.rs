@@ -20,17 +20,19 @@ pub(super) enum Server {
 }
 
 impl Server {
-    pub(super) fn known_by(reply: &Value) -> Option<Self> {
-        let is_ollama = reply["system_fingerprint"] == "fp_ollama";
-        is_ollama.then_some(Self::Ollama).or(reply.get("timings").map(|_| Self::LlamaCpp))
+    /// By a reply, or by its list of models.
+    pub(super) fn known_by(answer: &Value) -> Option<Self> {
+        let is_ollama = answer["system_fingerprint"] == "fp_ollama";
+        let is_llama_cpp = answer["timings"].is_object() || answer["data"][0]["owned_by"] == "llamacpp";
+        is_ollama.then_some(Self::Ollama).or(is_llama_cpp.then_some(Self::LlamaCpp))
     }
 }
 
 /// Ollama ignores `tool_choice`, and llama.cpp lets a model write on for ever before its call. Both keep to a format.
 fn format_of_a_call(tools: &[&ToolOffer]) -> Value {
     let call = |tool: &&ToolOffer| {
-        let properties = json!({"action": {"const": tool.name}, "arguments": tool.schema});
-        json!({"type": "object", "properties": properties, "required": ["action", "arguments"], "additionalProperties": false})
+        let properties = json!({"name": {"const": tool.name}, "arguments": tool.schema});
+        json!({"type": "object", "properties": properties, "required": ["name", "arguments"], "additionalProperties": false})
     };
     json!({"type": "json_schema", "json_schema": {"name": "call", "schema": {"anyOf": tools.iter().map(call).collect::<Vec<_>>()}}})
 }
@@ -71,6 +73,8 @@ pub(super) fn body(request: &Request, model: &str, server: Server) -> Value {
         "messages": messages,
         "tools": (!request.tools.is_empty()).then(|| tools.collect::<Vec<_>>()),
         "tool_choice": (request.must_call && !is_local).then_some("required"),
+        // Left to make several, a small model may call every tool in turn. Here a further request costs nothing.
+        "parallel_tool_calls": (is_local && !request.tools.is_empty()).then_some(false),
         "response_format": (request.must_call && is_local).then(|| format_of_a_call(&request.tools)),
         (if is_openai { "max_completion_tokens" } else { "max_tokens" }): request.max_output_tokens,
         "prompt_cache_key": is_openai.then_some(request.cache_key),
@@ -100,7 +104,6 @@ struct Function {
 
 #[derive(Deserialize)]
 struct WrittenCall {
-    #[serde(alias = "action")]
     name: String,
     #[serde(alias = "parameters")]
     arguments: Object,

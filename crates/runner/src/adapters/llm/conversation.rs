@@ -18,6 +18,12 @@ const GARBLED: &str = "Your last reply could not be read, and nothing in it was 
 const CUT_SHORT: &str = "The model's reply was cut short. Raise `maxOutputTokens`, or the server's context.";
 const TOO_SMALL: &str = "The model's context does not hold even its briefing. Give its server a larger one, choose another model, or shorten the agent's instructions.";
 
+/// A small model that writes more than this is repeating itself, and would not stop.
+const SMALL_OUTPUT: u32 = 768;
+
+/// A small model calls these in the place of doing its task. It can still ask, by escalating.
+const LURES: [&str; 2] = ["request_approval", "use_tool"];
+
 pub(super) struct Conversation<'a, 'b> {
     config: &'a LlmConfig,
     context: &'a Context,
@@ -44,7 +50,11 @@ impl<'a, 'b> Conversation<'a, 'b> {
     ) -> Step<Self> {
         let prompt = context.prompt(toolbox.surroundings(), true).await?;
         history.current.push(Turn::User(prompt.briefing));
-        let (role, tools) = (prompt.role, prompt.tools.into_iter().chain(toolbox.offers()).collect());
+        let (role, mut tools): (_, Vec<_>) =
+            (prompt.role, prompt.tools.into_iter().chain(toolbox.offers()).collect());
+        if model.is_small && tools.iter().any(|tool| tool.name == "escalate") {
+            tools.retain(|tool| !LURES.contains(&tool.name.as_str()));
+        }
         Ok(Self {
             config,
             context,
@@ -67,10 +77,11 @@ impl<'a, 'b> Conversation<'a, 'b> {
             if turn > 0 && !context.ask(|| context.report()).await?.may_go_on {
                 return Ok(Ending::Interrupted);
             }
-            match self.ask().await {
+            let is_led = self.model.is_led() && context.reminder().await?.is_some();
+            match self.ask(is_led || self.reminder.is_some()).await {
                 Ok(reply) => {
                     was_garbled = false;
-                    if let Some(ending) = self.act_on(reply).await? {
+                    if let Some(ending) = self.act_on(reply, is_led).await? {
                         return Ok(ending);
                     }
                 }
@@ -81,6 +92,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
                             "Two replies in a row from the model could not be read.".to_owned(),
                         ));
                     }
+                    self.model.lead();
                     self.history.current.push(Turn::User(GARBLED.to_owned()));
                 }
                 Err(Trouble::TooLong) if !self.has_replied => {
@@ -92,14 +104,14 @@ impl<'a, 'b> Conversation<'a, 'b> {
         Ok(Ending::TurnLimit)
     }
 
-    async fn ask(&mut self) -> Result<Reply, Trouble> {
+    async fn ask(&mut self, must_call: bool) -> Result<Reply, Trouble> {
         let (context, cache_key) = (self.context, self.context.owner.agent.to_string());
         self.history.fit(self.role.len() + serde_json::to_vec(&self.tools).map_or(0, |json| json.len()));
         // Fewer tools spoil the cache, so they are the last resort.
         let only = self
             .reminder
             .as_ref()
-            .filter(|_| self.reminders == MAX_REMINDERS)
+            .filter(|_| self.reminders == MAX_REMINDERS || self.model.is_small)
             .map(|reminder| &reminder.tools);
         let mut tools: Vec<_> =
             self.tools.iter().filter(|tool| only.is_some_and(|only| only.contains(&tool.name))).collect();
@@ -111,8 +123,11 @@ impl<'a, 'b> Conversation<'a, 'b> {
                 role: &self.role,
                 turns: self.history.turns(),
                 tools: tools.clone(),
-                must_call: self.reminder.is_some(),
-                max_output_tokens: self.config.max_output_tokens,
+                must_call,
+                max_output_tokens: self
+                    .config
+                    .max_output_tokens
+                    .or(self.model.is_small.then_some(SMALL_OUTPUT)),
                 cache_key: &cache_key,
             };
             match self.model.ask(&request, |usage| context.transcribe(Entry::Usage(usage))).await {
@@ -134,8 +149,12 @@ impl<'a, 'b> Conversation<'a, 'b> {
         Ok(reply)
     }
 
-    /// None if the conversation goes on.
-    async fn act_on(&mut self, Reply { turn, text, calls, stop }: Reply) -> Step<Option<Ending>> {
+    /// None if the conversation goes on. A model that `is_led` stops as soon as its job is done.
+    async fn act_on(
+        &mut self,
+        Reply { turn, text, calls, stop }: Reply,
+        is_led: bool,
+    ) -> Step<Option<Ending>> {
         self.reminder = None;
         if !text.trim().is_empty() {
             self.context.transcribe(Entry::Text { text });
@@ -153,7 +172,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
             Stop::CutShort | Stop::Whole => {}
         }
         if calls.is_empty() {
-            self.history.current.extend(turn);
+            self.history.current.extend(turn.filter(|_| stop == Stop::Whole));
             return self.remind(if stop == Stop::CutShort { cut_short } else { Ending::Finished }).await;
         }
 
@@ -163,7 +182,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
             closes |= answer.closes;
             answers.push(Answer { id: call.id.clone(), text: answer.text, failed: answer.failed });
         }
-        let closes = closes && answers.iter().all(|answer| !answer.failed);
+        let closes = (closes || is_led) && answers.iter().all(|answer| !answer.failed);
         let round = calls
             .into_iter()
             .zip(&answers)
@@ -174,7 +193,9 @@ impl<'a, 'b> Conversation<'a, 'b> {
         match () {
             // Only the model knows when it has done what a free wake-up asks.
             () if self.context.claim.subject == Subject::Agent => Ok(None),
-            () if closes => Ok(self.context.reminder().await?.is_none().then_some(Ending::Finished)),
+            () if closes && !is_repeat => {
+                Ok(self.context.reminder().await?.is_none().then_some(Ending::Finished))
+            }
             () if is_repeat => self.remind(Ending::Finished).await,
             () => Ok(None),
         }
@@ -186,6 +207,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
         if self.reminders == MAX_REMINDERS {
             return Ok(Some(otherwise));
         }
+        self.model.lead();
         self.context.remark(format_args!("It is told: {}", reminder.text));
         self.history.current.push(Turn::User(reminder.text.clone()));
         (self.reminders, self.reminder) = (self.reminders + 1, Some(reminder));

@@ -49,7 +49,7 @@ pub(super) fn offers() -> [ToolOffer; 5] {
         offer("write_file", "Create or replace a file.", &["path", "content"], &[]),
         offer(
             "run",
-            "Run a shell command in your folder. What it starts, or leaves in $TMPDIR, ends with it.",
+            "Run a shell command in your folder. What it starts ends with it.",
             &["command"],
             &[("timeout_sec", "integer")],
         ),

@@ -1,6 +1,7 @@
 //! One model at one server.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use paperclip_core::control::agents::adapter::{LlmConfig, Provider};
@@ -15,7 +16,7 @@ use super::exchange::{Reply, Request, Used};
 use super::trouble::{Trouble, failed, patiently};
 use super::{anthropic, chat, responses, variable};
 use crate::context::Secrets;
-use crate::duty::Step;
+use crate::duty::{Step, lock};
 use crate::network::{retry_after, with_cause};
 
 const NO_KEY: &str = "It has no model to call. Give it `adapterConfig.apiKey`, or `adapterConfig.baseUrl` for a local server. The secret ANTHROPIC_API_KEY or OPENAI_API_KEY serves every agent that has neither.";
@@ -28,14 +29,21 @@ const LEAST_CONTEXT: u32 = 8192;
 /// What the oldest of Anthropic's models can write.
 const MODEST_OUTPUT: u32 = 4096;
 
+/// In parameters, as llama.cpp lists them.
+const SMALL: u64 = 7_000_000_000;
+
+/// The local models that have had to be reminded to call a tool, by address and name.
+static LED: Mutex<BTreeMap<(String, String), Server>> = Mutex::new(BTreeMap::new());
+
 pub(super) struct Model {
     pub(super) name: String,
+    pub(super) is_small: bool,
     provider: Provider,
     base_url: String,
     key: Option<String>,
     http: Client,
     limit: Duration,
-    /// Known from its address, or from its first reply.
+    /// Known from its address, or from its first answer.
     server: OnceLock<Server>,
 }
 
@@ -60,6 +68,7 @@ impl Model {
         conceal(found.key.as_deref());
         let mut model = Self {
             name: found.model.unwrap_or_default(),
+            is_small: false,
             provider: found.provider,
             http: http(&found.base_url).map_err(Ending::Failed)?,
             base_url: found.base_url,
@@ -73,7 +82,26 @@ impl Model {
         if model.name.is_empty() {
             model.name = model.only_model().await?;
         }
+        if let Some(&server) = lock(&LED).get(&model.place()) {
+            model.server = server.into();
+        }
         Ok(model)
+    }
+
+    fn place(&self) -> (String, String) {
+        (self.base_url.clone(), self.name.clone())
+    }
+
+    /// Whether it has to make a call for as long as its job is undone.
+    pub(super) fn is_led(&self) -> bool {
+        self.is_small || lock(&LED).contains_key(&self.place())
+    }
+
+    /// From now on, and in this worker's later runs, if its server can keep it to a format.
+    pub(super) fn lead(&self) {
+        if let Some(&server @ (Server::Ollama | Server::LlamaCpp)) = self.server.get() {
+            lock(&LED).insert(self.place(), server);
+        }
     }
 
     /// A conversation can go on only where it began.
@@ -86,13 +114,18 @@ impl Model {
     }
 
     /// Choosing among several could choose a dear one.
-    async fn only_model(&self) -> Step<String> {
+    async fn only_model(&mut self) -> Step<String> {
         let list = patiently(self.limit, || self.send(self.http.get(format!("{}models", self.base_url))))
             .await
             .map_err(Trouble::ending)?;
+        if let Some(server) = Server::known_by(&list) {
+            self.server.get_or_init(|| server);
+        }
         let listed: Vec<_> =
             list["data"].as_array().into_iter().flatten().filter_map(|model| model["id"].as_str()).collect();
         if let [only] = listed[..] {
+            self.is_small =
+                list["data"][0]["meta"]["n_params"].as_u64().is_some_and(|parameters| parameters < SMALL);
             return Ok(only.to_owned());
         }
         let choices = if listed.is_empty() { "none".to_owned() } else { excerpt(&listed.join(", "), 300) };

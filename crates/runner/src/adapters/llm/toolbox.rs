@@ -1,5 +1,7 @@
 //! All that a model can call in one run: Paperclip's tools, its files, and its MCP servers.
 
+use std::path::PathBuf;
+
 use paperclip_core::control::agents::adapter::LlmConfig;
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{Entry, Object, Sandbox, Subject, excerpt};
@@ -24,6 +26,7 @@ pub(super) struct Toolbox<'a> {
     /// Without `has_shell`, it is only for MCP servers to run in.
     workspace: Option<Workspace<'a>>,
     has_shell: bool,
+    temporary: Option<PathBuf>,
     reading: Option<Reading<'a>>,
     servers: Vec<mcp::Connection>,
     calls_made: u32,
@@ -66,6 +69,7 @@ impl<'a> Toolbox<'a> {
             environment,
             workspace,
             has_shell,
+            temporary: None,
             reading,
             servers: Vec::new(),
             calls_made: 0,
@@ -75,6 +79,7 @@ impl<'a> Toolbox<'a> {
     pub(super) async fn connect(&mut self, secrets: Secrets<'_>) -> Step<()> {
         let (Some(workspace), program) = (&mut self.workspace, &self.config.program) else { return Ok(()) };
         if self.has_shell {
+            self.temporary = workspace.confinement.share_temporary(self.context).await?;
             skills::lay_out(self.context, workspace, &mut self.environment, skills::USUAL_FOLDER).await?;
         }
         for server in mcp::granted(program, secrets, &self.environment, workspace)? {
@@ -161,6 +166,9 @@ impl<'a> Toolbox<'a> {
 
     pub(super) async fn close(self, ending: Step<Ending>) -> Step<Ending> {
         drop(self.servers);
+        if let Some(folder) = self.temporary {
+            tokio::task::spawn_blocking(|| std::fs::remove_dir_all(folder));
+        }
         match self.workspace {
             Some(workspace) => workspace.close(ending).await,
             None => ending,
