@@ -181,6 +181,21 @@ fn a_model_that_stops_too_soon_is_told_so_and_made_to_call(database: TestDatabas
     );
 }
 
+fn a_model_that_goes_round_in_a_circle_is_told_so(database: TestDatabase) {
+    let co = TestServer::in_real_time(database);
+    let read = |path| Answer::Call("read_file", json!({"path": path}));
+    let model = Model::answering(&co, ["a", "b", "a", "c", "a", "c"].map(read).into_iter().chain([finish()]));
+    let task = co.task(&agent(&co, &model, json!({})));
+    let _worker = worker(&co, &[]);
+    let [run] = first_runs(&co);
+    assert_eq!(co.status("issues", &task), "done");
+    assert!(co.output(&run).contains("There is no file a."));
+    assert_eq!(
+        Vec::from_iter(model.turns().iter().map(|turn| turn.body["tool_choice"] == "required")),
+        [false, false, false, false, false, false, true]
+    );
+}
+
 fn a_tasks_conversation_is_kept_and_cut_to_the_context(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     let long = |letter| Answer::Shell(format!("yes {letter} | head -n 7000"));
@@ -230,6 +245,7 @@ fn the_story_of_economy_wastes_nothing(database: TestDatabase) {
 
 on_every_link!(
     a_model_that_stops_too_soon_is_told_so_and_made_to_call,
+    a_model_that_goes_round_in_a_circle_is_told_so,
     a_tasks_conversation_is_kept_and_cut_to_the_context,
     a_fallback_takes_over_and_the_transcript_says_so,
     the_story_of_economy_wastes_nothing,

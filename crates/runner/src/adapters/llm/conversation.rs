@@ -24,6 +24,9 @@ const SMALL_OUTPUT: u32 = 768;
 /// A small model calls these in the place of doing its task. It can still ask, by escalating.
 const LURES: [&str; 2] = ["request_approval", "use_tool"];
 
+/// In replies.
+const LONGEST_CIRCLE: usize = 4;
+
 pub(super) struct Conversation<'a, 'b> {
     config: &'a LlmConfig,
     context: &'a Context,
@@ -36,8 +39,18 @@ pub(super) struct Conversation<'a, 'b> {
     reminders: usize,
     /// The one that the next reply has to heed.
     reminder: Option<Reminder>,
-    /// The last calls and their answers, without their ids.
-    last_round: Vec<(String, String, String)>,
+    rounds: Vec<Round>,
+}
+
+/// The calls of one reply and their answers, without their ids.
+type Round = Vec<(String, String, String)>;
+
+/// Whether the last few rounds are exactly the few before them.
+fn is_circling(rounds: &[Round]) -> bool {
+    (1..=LONGEST_CIRCLE).any(|length| {
+        let mut laps = rounds.rchunks_exact(length);
+        laps.next().is_some_and(|last| laps.next() == Some(last))
+    })
 }
 
 impl<'a, 'b> Conversation<'a, 'b> {
@@ -66,7 +79,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
             has_replied: false,
             reminders: 0,
             reminder: None,
-            last_round: Vec::new(),
+            rounds: Vec::new(),
         })
     }
 
@@ -187,8 +200,8 @@ impl<'a, 'b> Conversation<'a, 'b> {
             .into_iter()
             .zip(&answers)
             .map(|(Call { name, arguments, .. }, answer)| (name, arguments, answer.text.clone()));
-        let round: Vec<_> = round.collect();
-        let is_repeat = std::mem::replace(&mut self.last_round, round) == self.last_round;
+        self.rounds.push(round.collect());
+        let is_repeat = is_circling(&self.rounds);
         self.history.current.extend(turn.into_iter().chain([Turn::Answers(answers)]));
         match () {
             // Only the model knows when it has done what a free wake-up asks.

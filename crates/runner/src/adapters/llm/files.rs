@@ -58,7 +58,8 @@ pub(super) fn offers() -> [ToolOffer; 5] {
 
 /// One byte more than can be shown, so that a longer file is known.
 async fn content(shell: &Shell<'_>, path: &str) -> Result<Vec<u8>, String> {
-    let script = r#"if [ -d "$1" ]; then ls -Ap -- "$1"; else head -c "$2" < "$1"; fi"#;
+    let script = r#"if [ -d "$1" ]; then ls -Ap -- "$1"; elif [ -e "$1" ]; then head -c "$2" < "$1"
+        else printf 'There is no file %s.' "$1" >&2; exit 1; fi"#;
     shell.script(script, &[path, &(LeftOut::MAX_BYTES + 1).to_string()], None).await
 }
 
