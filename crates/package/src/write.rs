@@ -15,6 +15,9 @@ use crate::{Choices, Export, File, Files, Include, Package, Report, adapter, cre
 /// Short enough for a folder's name in any script.
 const MAX_SLUG_CHARS: usize = 50;
 
+/// A path and its content.
+type SkillFile = (String, Vec<u8>);
+
 /// What is exported. Each list is oldest first, and empty if it was not asked for.
 pub struct Records {
     pub company: Company,
@@ -23,7 +26,7 @@ pub struct Records {
     pub goals: Vec<Goal>,
     pub agents: Vec<Agent>,
     /// Each skill, after its files.
-    pub library: Vec<(Vec<(String, Vec<u8>)>, LibrarySkill)>,
+    pub library: Vec<(Vec<SkillFile>, LibrarySkill)>,
     pub secrets: Vec<Secret>,
     pub projects: Vec<Project>,
     pub tasks: Vec<Issue>,

@@ -68,7 +68,7 @@ impl Site {
 
 /// Either way it redirects, which takes the token out of the address bar.
 async fn sign_in(app: App, token: &str, then: &str) -> Result<Response, Failure> {
-    match Visit::with_token(app.clone(), token).read(|_| Ok(())).await {
+    match Visit::with_token(app.clone(), token).admit().await {
         Ok(()) => Ok(app.redirect_with_cookie(then, token, LIFETIME)),
         Err(failure) if failure.status == StatusCode::UNAUTHORIZED => {
             Ok(Redirect::to("/login?refused").into_response())

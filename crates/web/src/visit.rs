@@ -82,6 +82,11 @@ impl Visit {
         Ui::load(reader, company, section, self.forms())
     }
 
+    /// For work that is done outside a transaction of the visit's own.
+    pub(crate) async fn admit(&self) -> Result<(), Failure> {
+        self.read(|_| Ok(())).await
+    }
+
     pub(crate) async fn read<T: Send + 'static>(
         &self,
         view: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,

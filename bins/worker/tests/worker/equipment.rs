@@ -57,7 +57,7 @@ fn a_key_alone_makes_an_engineer_inside_the_sandbox(database: TestDatabase) {
         (Answer::Shell("echo Kept > $TMPDIR/note".into()), "printed nothing"),
         (Answer::Shell("cat $TMPDIR/note".into()), "Kept"),
         (Answer::Shell(format!("ln -s {} link", private.display())), "printed nothing"),
-        (Answer::Call("read_file", json!({"path": "link"})), "cannot open"),
+        (Answer::Call("read_file", json!({"path": "link"})), "There is no file link."),
         (Answer::Write(private.display().to_string(), "mine"), "exited with code"),
         (
             Answer::Call("run", json!({"command": "rm link; sleep 600", "timeout_sec": 1})),

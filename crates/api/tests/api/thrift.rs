@@ -52,6 +52,22 @@ fn one_approval_takes_a_strategy_and_its_hires(co: TestServer) {
     co.expect_no_run();
 }
 
+fn a_run_is_not_urged_on_while_news_waits_for_the_next(co: TestServer) {
+    let ceo = model(&co, "CEO", None);
+    co.board.post(&co.at("goals"), json!({"title": "Grow"})).ok();
+    let is_urged = |run: &TestRun| {
+        let read = co.store.read(co.store.caller(&run.token), |reader| reader.undone());
+        co.runtime.block_on(read).unwrap().is_some()
+    };
+    let run = co.expect_run(&ceo, "goal_set");
+    assert!(is_urged(&run));
+    call(&co, &run.token, "propose_strategy", json!({"summary": "Write."}));
+    co.board.act("approvals", &co.pending()[0], "approve", json!({})).ok();
+    assert!(!is_urged(&run));
+    run.succeed();
+    assert!(is_urged(&co.expect_run(&ceo, "approval_approved")));
+}
+
 fn no_model_is_called_to_be_told_something(co: TestServer) {
     let ceo = co.agent("CEO", None);
     let hire =
@@ -134,6 +150,7 @@ fn a_fallback_stands_in_until_the_quota_is_back(co: TestServer) {
 
 on_both_engines!(
     one_approval_takes_a_strategy_and_its_hires,
+    a_run_is_not_urged_on_while_news_waits_for_the_next,
     no_model_is_called_to_be_told_something,
     a_task_that_is_still_blocked_waits_and_is_then_told_the_results,
     a_plan_knows_what_earlier_goals_came_to,

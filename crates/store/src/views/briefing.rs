@@ -67,6 +67,7 @@ impl Reader<'_> {
         let facts = UndoneFacts {
             task: task.map(|task| self.db.standing(task)).transpose()?,
             goal: goal.map(|goal| self.db.goal_standing(goal)).transpose()?,
+            woken: run.goal_id.map(|id| self.db.agents_woken_for(id)).transpose()?.unwrap_or_default(),
             requests: self.requests_behind(&run.causes)?,
         };
         Ok(runs::undone(&self.visible_company(run.company_id)?, run.agent_id, &facts, self.now()))

@@ -73,7 +73,7 @@ async fn receive(mut form: Multipart) -> Result<(Files, Typed), Failure> {
 async fn upload(visit: Visit, form: Result<Multipart, MultipartRejection>) -> Response {
     let answer = async {
         // Only the board can make the server hold so much.
-        visit.read(|_| Ok(())).await?;
+        visit.admit().await?;
         let form =
             form.map_err(|error| Failure::new(error.status(), "The form holds no folder. Choose one."))?;
         let (files, typed) = receive(form).await?;

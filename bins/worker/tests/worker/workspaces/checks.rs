@@ -134,7 +134,8 @@ fn a_model_reviews_what_a_policy_names_with_the_diff_and_any_file(database: Test
         ("decide_approval", json!({"decision": "approve"})),
     ];
     let model = Model::answering(&co, calls.map(|(tool, input)| Answer::Call(tool, input)));
-    let reviewer = agent_on(&co, "Model", "llm", json!({"baseUrl": format!("{}/v1", model.url)}));
+    let reviewer =
+        agent_on(&co, "Model", "llm", json!({"baseUrl": format!("{}/v1", model.url), "files": false}));
     let harmless = task(&co, "echo x >migrations.md; finish", json!({}));
     let risky =
         task(&co, "mkdir -p db/migrations; echo 'DROP TABLE t;' >db/migrations/1.sql; finish", json!({}));

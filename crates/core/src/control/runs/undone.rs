@@ -24,6 +24,8 @@ pub enum Undone {
 pub struct UndoneFacts {
     pub task: Option<Standing>,
     pub goal: Option<GoalStanding>,
+    /// The agents with a wake-up that serves the goal.
+    pub woken: Vec<AgentId>,
     pub requests: Vec<Approval>,
 }
 
@@ -42,7 +44,10 @@ pub fn undone(company: &Company, agent: AgentId, facts: &UndoneFacts, now: Times
             // That one brings news, which this run has not heard.
             && task.wakeups.iter().all(|wakeup| wakeup.agent_id != agent)
     };
-    let idle_goal = facts.goal.as_ref().filter(|goal| goal.ceo == Some(agent) && goal.is_idle(company));
+    let awaits_it = |goal: &&GoalStanding| {
+        goal.ceo == Some(agent) && goal.is_idle(company) && !facts.woken.contains(&agent)
+    };
+    let idle_goal = facts.goal.as_ref().filter(awaits_it);
     let of_goal = idle_goal.map(|goal| match goal.lacks_strategy(company) {
         true => Undone::Strategy,
         false => Undone::Goal { has_results: goal.closed_work },

@@ -283,6 +283,9 @@ impl AdapterForm {
     }
 
     pub(in crate::pages) fn rest_keys(&self) -> String {
-        self.rest.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
+        let mut keys: Vec<_> = self.rest.keys().map(String::as_str).collect();
+        // The engines keep keys in different orders.
+        keys.sort_unstable();
+        keys.join(", ")
     }
 }

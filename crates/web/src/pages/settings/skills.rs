@@ -100,16 +100,19 @@ fn unless_warned(outcome: Result<ImportedSkills>) -> Result<Then, Failure> {
 async fn import(At(company): At<CompanyId>, post: Post) -> Response {
     let input = SkillImport { source: post.typed.get("source").trim().to_owned(), files: None };
     let checked = async {
+        post.visit.admit().await?;
         post.typed.check()?;
-        import_skills(&post.visit.app.store, post.visit.caller.clone(), company, input).await
+        unless_warned(import_skills(&post.visit.app.store, post.visit.caller.clone(), company, input).await)
     };
-    post.answer(unless_warned(checked.await))
+    post.answer(checked.await)
 }
 
 async fn fetch(At(company): At<CompanyId>, post: Post) -> Response {
-    post.answer(unless_warned(
-        fetch_skills(&post.visit.app.store, post.visit.caller.clone(), company, None).await,
-    ))
+    let checked = async {
+        post.visit.admit().await?;
+        unless_warned(fetch_skills(&post.visit.app.store, post.visit.caller.clone(), company, None).await)
+    };
+    post.answer(checked.await)
 }
 
 async fn save(At(id): At<SkillId>, post: Post) -> Response {
