@@ -16,7 +16,7 @@ scenario("a skill is imported and given, and a colleague's edit of it is not ove
   await sees(page, "For making tea.");
   await audit(page);
   await link(page, "brew").click();
-  await field(page, "Give it to").selectOption({ label: "Cook" });
+  await field(page, "Give it to").selectOption(cook.id);
   await button(page, "Give").click();
   await button(page, "Take away").waitFor();
   await audit(page);
