@@ -125,7 +125,6 @@ scenario("a model's strategy reaches the board, and its transcript shows what wa
   const model = await startModel(
     { content: "I will **start at once**.", ...calls("delegate_task", { assignee: "me", title: "Build it" }) },
     calls("propose_strategy", { summary: "Build the editor first.", workstreams: ["The editor"] }),
-    { content: "The board has my plan." },
   );
   await field(page, "Company name").fill("Notes");
   await field(page, "Goal").fill("Launch the app");
@@ -139,7 +138,8 @@ scenario("a model's strategy reaches the board, and its transcript shows what wa
   await link(page, "All runs").click();
   await link(page, "New goal").click();
   await sees(page.locator("#transcript .banner"), "strategy_not_approved");
-  await sees(page.locator("#transcript"), "The board has my plan.");
+  await sees(page.locator("#transcript strong"), "start at once");
+  await sees(page.locator("#transcript"), "propose_strategy");
   await audit(page);
 });
 
