@@ -112,7 +112,11 @@ pub(crate) struct RequestHire {
     instructions: Option<String>,
     /// Its manager: you, or an agent beneath you.
     reports_to: Option<String>,
-    /// By default, your own. Such as `claude_local`, `codex_local`, `gemini_local`, `opencode_local` or `llm`.
+    /// By default, your own.
+    #[schemars(extend("enum" = [
+        "claude_local", "codex_local", "llm", "gemini_local", "opencode_local", "copilot_local", "cursor", "qwen_local",
+        "goose_local", "kimi_local", "hermes_local",
+    ]))]
     adapter: Option<String>,
     model: Option<String>,
     /// Names from the company's library.
