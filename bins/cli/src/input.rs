@@ -60,6 +60,13 @@ pub(crate) fn setting(pair: &str) -> Result<(String, Value)> {
     Ok((key.to_owned(), value.parse().unwrap_or_else(|_| value.into())))
 }
 
+/// `NAME=VALUE`. The value stays text, so that `1.10` keeps its zero.
+pub(crate) fn variable(pair: &str) -> Result<(String, Value)> {
+    let (name, value) =
+        pair.split_once('=').ok_or_else(|| anyhow!("Write NAME=VALUE, such as region=EU."))?;
+    Ok((name.to_owned(), value.into()))
+}
+
 /// `PATH:LINE`.
 pub(crate) fn place(argument: &str) -> Result<Place> {
     let parts =

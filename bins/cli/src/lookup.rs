@@ -45,10 +45,13 @@ macro_rules! named {
 named! {
     Agent, "agent", [name, url_key];
     Approval, "approval", [];
+    ChatMessage, "card", [body];
     Company, "company", [name, issue_prefix];
     Goal, "goal", [title];
     Policy, "policy", [];
     Project, "project", [name, url_key];
+    Routine, "routine", [title];
+    RoutineTrigger, "routine trigger", [];
     Secret, "secret", [name];
     WorkerToken, "worker token", [name];
     view::RunView, "run", [];

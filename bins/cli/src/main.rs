@@ -42,8 +42,18 @@ struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show what needs you
-    Status,
+    /// Show what needs you, and what has happened since you were away
+    Status {
+        /// Mark that as read, so that it starts from here the next time
+        #[arg(long)]
+        mark_read: bool,
+    },
+    /// Talk to the CEO, or to any agent
+    Chat(chat::Talk),
+    /// Answer an agent's question
+    Answer(answer::Answer),
+    /// Search tasks, results, comments, documents, attachments and agents
+    Search(search::Query),
     /// Follow what happens, as it happens
     Watch,
     /// Found, import, export and pause companies
@@ -63,6 +73,15 @@ enum Command {
     /// Work with tasks, and ask why one is not moving
     #[command(subcommand, visible_alias = "task")]
     Issue(issue::Command),
+    /// Have a task made by a schedule, a webhook or a call
+    #[command(subcommand)]
+    Routine(routine::Command),
+    /// Hand files to agents, and fetch theirs
+    #[command(subcommand)]
+    Attachment(attachment::Command),
+    /// Read and write documents, on a task or in the company's memory
+    #[command(subcommand, visible_alias = "doc")]
+    Document(document::Command),
     /// List runs, and read their transcripts
     #[command(subcommand)]
     Run(run::Command),
@@ -98,7 +117,13 @@ enum Command {
 fn dispatch(Args { command, options }: Args) -> Result<()> {
     let session = || Session::open(options);
     match command {
-        Command::Status => status::run(&session()?),
+        Command::Status { mark_read } => status::run(&session()?, mark_read),
+        Command::Chat(talk) => talk.run(&session()?),
+        Command::Answer(answer) => answer.run(&session()?),
+        Command::Routine(command) => command.run(&session()?),
+        Command::Search(query) => query.run(&session()?),
+        Command::Attachment(command) => command.run(&session()?),
+        Command::Document(command) => command.run(&session()?),
         Command::Watch => watch::run(&session()?),
         Command::Company(command) => command.run(&session()?),
         Command::Goal(command) => command.run(&session()?),

@@ -126,6 +126,7 @@ async fn demonstrate(args: &paperclip_demo::Args, options: &WorkerOptions) -> Re
 
 fn main() -> ExitCode {
     paperclip_runner::become_launcher_if_asked();
+    paperclip_files::become_pdf_reader_if_asked();
     let args = Args::parse();
     let log = args.logging;
     log.start(if args.command.is_none() { Logging::SERVICE } else { "warn" });

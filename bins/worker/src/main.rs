@@ -105,6 +105,7 @@ async fn run(args: &Args) -> Result<()> {
 
 fn main() -> ExitCode {
     paperclip_runner::become_launcher_if_asked();
+    paperclip_files::become_pdf_reader_if_asked();
     let args = Args::parse();
     args.logging.start(Logging::SERVICE);
     allow_many_open_files();

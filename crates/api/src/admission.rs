@@ -16,6 +16,7 @@ use tracing::Instrument;
 
 use crate::failure::Failure;
 use crate::worker_calls;
+use paperclip_core::control::Blob;
 
 /// Two for each of a thousand live runs.
 const MAX_REQUESTS: usize = 2048;
@@ -23,6 +24,8 @@ const MAX_REQUESTS: usize = 2048;
 /// Of all the requests in flight together. Two of the largest imports fit.
 const MAX_BODY_BYTES: usize = 2 * paperclip_package::MAX_BYTES;
 
+/// An upload is stored as it arrives, so this much of it is in memory.
+const UPLOAD_BYTES: usize = 2 * Blob::CHUNK_BYTES;
 /// The longest pause in the middle of a body.
 const BODY_SILENCE: Duration = Duration::from_secs(30);
 
@@ -50,17 +53,21 @@ fn busy() -> Response {
     Failure::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message).into_response()
 }
 
-/// Bytes are counted as they arrive, so that a length which is only announced takes no room.
-fn metered(body: Body, room: Arc<Semaphore>, taken: Taken) -> Body {
+/// Bytes are counted as they arrive, so that a length which is only announced takes no room. It takes at `most` so much.
+fn metered(body: Body, room: Arc<Semaphore>, taken: Taken, most: usize) -> Body {
     Body::from_stream(try_unfold(
         (body.into_data_stream(), room, taken),
-        |(mut body, room, taken)| async move {
+        move |(mut body, room, taken)| async move {
             let next = timeout(BODY_SILENCE, body.next()).await.map_err(axum::Error::new)?;
             let Some(bytes) = next.transpose()? else { return Ok(None) };
-            let more = Arc::clone(&room).try_acquire_many_owned(bytes.len().try_into().unwrap_or(u32::MAX));
+
             {
                 let mut taken = taken.lock().unwrap_or_else(PoisonError::into_inner);
-                let (earlier, mut more) = (taken.take(), more.map_err(axum::Error::new)?);
+                let earlier = taken.take();
+                let wanted =
+                    bytes.len().min(most - earlier.as_ref().map_or(0, OwnedSemaphorePermit::num_permits));
+                let more = Arc::clone(&room).try_acquire_many_owned(wanted.try_into().unwrap_or(u32::MAX));
+                let mut more = more.map_err(axum::Error::new)?;
                 earlier.into_iter().for_each(|earlier| more.merge(earlier));
                 *taken = Some(more);
             }
@@ -78,7 +85,17 @@ pub(crate) async fn admit(State(room): State<Room>, request: Request, next: Next
         return next.run(request).await;
     }
     let taken = Taken::new(Mutex::new(Arc::clone(&room.body_bytes).try_acquire_many_owned(0).ok()));
-    let request = request.map(|body| metered(body, room.body_bytes, Arc::clone(&taken)));
+    // The forms that make a goal, a task or a comment can bring files too.
+    let is_a_form = request
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"));
+    let path = request.uri().path();
+    let of_pages = !path.starts_with("/api/")
+        && ["/goals/new", "/issues/new", "/comments"].iter().any(|end| path.ends_with(end));
+    let most =
+        if is_a_form && (of_pages || path.ends_with("/attachments")) { UPLOAD_BYTES } else { usize::MAX };
+    let request = request.map(|body| metered(body, room.body_bytes, Arc::clone(&taken), most));
     let answering = async move {
         let (response, _place) = (next.run(request).await, place);
         taken.lock().is_ok_and(|taken| taken.is_some()).then_some(response)

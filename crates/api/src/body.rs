@@ -57,6 +57,28 @@ impl Shape for projects::ProjectFields {
         &[("env", "null"), ("executionWorkspacePolicy", "null"), ("icon", "null")];
 }
 
+impl Shape for approvals::NewQuestion {
+    const LACKING: &[(&str, &str)] = &[("addresseeAgentId", "null")];
+}
+
+impl Shape for routines::RoutineFields {
+    const LACKING: &[(&str, &str)] = &[
+        ("folderId", "null"),
+        ("env", "null"),
+        ("activityGatePolicy", r#""always""#),
+        ("activityGateScope", r#""company""#),
+    ];
+}
+
+impl Shape for routines::RunRequest {
+    const LACKING: &[(&str, &str)] = &[
+        ("projectWorkspaceId", "null"),
+        ("executionWorkspaceId", "null"),
+        ("executionWorkspacePreference", "null"),
+        ("executionWorkspaceSettings", "null"),
+    ];
+}
+
 impl Shape for paperclip_package::ExportRequest {
     const LACKING: &[(&str, &str)] = &[
         ("skills", "null"),
@@ -75,6 +97,11 @@ impl Shape for paperclip_sources::SkillImport {
     const MAX_BYTES: usize = paperclip_package::MAX_BYTES;
 }
 
+impl Shape for deliverables::DocumentFields {
+    // Each character may be written as two escapes.
+    const MAX_BYTES: usize = 12 * Document::MAX_CHARACTERS + 4096;
+}
+
 impl Shape for agents::PermissionFields {}
 impl Shape for agents::adapter::TrialFields {}
 impl Shape for agents::Succession {}
@@ -84,6 +111,8 @@ impl Shape for approvals::NewApproval {}
 impl Shape for approvals::Resubmission {}
 impl Shape for budgets::BudgetFields {}
 impl Shape for budgets::Resolution {}
+impl Shape for deliverables::ProductFields {}
+impl Shape for view::DigestRead {}
 impl Shape for diagnosis::OrgChanges {}
 impl Shape for policies::PolicyFields {}
 impl Shape for webhooks::NewWebhook {}
@@ -102,6 +131,11 @@ impl Shape for skills::SkillFileEdit {}
 impl Shape for skills::SkillSync {}
 impl Shape for wakeups::Demand {}
 impl Shape for workers::NewWorkerToken {}
+impl Shape for approvals::Reason {}
+impl Shape for approvals::Response {}
+impl Shape for chats::NewMessage {}
+impl Shape for paperclip_core::control::Card {}
+impl Shape for routines::TriggerFields {}
 impl Shape for Nothing {}
 
 /// The body of an action that takes no fields.

@@ -81,6 +81,10 @@ impl FromRequestParts<App> for Call {
 /// A request is decoded before its token is checked. If it was malformed and its token is bad too, the
 /// caller learns only of the token.
 pub(crate) async fn credential_first(State(app): State<App>, request: Request, next: Next) -> Response {
+    // A routine's webhook takes no token.
+    if request.uri().path().starts_with("/api/routine-triggers/public/") {
+        return next.run(request).await;
+    }
     let authorization = bearer(request.headers()).cloned();
     let response = next.run(request).await;
     if matches!(response.status(), StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE) {

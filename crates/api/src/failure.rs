@@ -45,6 +45,7 @@ impl From<Refusal> for Failure {
             RefusalKind::Forbidden => StatusCode::FORBIDDEN,
             RefusalKind::NotFound => StatusCode::NOT_FOUND,
             RefusalKind::Conflict => StatusCode::CONFLICT,
+            RefusalKind::TooOften => StatusCode::TOO_MANY_REQUESTS,
             RefusalKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Self { status, error: refusal.message, code: refusal.code, details: refusal.details }

@@ -35,6 +35,7 @@ struct App {
     store: Store,
     dispatch: Dispatch,
     mcp: std::sync::Arc<mcp::Service>,
+    public_url: std::sync::Arc<str>,
     shutdown: CancellationToken,
 }
 
@@ -48,7 +49,13 @@ pub async fn serve(
     shutdown: CancellationToken,
 ) {
     let store = dispatch.store().clone();
-    let app = App { store: store.clone(), dispatch, mcp: mcp::service().into(), shutdown: shutdown.clone() };
+    let app = App {
+        store: store.clone(),
+        dispatch,
+        mcp: mcp::service().into(),
+        public_url: public_url.as_str().into(),
+        shutdown: shutdown.clone(),
+    };
     // Each part's OpenAPI text is dropped before the next is made, or an idle server would keep the room for all.
     let router = routes::parts()
         .fold(Router::new(), Router::merge)

@@ -28,7 +28,8 @@ fn following(uri: &Uri, shown: u32, limit: u32) -> String {
 /// The response again, with its length if it is a list.
 async fn counted(response: Response) -> (Response, Option<usize>) {
     let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
-    if !is_json || response.status() != StatusCode::OK {
+    let is_a_file = response.headers().contains_key(header::CONTENT_DISPOSITION);
+    if !is_json || is_a_file || response.status() != StatusCode::OK {
         return (response, None);
     }
     let (parts, body) = response.into_parts();

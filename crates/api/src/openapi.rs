@@ -25,7 +25,7 @@ pub fn document() -> Document {
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
     for (path, item) in &mut document.paths.paths {
-        let operations = [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete];
+        let operations = [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete];
         operations.into_iter().flatten().for_each(|operation| complete(path, operation));
     }
     document
@@ -44,6 +44,7 @@ fn complete(path: &str, operation: &mut Operation) {
         let description = match name {
             "issue" => "An id, or an identifier such as ACM-3.",
             "agent" | "project" => "An id, or a `urlKey` together with `companyId`.",
+            "key" => "A document's key, such as `plan`.",
             _ => "An id.",
         };
         parameters.push(text(name, ParameterIn::Path, Required::True, description));

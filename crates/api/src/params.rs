@@ -2,7 +2,10 @@
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use paperclip_core::control::{AgentId, CompanyId, Decided, IssueId, ProjectId, Reference};
+use paperclip_core::control::{
+    AgentId, ApprovalId, CompanyId, Decided, DocumentId, GoalId, IssueId, Owner, ProjectId, Reference,
+    Refusal, RevisionId,
+};
 use paperclip_store::{Page, Reader};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -119,4 +122,53 @@ impl<Id: std::str::FromStr> FromRequestParts<App> for Keyed<Id> {
         let Query(Scope { company_id }) = Query::from_request_parts(parts, app).await?;
         Ok(Self(named.into(), company_id))
     }
+}
+
+/// The task, the goal or the company that a path names, with the document in it, if any.
+#[derive(Deserialize)]
+pub(crate) struct OwnerAt {
+    company: Option<CompanyId>,
+    goal: Option<GoalId>,
+    issue: Option<Reference<IssueId>>,
+    #[serde(default)]
+    pub(crate) key: String,
+    pub(crate) revision: Option<RevisionId>,
+    pub(crate) approval: Option<ApprovalId>,
+}
+
+impl OwnerAt {
+    pub(crate) fn owner(&self, reader: &mut Reader) -> paperclip_store::Result<Owner> {
+        let owner = match &self.issue {
+            Some(issue) => Some(reader.task_as_owner(issue)?),
+            None => self.goal.map(Owner::Goal).or(self.company.map(Owner::Company)),
+        };
+        let owner = owner.ok_or_else(|| Refusal::not_found("record"))?;
+        let company = reader.company_of(owner)?;
+        if self.company.is_some_and(|named| named != company) {
+            return Err(Refusal::unknown("issue", "task").into());
+        }
+        Ok(owner)
+    }
+
+    pub(crate) fn document(&self, reader: &mut Reader) -> paperclip_store::Result<DocumentId> {
+        self.owner(reader).and_then(|owner| reader.document_id(owner, &self.key))
+    }
+}
+
+/// A filter's words, which have commas between them.
+pub(crate) fn list_of<Word: std::str::FromStr<Err: std::fmt::Display> + PartialEq>(
+    field: &str,
+    text: Option<String>,
+) -> Decided<Vec<Word>> {
+    let mut words = Vec::new();
+    for word in text.iter().flat_map(|list| list.split(',')) {
+        let word = word
+            .trim()
+            .parse()
+            .map_err(|error| Refusal::field(field, format_args!("is not valid: {error}.")))?;
+        if !words.contains(&word) {
+            words.push(word);
+        }
+    }
+    Ok(words)
 }

@@ -12,6 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::unversioned::multipart::Form;
+pub use ureq::unversioned::multipart::Part;
 
 pub use crate::events::{Event, Events};
 
@@ -85,7 +87,9 @@ impl Client {
         headers: &[(&str, &str)],
         body: Vec<u8>,
     ) -> Result<T> {
-        Ok(serde_json::from_slice(&self.bytes(method, path, headers, body)?)?)
+        let answer = self.bytes(method, path, headers, body)?;
+        // A 204 has no body.
+        Ok(serde_json::from_slice(if answer.is_empty() { b"null" } else { &answer })?)
     }
 
     /// The same, with the answer left unparsed.
@@ -97,6 +101,26 @@ impl Client {
         body: Vec<u8>,
     ) -> Result<Vec<u8>> {
         self.read(self.accepted(self.send(method, path, headers, body)?)?)
+    }
+
+    /// Sends a file as the `file` of a multipart form, for as long as that takes.
+    pub fn upload<T: DeserializeOwned>(&self, path: &str, file: Part) -> Result<T> {
+        let request = self.http.post(format!("{}/api{path}", self.url)).config().timeout_global(None).build();
+        let request =
+            request.header("Authorization", format!("Bearer {}", self.token.as_deref().unwrap_or_default()));
+        // A refusal then comes before the file is sent, and not as a broken connection.
+        let sent = request.header("Expect", "100-continue").send(Form::new().part("file", file));
+        Ok(serde_json::from_slice(
+            &self.read(self.accepted(sent.map_err(|cause| self.unreachable(cause))?)?)?,
+        )?)
+    }
+
+    /// The answer's bytes as they arrive, for as long as that takes.
+    pub fn download(&self, path: &str) -> Result<impl std::io::Read + use<>> {
+        let request = self.http.get(format!("{}/api{path}", self.url)).config().timeout_global(None).build();
+        let request =
+            request.header("Authorization", format!("Bearer {}", self.token.as_deref().unwrap_or_default()));
+        Ok(self.accepted(request.call().map_err(|cause| self.unreachable(cause))?)?.into_body().into_reader())
     }
 
     fn accepted(&self, response: Response<ureq::Body>) -> Result<Response<ureq::Body>> {

@@ -44,6 +44,8 @@ words! {
         IssueSentBack = "issue_sent_back",
         /// The board reworded its task while it was working on it.
         IssueChanged = "issue_changed",
+        /// A person has written to it in a chat.
+        ChatMessage = "chat_message",
     }
 }
 

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use paperclip_core::control::{RefusalKind, workers};
 use paperclip_protocol::{
-    Brief, Chunk, ChunkRef, Claimed, End, Enrolment, Fault, FaultKind, Files, HeldRun, JobEnd, Lease, Link,
-    Payload, Prompt, Receipt, Reminder, Reply, Report, RunRef, Saving, SkillFileRef, SkillFolder, ToolAnswer,
-    ToolCall, Vacancy, Wait, Watch,
+    Brief, Chunk, ChunkRef, Claimed, Collection, End, Enrolment, Fault, FaultKind, Files, Handout, HeldRun,
+    JobEnd, Lease, Link, Payload, Prompt, Receipt, Reminder, Reply, Report, RunRef, Saving, SkillFileRef,
+    SkillFolder, ToolAnswer, ToolCall, Vacancy, Wait, Watch,
 };
 use paperclip_store::{Caller, Error, Notice, Started, Store, Writer};
 use tokio::time::timeout;
 
 use crate::Dispatch;
+use paperclip_core::control::deliverables::{Collected, Upload};
 
 /// The backstop for a lost notice.
 const WATCH_FOR: Duration = Duration::from_secs(1);
@@ -147,6 +148,29 @@ impl Link for LocalLink {
     fn skill_file(&self, SkillFileRef { run, folder, path }: SkillFileRef) -> Reply<'_, Payload> {
         let agent = self.caller.as_run(run);
         self.reply(self.store().read(agent, move |reader| reader.own_skill_file(&folder, &path).map(Payload)))
+    }
+
+    fn handouts(&self, run: RunRef) -> Reply<'_, Vec<Handout>> {
+        self.reply(self.store().read(self.caller.as_run(run), |reader| reader.handouts()))
+    }
+
+    fn attach_paths(&self, run: RunRef) -> Reply<'_, Vec<String>> {
+        self.reply(self.store().read(self.caller.clone(), move |reader| reader.attach_paths(run)))
+    }
+
+    fn collect(&self, Collection { run, files, left_out }: Collection) -> Reply<'_, ()> {
+        self.reply(async move {
+            let mut uploads = Vec::new();
+            for (name, blob) in files {
+                // Only its own company's blob is read for it.
+                self.store()
+                    .read(self.caller.clone(), move |reader| reader.chunk(run, blob, u32::MAX))
+                    .await?;
+                uploads.push(paperclip_files::examine(self.store(), Upload::new(blob, name)).await?);
+            }
+            let collected = Collected { uploads, left_out };
+            self.store().write(self.caller.clone(), move |writer| writer.collect(run, collected)).await
+        })
     }
 
     fn report(&self, Report { run, progress }: Report) -> Reply<'_, Receipt> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use paperclip_core::control::routines::TriggerFields;
 use paperclip_core::control::*;
 use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
@@ -22,6 +23,9 @@ pub(crate) struct Front {
     pub(crate) owner: Option<Spanned<String>>,
     pub(crate) assignee: Option<Spanned<String>>,
     pub(crate) project: Option<Spanned<String>>,
+    pub(crate) recurring: Option<bool>,
+    /// How a routine's times were given before there were triggers.
+    pub(crate) schedule: Option<serde_json::Value>,
 }
 
 impl Front {
@@ -53,6 +57,7 @@ pub(crate) struct Extension {
     pub(crate) agents: Option<BTreeMap<String, AgentDetails>>,
     pub(crate) projects: Option<BTreeMap<String, ProjectDetails>>,
     pub(crate) tasks: Option<BTreeMap<String, TaskDetails>>,
+    pub(crate) routines: Option<BTreeMap<String, RoutineDetails>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -68,6 +73,7 @@ pub(crate) struct CompanyDetails {
     pub(crate) long_run_sec: Option<u32>,
     pub(crate) retry_backoff_ms: Option<u32>,
     pub(crate) approval_timeout_sec: Option<u32>,
+    pub(crate) max_storage_mib: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -206,4 +212,19 @@ pub(crate) struct TaskDetails {
     pub(crate) result: Option<String>,
     pub(crate) estimate_cents: Option<Amount>,
     pub(crate) billing_code: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct RoutineDetails {
+    pub(crate) status: Option<RoutineStatus>,
+    pub(crate) priority: Option<Priority>,
+    pub(crate) concurrency_policy: Option<ConcurrencyPolicy>,
+    pub(crate) catch_up_policy: Option<CatchUpPolicy>,
+    pub(crate) budget_monthly_cents: Option<Amount>,
+    pub(crate) goal: Option<String>,
+    /// The task that its tasks are put beneath.
+    pub(crate) parent: Option<String>,
+    pub(crate) variables: Option<Vec<Variable>>,
+    pub(crate) triggers: Option<Vec<TriggerFields>>,
 }

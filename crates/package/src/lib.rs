@@ -20,7 +20,7 @@ mod yaml;
 
 pub use files::{COMPANY, EXTENSION, File, Files, MAX_BYTES, is_hidden, is_part};
 pub use folder::{FolderError, read_folder, read_skills_folder, write_folder};
-pub use parts::{AgentPart, GoalPart, Package, Part, ProjectPart, TaskPart};
+pub use parts::{AgentPart, GoalPart, Package, Part, ProjectPart, RoutinePart, TaskPart};
 pub use report::{Problem, Report};
 pub use skill::{by_skill, read_skill, skill_text};
 pub use wire::*;

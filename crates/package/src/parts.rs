@@ -7,6 +7,7 @@ use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::issues::IssueFields;
 use paperclip_core::control::policies::PolicyFields;
 use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::routines::{RoutineFields, TriggerFields};
 use paperclip_core::control::skills::Draft;
 
 use crate::{EnvInput, ManifestSkill, Report};
@@ -21,6 +22,8 @@ pub struct Package {
     pub goals: Vec<Part<GoalPart>>,
     pub projects: Vec<Part<ProjectPart>>,
     pub tasks: Vec<Part<TaskPart>>,
+    /// Here `above` is the task that a routine's tasks are put beneath.
+    pub routines: Vec<Part<RoutinePart>>,
     pub skills: Vec<ManifestSkill>,
     /// The same skills, each with its file.
     pub library: Vec<(String, Draft)>,
@@ -66,4 +69,13 @@ pub struct TaskPart {
     /// `Some(None)` if it is under no goal.
     pub goal: Option<Option<String>>,
     pub blockers: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct RoutinePart {
+    pub fields: RoutineFields,
+    pub triggers: Vec<TriggerFields>,
+    pub assignee: Option<String>,
+    pub project: Option<String>,
+    pub goal: Option<String>,
 }

@@ -7,7 +7,7 @@ use crate::Report;
 /// Beneath these, the keys belong to whoever wrote them.
 const FREE: &[&str] = &["config", "metadata"];
 const WORDS: &[&str] = &["kind", "requirement", "status", "priority", "level", "trigger", "requiredApprover"];
-const SWITCHES: &[&str] = &["enabled", "wakeOnDemand", "runWhenIdle", "isPrimary"];
+const SWITCHES: &[&str] = &["enabled", "wakeOnDemand", "runWhenIdle", "isPrimary", "recurring"];
 const NAMES: &[&str] = &["skills", "blockedBy"];
 
 /// What a text was meant to be, under this key.

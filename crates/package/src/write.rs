@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
 use paperclip_core::control::agents::url_key;
+use paperclip_core::control::routines::Setup;
 use paperclip_core::control::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::files::{COMPANY, EXTENSION};
 use crate::format::*;
@@ -32,6 +33,7 @@ pub struct Records {
     pub tasks: Vec<Issue>,
     /// Each `(blocked, blocker)`.
     pub blockers: Vec<(IssueId, IssueId)>,
+    pub routines: Vec<Setup>,
 }
 
 /// A folder's name for each record, no two alike.
@@ -72,6 +74,7 @@ struct Writing<'a> {
     agents: Slugs<AgentId>,
     goals: Slugs<GoalId>,
     projects: Slugs<ProjectId>,
+    tasks: Slugs<IssueId>,
     files: Files,
     report: Report,
 }
@@ -117,6 +120,25 @@ impl Records {
                 report.warn("A credential is left out of the address of these", &project.name);
             }
         }
+        self.routines.retain(|setup| setup.routine.status != RoutineStatus::Archived);
+        for Setup { routine, .. } in &mut self.routines {
+            for variable in &mut routine.variables {
+                let name = &variable.name;
+                let is_secret = |value: &mut Value| {
+                    value.as_str().is_some_and(|text| credentials::looks_secret(name, text))
+                };
+                if variable.default_value.take_if(is_secret).is_some() {
+                    report.warn(
+                        format!(
+                            "The default of `{name}` looks like a credential, so these go without it, paused"
+                        ),
+                        &routine.title,
+                    );
+                    // An active schedule is refused while a variable lacks its value.
+                    routine.status = RoutineStatus::Paused;
+                }
+            }
+        }
         let planned =
             |goal: &&Goal| goal.status == GoalStatus::Active && self.company.require_strategy_approval;
         for goal in self.goals.iter().filter(planned) {
@@ -137,6 +159,7 @@ impl Records {
             agents: Slugs::new(self.agents.iter().map(|agent| (agent.id, agent.name.as_str()))),
             goals: Slugs::new(self.goals.iter().map(|goal| (goal.id, goal.title.as_str()))),
             projects: Slugs::new(self.projects.iter().map(|project| (project.id, project.name.as_str()))),
+            tasks: Slugs::new(self.tasks.iter().map(|task| (task.id, task.identifier.as_str()))),
             files: Files::new(),
             report,
         };
@@ -145,6 +168,7 @@ impl Records {
             agents: Some(writing.agents(include.skills)),
             projects: Some(writing.projects()),
             tasks: Some(writing.tasks(include.company)),
+            routines: Some(writing.routines()),
             ..writing.company(include.company)
         };
         writing.files.insert(EXTENSION.to_owned(), File::Text(yaml::write(&extension)));
@@ -165,7 +189,7 @@ fn alike<T: serde::de::DeserializeOwned>(record: &impl serde::Serialize) -> Opti
 }
 
 impl Writing<'_> {
-    fn add(&mut self, path: String, front: serde_json::Value, body: Option<&str>) {
+    fn add(&mut self, path: String, front: Value, body: Option<&str>) {
         self.files.insert(path, File::Text(yaml::markdown(&front, body)));
     }
 
@@ -285,23 +309,48 @@ impl Writing<'_> {
 
     fn tasks(&mut self, with_goals: bool) -> BTreeMap<String, TaskDetails> {
         let Records { tasks, blockers, .. } = self.records;
-        let slugs = Slugs::new(tasks.iter().map(|task| (task.id, task.identifier.as_str())));
+
         let mut blocked_by: HashMap<_, Vec<_>> = HashMap::new();
-        blockers
-            .iter()
-            .for_each(|&(blocked, blocker)| blocked_by.entry(blocked).or_default().extend(slugs.of(blocker)));
+        blockers.iter().for_each(|&(blocked, blocker)| {
+            blocked_by.entry(blocked).or_default().extend(self.tasks.of(blocker))
+        });
         let mut all = BTreeMap::new();
         for task in tasks {
-            let slug = slugs.of(task.id).unwrap_or_default();
+            let slug = self.tasks.of(task.id).unwrap_or_default();
             let (assignee, project) =
                 (self.agents.of(task.assignee_agent_id), self.projects.of(task.project_id));
             let front = json!({"name": task.title, "assignee": assignee, "project": project});
             self.add(format!("tasks/{slug}/TASK.md"), front, task.description.as_deref());
             let details = TaskDetails {
-                parent: slugs.of(task.parent_id),
+                parent: self.tasks.of(task.parent_id),
                 blocked_by: blocked_by.remove(&task.id).unwrap_or_default(),
                 goal: with_goals.then(|| self.goals.of(task.goal_id).unwrap_or("none".to_owned())),
                 ..alike(task).unwrap_or_default()
+            };
+            all.insert(slug, details);
+        }
+        all
+    }
+
+    fn routines(&mut self) -> BTreeMap<String, RoutineDetails> {
+        let routines = &self.records.routines;
+        // They share the folder `tasks`.
+        let titles = routines.iter().map(|Setup { routine, .. }| (routine.id, routine.title.as_str()));
+        let slugs = Slugs::besides(self.tasks.taken.clone(), titles);
+        let mut all = BTreeMap::new();
+        for Setup { routine, triggers } in routines {
+            let slug = slugs.of(routine.id).unwrap_or_default();
+            let (assignee, project) =
+                (self.agents.of(routine.assignee_agent_id), self.projects.of(routine.project_id));
+            let front =
+                json!({"name": routine.title, "assignee": assignee, "project": project, "recurring": true});
+            self.add(format!("tasks/{slug}/TASK.md"), front, routine.description.as_deref());
+            let details = RoutineDetails {
+                budget_monthly_cents: Some(routine.budget_monthly_cents).filter(|cap| cap.0 > 0),
+                goal: self.goals.of(routine.goal_id),
+                parent: self.tasks.of(routine.parent_issue_id),
+                triggers: Some(triggers.iter().map(RoutineTrigger::fields).collect()),
+                ..alike(routine).unwrap_or_default()
             };
             all.insert(slug, details);
         }

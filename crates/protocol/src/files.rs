@@ -81,3 +81,22 @@ pub struct JobEnd {
     pub holder: RunRef,
     pub result: JobResult,
 }
+
+/// An attachment that a run is to find on disk.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Handout {
+    /// It leads only downwards.
+    pub path: String,
+    pub blob: BlobId,
+    pub byte_size: u32,
+}
+
+/// What a run has made in its folder.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Collection {
+    pub run: RunRef,
+    /// Each with its path there.
+    pub files: Vec<(String, BlobId)>,
+    /// A sentence for each file that could not be brought.
+    pub left_out: Vec<String>,
+}

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::fault::{Fault, FaultKind};
-use crate::files::{Chunk, ChunkRef, Files, JobEnd, Payload, Saving};
+use crate::files::{Chunk, ChunkRef, Collection, Files, Handout, JobEnd, Payload, Saving};
 use crate::messages::{
     Brief, Claimed, End, Enrolment, HeldRun, Lease, Prompt, Receipt, Reminder, Report, RunRef, SkillFileRef,
     SkillFolder, ToolAnswer, ToolCall, Vacancy, Wait, Watch,
@@ -71,6 +71,10 @@ calls! {
     fn remind(RunRef) -> Option<Reminder>;
     fn skills(RunRef) -> Vec<SkillFolder>;
     fn skill_file(SkillFileRef) -> Payload;
+    fn handouts(RunRef) -> Vec<Handout>;
+    /// The files that a run's agent has asked to attach.
+    fn attach_paths(RunRef) -> Vec<String>;
+    fn collect(Collection) -> ();
     /// Stores and charges what a run has done.
     fn report(Report) -> Receipt;
     /// Records a run's end with the last of its progress. Of a run that was reclaimed, only that is kept.

@@ -58,6 +58,10 @@ pub struct Claim {
     pub has_files: bool,
     /// If not, there is no need to ask for them.
     pub has_skills: bool,
+    /// The same.
+    pub has_attachments: bool,
+    /// Whether files of its folder may become its task's attachments.
+    pub collects_files: bool,
     pub goal_id: Option<GoalId>,
     pub approval: Option<(ApprovalId, ApprovalStatus)>,
     /// The wake-up as JSON, for the program's environment.
@@ -125,6 +129,8 @@ pub struct Surroundings {
     pub setup_failure: Option<String>,
     /// Whether its program tells the model of its skills, and loads them.
     pub finds_own_skills: bool,
+    /// The folder that holds its attachments.
+    pub attachments: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -210,6 +216,9 @@ pub struct Progress {
     pub chunks: Vec<LogChunk>,
     /// Kept together with the usage among the chunks, so that its total is what has been charged.
     pub session: Option<Session>,
+    /// In a chat, the whole reply so far. None if it has not changed.
+    #[serde(default)]
+    pub reply: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

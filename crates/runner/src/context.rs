@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use paperclip_core::control::agents::adapter::Setting;
 use paperclip_core::control::runs::{Denial, Ending, Outcome};
-use paperclip_core::control::{Entry, RunError, SecretRef};
+use paperclip_core::control::{Entry, RunError, SecretRef, Stream};
 use paperclip_protocol::{
     Brief, Claim, End, Fault, FaultKind, Prompt, Receipt, Reminder, Report, Session, Supplies, Surroundings,
 };
+use tokio::sync::Notify;
 
+use crate::draft::Draft;
 use crate::duty::{Duty, Step, lock, persist};
 use crate::outbox::Outbox;
 
@@ -51,6 +53,9 @@ pub(crate) struct Context {
     pub(crate) duty: Arc<Duty>,
     session: Mutex<Option<Session>>,
     denials: Mutex<Vec<Denial>>,
+    draft: Mutex<Draft>,
+    /// The draft has changed, and somebody is waiting to read it.
+    pub(crate) spoke: Notify,
     /// It is locked while a report is under way, so that they arrive in order.
     outbox: tokio::sync::Mutex<Outbox>,
 }
@@ -65,8 +70,46 @@ impl Deref for Context {
 
 impl Context {
     pub(crate) fn new(claim: Claim, duty: Arc<Duty>) -> Self {
-        let (session, denials, outbox) = Default::default();
-        Self { claim, duty, session, denials, outbox }
+        let (session, denials, draft, spoke, outbox) = Default::default();
+        Self { claim, duty, session, denials, draft, spoke, outbox }
+    }
+
+    pub(crate) fn is_chat(&self) -> bool {
+        self.claim.subject.chat().is_some()
+    }
+
+    /// Only a chat has a reply to change.
+    fn redraft(&self, change: impl FnOnce(&mut Draft)) {
+        if self.is_chat() {
+            change(&mut lock(&self.draft));
+            self.spoke.notify_one();
+        }
+    }
+
+    /// The next words of a message.
+    pub(crate) fn say(&self, piece: &str) {
+        self.redraft(|draft| draft.push(piece));
+    }
+
+    /// A message as far as it has come, in the place of what has been said of it.
+    pub(crate) fn saying(&self, so_far: &str) {
+        self.redraft(|draft| draft.replace(so_far));
+    }
+
+    /// Further words begin another message.
+    pub(crate) fn end_message(&self) {
+        self.redraft(Draft::end_message);
+    }
+
+    pub(crate) fn said(&self, message: &str) {
+        self.saying(message);
+        self.end_message();
+    }
+
+    /// What a program prints that has no other way to speak.
+    pub(crate) fn print(&self, bytes: &[u8]) {
+        let text = lock(&self.output).push(Stream::Stdout, bytes, self.now());
+        self.say(&text);
     }
 
     pub(crate) fn remember(&self, session: Session) {
@@ -88,13 +131,17 @@ impl Context {
 
     /// None if the run has done what it was woken for.
     pub(crate) async fn reminder(&self) -> Step<Option<Reminder>> {
+        if self.is_chat() {
+            return Ok(None);
+        }
         self.ask(|| self.link.remind(self.run)).await
     }
 
     /// Reports until at most `left` batches are.
     async fn send(&self, left: usize) -> Result<Option<Receipt>, Fault> {
         let (mut outbox, mut receipt) = (self.outbox.lock().await, None);
-        outbox.add(lock(&self.output).take_unsent(), lock(&self.session).take());
+        let reply = lock(&self.draft).take_unsent(&lock(&self.output).redactor);
+        outbox.add(lock(&self.output).take_unsent(), lock(&self.session).take(), reply);
         while outbox.batches() > left {
             match self.link.report(Report { run: self.run, progress: outbox.first() }).await {
                 Err(fault) if fault.kind == FaultKind::Refused => {
@@ -125,6 +172,7 @@ impl Context {
 
     /// Returns once the run's end is stored, however long that takes.
     pub(crate) async fn end(&self, ending: Ending) -> Result<(), Fault> {
+        self.end_message();
         let outcome = self.outcome(ending);
         persist(|| self.send(1)).await?;
         let end = End { run: self.run, outcome: outcome.clone(), progress: self.outbox.lock().await.first() };

@@ -7,6 +7,7 @@ mod adapters;
 mod bridge;
 mod confinement;
 mod context;
+mod draft;
 mod duty;
 mod environment;
 mod host;

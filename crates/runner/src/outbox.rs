@@ -17,7 +17,7 @@ pub(crate) struct Outbox {
 
 impl Outbox {
     /// `session` accounts for the usage up to the end of `chunks`, and so travels with the last of them.
-    pub(crate) fn add(&mut self, chunks: Vec<LogChunk>, session: Option<Session>) {
+    pub(crate) fn add(&mut self, chunks: Vec<LogChunk>, session: Option<Session>, reply: Option<String>) {
         for chunk in chunks {
             if self.bytes >= BATCH_BYTES {
                 self.batches.push_back(Progress::default());
@@ -28,6 +28,9 @@ impl Outbox {
         }
         if session.is_some() {
             self.last().session = session;
+        }
+        if reply.is_some() {
+            self.last().reply = reply;
         }
     }
 

@@ -64,17 +64,16 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    /// Takes what one read returned. No bytes mean the end of the stream.
-    pub(crate) fn push(&mut self, stream: Stream, bytes: &[u8], now: Timestamp) {
+    /// Takes what one read returned, and gives back its cleaned text. No bytes mean the end of the stream.
+    pub(crate) fn push(&mut self, stream: Stream, bytes: &[u8], now: Timestamp) -> String {
         let pipe = if stream == Stream::Stderr { &mut self.stderr } else { &mut self.stdout };
-        let mut text = pipe.clean(bytes, &self.redactor);
-        if self.full || text.is_empty() {
-            return;
+        let text = pipe.clean(bytes, &self.redactor);
+        if !self.full && !text.is_empty() {
+            let kept = text[..text.floor_char_boundary(MAX_LOG_BYTES - self.bytes)].to_owned();
+            self.append(stream, Entry::Log { text: kept }, now);
+            self.count(text.len(), now);
         }
-        let length = text.len();
-        text.truncate(text.floor_char_boundary(MAX_LOG_BYTES - self.bytes));
-        self.append(stream, Entry::Log { text }, now);
-        self.count(length, now);
+        text
     }
 
     pub(crate) fn add(&mut self, stream: Stream, mut entry: Entry, now: Timestamp) {

@@ -11,6 +11,8 @@ use crate::context::Context;
 use crate::duty::Step;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(200);
+/// The least time between two reports of a reply that is being written.
+const REPLY_PAUSE: Duration = Duration::from_millis(25);
 
 /// Returns once the run's end is stored.
 pub(crate) async fn execute(context: &Context) {
@@ -46,7 +48,10 @@ async fn drive(context: &Context) -> Step<Ending> {
 
 async fn keep_reporting(context: &Context) -> Infallible {
     loop {
-        tokio::time::sleep(FLUSH_EVERY).await;
-        context.flush().await.ok();
+        let has_spoken = tokio::time::timeout(FLUSH_EVERY, context.spoke.notified()).await.is_ok();
+        let is_sent = context.flush().await.is_ok();
+        if has_spoken {
+            tokio::time::sleep(if is_sent { REPLY_PAUSE } else { FLUSH_EVERY }).await;
+        }
     }
 }

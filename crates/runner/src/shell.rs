@@ -65,6 +65,8 @@ impl Shell<'_> {
         args: &[&str],
         input: Option<&[u8]>,
     ) -> Result<Vec<u8>, String> {
+        // An agent's own `PATH` need not hold the tools that our scripts use.
+        let script = &format!("PATH=$PATH:/usr/bin:/bin; {script}");
         let printed =
             self.start(("/bin/sh".as_ref(), "-ec"), script, args, input, FOR_A_FILE, usize::MAX / 2).await;
         if printed.has_passed() { Ok(printed.bytes) } else { Err(printed.shown(self.duty, 2000, "a minute")) }

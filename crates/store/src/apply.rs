@@ -4,6 +4,7 @@ use paperclip_core::control::*;
 
 use crate::engine::{Db, Saved};
 use crate::{Notice, Result, follow_up};
+use paperclip_core::control::search::Indexed;
 
 impl Db {
     /// Applies a turn's effects, then each follow-up with all that follows from it, before the next.
@@ -28,6 +29,7 @@ impl Db {
             Effect::Insert(record) => {
                 self.note(&record)?;
                 row(&record).insert(self)?;
+                self.follow_in_index(&record, true)?;
                 if let Record::Issue(issue) = &record {
                     self.set_issue_counter(company, issue.issue_number)?;
                 }
@@ -35,6 +37,7 @@ impl Db {
             Effect::Update(record) => {
                 self.note(&record)?;
                 row(&record).update(self)?;
+                self.follow_in_index(&record, false)?;
             }
             Effect::Log(activity) => {
                 self.notices.add(Notice::Activity);
@@ -44,7 +47,8 @@ impl Db {
                 Some(total) => total.plus(&more).update(self)?,
                 None => more.insert(self)?,
             },
-            Effect::Remove(removal) => self.remove(removal)?,
+            Effect::Remove(removal) => self.remove(company, removal)?,
+            Effect::Reindex(issue) => self.reindex_stored(Indexed::Issue, issue.0)?,
             Effect::SetBlockers { issue, blockers } => self.set_blockers(issue, &blockers)?,
             Effect::LinkIssues { approval, issues } => self.link_issues(approval, &issues)?,
             Effect::SetTimer { agent, ticked_at, next_tick_at } => {
@@ -73,7 +77,10 @@ impl Db {
             Record::Wakeup(Wakeup { due_at: Some(_), .. })
             | Record::Agent(Agent { next_tick_at: Some(_), .. })
             | Record::Agent(Agent { rate_limited_until: Some(_), .. })
+            | Record::RoutineTrigger(RoutineTrigger { next_run_at: Some(_), .. })
+            | Record::Approval(Approval { default_at: Some(_), .. })
             | Record::Approval(Approval { review_due_at: Some(_), .. }) => Notice::Timer,
+            Record::ChatMessage(_) => Notice::Chat,
             Record::Delivery(_) => Notice::Delivery,
             // A run that has ended is never written again.
             Record::Run(run @ Run { finished_at: Some(_), .. }) => return self.count_ended(run),
@@ -83,9 +90,14 @@ impl Db {
         Ok(())
     }
 
-    pub(crate) fn remove(&mut self, removal: Removal) -> Result<()> {
+    pub(crate) fn remove(&mut self, company: CompanyId, removal: Removal) -> Result<()> {
         match removal {
-            Removal::Agent(id) => self.delete_agent(id),
+            Removal::Agent(id) => self.unindex(id.0).and_then(|()| self.delete_agent(id)),
+            Removal::Attachment(id) => {
+                self.attachment(id)?.map_or(Ok(()), |file| self.delete_attachment(&file))
+            }
+            Removal::Document(id) => self.delete_document(id),
+            Removal::WorkProduct(id) => self.delete_work_product(id),
             Removal::Company(id) => {
                 self.notices.add(Notice::Stop);
                 self.notices.add(Notice::Activity);
@@ -98,16 +110,24 @@ impl Db {
                 self.notices.add(Notice::Work);
                 self.delete_job(id)
             }
-            Removal::Goal(id) => self.delete_goal(id),
-            Removal::Issue(id) => self.delete_issue(id),
+            Removal::Goal(id) => {
+                self.delete_attachments_of(company, Owner::Goal(id))?;
+                self.unindex(id.0)?;
+                self.delete_goal(id)
+            }
+            Removal::Issue(id) => {
+                self.delete_attachments_of(company, Owner::Issue(id))?;
+                self.delete_issue(id)
+            }
             Removal::Policy(id) => self.delete_policy(id),
             Removal::Price(id) => self.delete_price(id),
-            Removal::Project(id) => self.delete_project(id),
+            Removal::Project(id) => self.unindex(id.0).and_then(|()| self.delete_project(id)),
             Removal::Secret(id) => self.delete_secret(id),
             Removal::Skill(id) => self.delete_skill(id),
             Removal::FilesOfSkill(id) => self.delete_files_of_skill(id),
             Removal::ConversationsOf(agent) => self.delete_conversations_of(agent),
             Removal::Webhook(id) => self.delete_webhook(id),
+            Removal::Trigger(id) => self.delete_trigger(id),
             Removal::Wakeup(id) => self.delete_wakeup(id),
             Removal::WakeupsFor(goal) => self.delete_wakeups_for(goal),
             Removal::WakeupsOf(agent) => self.delete_wakeups_of(agent),
@@ -120,6 +140,17 @@ fn row(record: &Record) -> &dyn Saved {
         Record::Agent(row) => row,
         Record::Approval(row) => row,
         Record::ApprovalRevision(row) => row,
+        Record::Attachment(row) => row,
+        Record::AttachmentText(row) => row,
+        Record::Document(row) => row,
+        Record::DocumentRevision(row) => row,
+        Record::WorkProduct(row) => row,
+        Record::Chat(row) => row,
+        Record::ChatMessage(row) => row,
+        Record::Firing(row) => row,
+        Record::Routine(row) => row,
+        Record::RoutineRevision(row) => row,
+        Record::RoutineTrigger(row) => row,
         Record::Changes(row) => row,
         Record::Job(row) => row,
         Record::LibrarySkill(row) => row,

@@ -3,10 +3,27 @@
 use std::ops::Range;
 
 use paperclip_core::control::workers::RunRef;
-use paperclip_core::control::{Blob, BlobId, Refusal};
+use paperclip_core::control::{Blob, BlobId, CompanyId, Refusal};
 
 use crate::engine::{Db, Saved};
-use crate::{Reader, Result, Writer};
+use crate::{Caller, Reader, Result, Store, Writer};
+
+impl Store {
+    pub fn new_blob(&self) -> BlobId {
+        BlobId(self.time.new_id())
+    }
+
+    /// For a blob that the caller has just stored, or whose record it has been shown. None past its end.
+    pub async fn chunk(&self, id: BlobId, number: u32) -> Result<Option<Vec<u8>>> {
+        self.read(Caller::SYSTEM, move |reader| reader.db.chunk(id, number)).await
+    }
+
+    /// Deletes a blob, unless a record names it.
+    pub async fn discard(&self, id: BlobId) -> Result<()> {
+        while self.write(Caller::SYSTEM, move |writer| writer.db.wear_down(id)).await? > 0 {}
+        Ok(())
+    }
+}
 
 impl Reader<'_> {
     /// None past its end.
@@ -22,7 +39,23 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     pub fn put_chunk(&mut self, holder: RunRef, id: BlobId, number: u32, bytes: Vec<u8>) -> Result<()> {
-        let company_id = self.holding(holder)?.company;
+        let company = self.holding(holder)?.company;
+        self.add_chunk(company, id, number, bytes)
+    }
+
+    /// For an upload, which is checked before its first chunk and after its last.
+    pub fn put_upload_chunk(
+        &mut self,
+        company: CompanyId,
+        id: BlobId,
+        number: u32,
+        bytes: Vec<u8>,
+    ) -> Result<()> {
+        self.visible_company(company)?;
+        self.add_chunk(company, id, number, bytes)
+    }
+
+    fn add_chunk(&mut self, company_id: CompanyId, id: BlobId, number: u32, bytes: Vec<u8>) -> Result<()> {
         if bytes.len() > Blob::CHUNK_BYTES || number >= Blob::MAX_CHUNKS {
             let message = "At most 1 GiB can be saved at once. Leave the largest files out.";
             return Err(Refusal::invalid("limit_exceeded", message).into());

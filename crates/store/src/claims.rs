@@ -37,6 +37,8 @@ impl Writer<'_> {
             subject: launch.run.subject,
             has_files: agent.has_files,
             has_skills: !agent.skills.is_empty(),
+            has_attachments: agent.has_files && self.db.has_attachments(agent.company_id)?,
+            collects_files: launch.run.attach_paths.is_some(),
             goal_id: launch.goal_id(),
             approval: launch.approval.as_ref().map(|approval| (approval.id, approval.status)),
             digest: launch.digest().to_string(),

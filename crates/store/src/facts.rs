@@ -144,6 +144,7 @@ impl Db {
                 open_work: db.has_open_issues_under(goal.id)? | db.has_active_subgoal(goal.id)?,
                 closed_work: db.has_resolved_issues_under(goal.id)?,
                 open_request: db.has_open_request_under(goal.id)?,
+                awaits_answer: db.has_open_question(Subject::Goal(goal.id))?,
                 engaged: [db.agents_woken_for(goal.id)?, db.agents_running_for(&goal)?].concat(),
                 goal: goal.clone(),
             })
@@ -160,7 +161,12 @@ impl Db {
             .map(|id| self.wakeups_about(Subject::Issue(id)))
             .transpose()?
             .unwrap_or_default();
-        Ok(Case { approval, issues, wakeups, chain, incident })
+        let key = approval.question.as_ref().and_then(Question::document_key);
+        let target = key
+            .zip(approval.asked_about.and_then(Subject::issue))
+            .map(|(key, issue)| self.document_keyed(approval.company_id, Owner::Issue(issue), key));
+        let target_revision = target.transpose()?.flatten().map(|document| document.latest_revision_id);
+        Ok(Case { approval, issues, wakeups, chain, incident, target_revision })
     }
 
     /// The undecided requests in a scope.

@@ -102,11 +102,13 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         }
         FollowUp::PriceUnpriced => {
             let unpriced = db.unpriced_costs(company, &turn.now.month())?;
+            let tasks = db.issue_briefs(&Vec::from_iter(unpriced.iter().filter_map(|cost| cost.issue_id)))?;
             budgets::price_unpriced(
                 turn,
                 &Staff::new(company, db.org(company)?),
                 &db.prices(company)?,
                 unpriced,
+                &tasks,
             );
         }
         FollowUp::SettlePause(id) => {
@@ -130,6 +132,7 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::Regoal { issue, from, to } => issues::regoal(turn, db.descendants(issue)?, from, to),
         FollowUp::Reproject { issue, from, to } => issues::reproject(turn, db.descendants(issue)?, from, to),
         FollowUp::HandOver { from, to } => {
+            routines::hand_over(turn, db.routines_of(from)?, to);
             issues::hand_over(turn, [db.open_issues_of(from)?, db.issues_left_by(from)?].concat(), from, to)
         }
         FollowUp::Escalate(id, escalation) => {
@@ -200,7 +203,34 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::SettleOrigin { origin, renew } => {
             db.origin(origin)?.into_iter().for_each(|origin| runs::settle_origin(turn, origin, renew))
         }
-        FollowUp::Erase(removal) => db.remove(removal)?,
+        FollowUp::Supersede(issue, comment) => {
+            for case in db.cases(company, ApprovalScope::QuestionsAbout(Subject::Issue(issue)))? {
+                approvals::supersede_question(turn, case, &comment)?;
+            }
+        }
+        FollowUp::StartRoutine(plan) => {
+            routines::start(turn, &db.routine_facts(company, &plan.fields())?, plan)?;
+        }
+        FollowUp::CheckAssignee(agent) => {
+            routines::check_assignee(&db.staff(company, [Some(agent)])?, agent)?
+        }
+        FollowUp::CountOutcome(id, status) => {
+            if let Some(routine) = db.routine(id)? {
+                routines::count_outcome(turn, routine, status);
+            }
+        }
+        FollowUp::CheckRoutineBudget(id, issue) => {
+            if let (Some(routine), Some(issue)) = (db.routine(id)?, db.issue(issue)?) {
+                routines::check_budget(turn, &routine, db.spent_by_routine(id, turn.now)?, &issue);
+            }
+        }
+        FollowUp::SettleChat(chat, run) => {
+            if let (Some(chat), Some(run)) = (db.chat(chat)?, db.run(run)?) {
+                chats::settle(turn, chat, &run, db.reply(run.id)?);
+                db.set_reply(run.id, None)?;
+            }
+        }
+        FollowUp::Erase(removal) => db.remove(company, removal)?,
     }
     Ok(Vec::new())
 }

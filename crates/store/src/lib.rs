@@ -23,6 +23,7 @@ mod queries;
 mod queue;
 mod retention;
 mod schema;
+mod search;
 mod session;
 mod snapshot;
 mod sweep;
@@ -54,6 +55,7 @@ pub use crate::time::Clock;
 use crate::time::Time;
 pub use crate::tokens::new_token;
 pub use crate::vault::Vault;
+pub use crate::views::Packed;
 pub use crate::vitals::{Line, Vitals};
 
 /// A handle on the database. Clones share its connections.

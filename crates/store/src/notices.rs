@@ -13,6 +13,8 @@ pub enum Notice {
     Activity,
     /// A webhook has something to deliver.
     Delivery,
+    /// A chat has a new message, or more of a reply.
+    Chat,
 }
 
 /// A set of notices.
@@ -38,7 +40,7 @@ impl Notices {
 
 /// One bell for each kind of notice.
 #[derive(Default)]
-pub(crate) struct Bells([watch::Sender<()>; 5]);
+pub(crate) struct Bells([watch::Sender<()>; 6]);
 
 impl Bells {
     pub(crate) fn ring(&self, notices: Notices) {

@@ -2,7 +2,7 @@
 
 use paperclip_core::control::budgets::NewCost;
 use paperclip_core::control::workers::{self, RunRef};
-use paperclip_core::control::{Actor, Conversation, Entry, LogChunk, Refusal, Run, topic};
+use paperclip_core::control::{Actor, Conversation, Entry, LogChunk, Refusal, Run, chats, excerpt, topic};
 use paperclip_protocol::{Progress, Receipt, Session};
 
 use crate::engine::{Db, Saved};
@@ -58,6 +58,11 @@ impl Writer<'_> {
 
     /// Call it before the chunks of `progress` are stored.
     pub(crate) fn remember(&mut self, run: &Run, progress: &Progress) -> Result<()> {
+        if let Some(reply) =
+            progress.reply.as_deref().filter(|_| run.subject.chat().is_some() && run.finished_at.is_none())
+        {
+            return self.db.set_reply(run.id, Some(excerpt(reply, chats::MAX_MESSAGE).replace('\0', "")));
+        }
         let Some((session, subject)) = progress.session.clone().zip(topic(run.subject, run.goal_id)) else {
             return Ok(());
         };

@@ -244,8 +244,9 @@ impl Db {
                 Ok((
                     db.agent(wakeup.agent_id)?,
                     db.staff(company.id, [Some(wakeup.agent_id)])?,
-                    db.count_live_runs_of(wakeup.agent_id)?,
-                    GateFacts::company_live_runs_needed(company).load(|()| db.count_live_runs(company.id))?,
+                    db.count_working_runs_of(wakeup.agent_id)?,
+                    GateFacts::company_live_runs_needed(company)
+                        .load(|()| db.count_working_runs(company.id))?,
                     db.incidents(company.id)?,
                     db.origin(wakeup.origin_id)?,
                     issue.and_then(|(issue, ties)| Some((issue?, ties))),
@@ -265,7 +266,7 @@ impl Db {
             Subject::Goal(id) => {
                 self.goal(id)?.map(|goal| self.goal_standing(goal)).transpose()?.map(SubjectFacts::Goal)
             }
-            Subject::Approval(_) | Subject::Agent => Some(SubjectFacts::Other),
+            Subject::Approval(_) | Subject::Chat(_) | Subject::Agent => Some(SubjectFacts::Other),
         };
         let subject = subject.unwrap_or(SubjectFacts::Gone);
         let policies = GateFacts::policies_needed(&subject).load(|()| self.policies(company.id))?;

@@ -52,6 +52,7 @@ impl Store {
         self.prune_older(retention.keep_logs_days, Db::prune_deliveries).await?;
         self.prune_older(IDEMPOTENCY_DAYS, Db::prune_idempotency_keys).await?;
         self.prune_older(1, Db::prune_blobs).await?;
+        self.prune_older(retention.keep_history_days, Db::prune_firings).await?;
         self.prune_all(Db::prune_origins).await?;
         for company in self.read(Caller::SYSTEM, |reader| reader.db.companies(Page::ALL)).await? {
             let (company, days) = (company.id, retention.keep_history_days);

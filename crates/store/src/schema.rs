@@ -4,6 +4,7 @@ use paperclip_core::control::diagnosis::{AgentState, IssueState, RunState, Wakeu
 use paperclip_core::control::*;
 
 use crate::engine::{projection, record};
+use paperclip_core::control::view::FailedRun;
 
 record! {
     Company in companies (id) {
@@ -26,6 +27,7 @@ record! {
         long_run_sec -> BigInt,
         retry_backoff_ms -> BigInt,
         approval_timeout_sec -> BigInt,
+        max_storage_mib -> BigInt,
         created_at -> Moment,
         updated_at -> Moment,
     }
@@ -79,9 +81,11 @@ record! {
         parent_id -> Nullable<Id>,
         title -> Text,
         updated_at -> Moment,
+        achieved_at -> Nullable<Moment>,
     } others {
         description -> Nullable<Text>,
         level -> Text,
+        summary -> Nullable<Text>,
         owner_agent_id -> Nullable<Id>,
         is_held -> Bool,
         briefed_agent_id -> Nullable<Id>,
@@ -132,6 +136,8 @@ record! {
         is_held -> Bool,
         priority -> Text,
         handed_in_by -> Nullable<Id>,
+        routine_id -> Nullable<Id>,
+        firing_id -> Nullable<Id>,
         branch -> Nullable<Text>,
         result -> Nullable<Text>,
         estimate_cents -> Nullable<BigInt>,
@@ -175,6 +181,8 @@ record! {
         hired_agent_id -> Nullable<Id>,
         origin_id -> Nullable<Id>,
         review_due_at -> Nullable<Moment>,
+        asked_about -> Nullable<Text>,
+        default_at -> Nullable<Moment>,
     } others {
         payload -> Json,
         revision -> BigInt,
@@ -188,6 +196,7 @@ record! {
         incident_id -> Nullable<Id>,
         terms -> Nullable<Json>,
         grants -> Nullable<Json>,
+        question -> Nullable<Json>,
         board_only -> Bool,
         excused -> Json,
         idle_runs -> BigInt,
@@ -300,6 +309,7 @@ record! {
         finished_at -> Nullable<Moment>,
     } others {
         is_on_fallback -> Bool,
+        attach_paths -> Nullable<Json>,
         causes -> Json,
         priority -> Text,
         origin_id -> Id,
@@ -312,6 +322,8 @@ record! {
         stderr_excerpt -> Nullable<Text>,
         created_at -> Moment,
         renewed_at -> Nullable<Moment>,
+    } beside {
+        reply -> Nullable<Text>,
     }
 }
 
@@ -526,12 +538,16 @@ record! {
 record! {
     Webhook in webhooks (id) {
         id -> Id,
+        next_digest_at -> Nullable<Moment>,
         company_id -> Id,
     } others {
         url -> Text,
         events -> Json,
         format -> Text,
         secret -> Text,
+        digest_at -> Nullable<Text>,
+        timezone -> Nullable<Text>,
+        digested_until -> Nullable<Moment>,
         created_at -> Moment,
     }
 }
@@ -651,13 +667,252 @@ diesel::table! {
     }
 }
 
+record! {
+    Attachment in attachments (id) {
+        id -> Id,
+        company_id -> Id,
+        goal_id -> Nullable<Id>,
+        issue_id -> Nullable<Id>,
+        blob_id -> Id,
+    } others {
+        issue_comment_id -> Nullable<Id>,
+        name -> Text,
+        content_type -> Text,
+        byte_size -> BigInt,
+        sha256 -> Text,
+        has_text -> Bool,
+        word_count -> Nullable<BigInt>,
+        created_by_agent_id -> Nullable<Id>,
+        created_by_user_id -> Nullable<Text>,
+        created_by_run_id -> Nullable<Id>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    AttachmentText in attachment_texts (attachment_id) {
+        attachment_id -> Id,
+        text -> Text,
+    }
+}
+
+record! {
+    Document in documents (id) {
+        id -> Id,
+        company_id -> Id,
+        issue_id -> Nullable<Id>,
+        key -> Text,
+        updated_at -> Moment,
+    } others {
+        title -> Nullable<Text>,
+        format -> Text,
+        latest_revision_id -> Id,
+        latest_revision_number -> BigInt,
+        word_count -> BigInt,
+        locked_at -> Nullable<Moment>,
+        locked_by_user_id -> Nullable<Text>,
+        created_by_agent_id -> Nullable<Id>,
+        created_by_user_id -> Nullable<Text>,
+        updated_by_agent_id -> Nullable<Id>,
+        updated_by_user_id -> Nullable<Text>,
+        created_at -> Moment,
+    }
+}
+
+record! {
+    DocumentRevision in document_revisions (id) {
+        id -> Id,
+        company_id -> Id,
+        document_id -> Id,
+        revision_number -> BigInt,
+    } others {
+        issue_id -> Nullable<Id>,
+        key -> Text,
+        title -> Nullable<Text>,
+        format -> Text,
+        body -> Text,
+        byte_size -> BigInt,
+        change_summary -> Nullable<Text>,
+        created_by_agent_id -> Nullable<Id>,
+        created_by_user_id -> Nullable<Text>,
+        created_at -> Moment,
+    }
+}
+
+record! {
+    WorkProduct in work_products (id) {
+        id -> Id,
+    } others {
+        company_id -> Id,
+        issue_id -> Id,
+        project_id -> Nullable<Id>,
+        kind -> Text,
+        provider -> Text,
+        title -> Text,
+        url -> Nullable<Text>,
+        external_id -> Nullable<Text>,
+        summary -> Nullable<Text>,
+        status -> Text,
+        review_state -> Text,
+        is_primary -> Bool,
+        health_status -> Text,
+        metadata -> Nullable<Json>,
+        created_by_agent_id -> Nullable<Id>,
+        created_by_user_id -> Nullable<Text>,
+        created_by_run_id -> Nullable<Id>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+diesel::table! {
+    use crate::engine::sql_types::*;
+    digest_marks (company_id, user_id) {
+        company_id -> Id,
+        user_id -> Text,
+        read_until -> Moment,
+    }
+}
+
+diesel::table! {
+    use crate::engine::sql_types::*;
+    search_entries (seq) {
+        seq -> BigInt,
+        record_id -> Id,
+        kind -> Text,
+        company_id -> Id,
+        issue_id -> Nullable<Id>,
+        terms -> Nullable<Text>,
+    }
+}
+
+record! {
+    Chat in chats (id) {
+        id -> Id,
+        agent_id -> Id,
+        user_id -> Text,
+    } others {
+        company_id -> Id,
+        starts_after -> Nullable<Id>,
+        unanswered -> Nullable<Id>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    ChatMessage in chat_messages (id) {
+        id -> Id,
+        chat_id -> Id,
+        created_by_run_id -> Nullable<Id>,
+    } others {
+        company_id -> Id,
+        author_type -> Text,
+        body -> Text,
+        card -> Nullable<Json>,
+        made_id -> Nullable<Id>,
+        created_at -> Moment,
+    }
+}
+
+record! {
+    Routine in routines (id) {
+        id -> Id,
+        company_id -> Id,
+        assignee_agent_id -> Nullable<Id>,
+        project_id -> Nullable<Id>,
+        status -> Text,
+        problem -> Nullable<Text>,
+        failures -> BigInt,
+        missed -> BigInt,
+    } others {
+        title -> Text,
+        description -> Nullable<Text>,
+        goal_id -> Nullable<Id>,
+        parent_issue_id -> Nullable<Id>,
+        priority -> Text,
+        concurrency_policy -> Text,
+        catch_up_policy -> Text,
+        variables -> Json,
+        budget_monthly_cents -> BigInt,
+        latest_revision_id -> Id,
+        latest_revision_number -> BigInt,
+        last_triggered_at -> Nullable<Moment>,
+        last_enqueued_at -> Nullable<Moment>,
+        created_by_agent_id -> Nullable<Id>,
+        created_by_user_id -> Nullable<Text>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    RoutineTrigger in routine_triggers (id) {
+        id -> Id,
+        company_id -> Id,
+        routine_id -> Id,
+        next_run_at -> Nullable<Moment>,
+        public_id -> Nullable<Text>,
+    } others {
+        kind -> Text,
+        label -> Nullable<Text>,
+        enabled -> Bool,
+        cron_expression -> Nullable<Text>,
+        timezone -> Nullable<Text>,
+        signing_mode -> Nullable<Text>,
+        replay_window_sec -> Nullable<BigInt>,
+        secret_id -> Id,
+        last_fired_at -> Nullable<Moment>,
+        last_result -> Nullable<Text>,
+        created_at -> Moment,
+        updated_at -> Moment,
+    }
+}
+
+record! {
+    RoutineRevision in routine_revisions (id) {
+        id -> Id,
+        routine_id -> Id,
+        revision_number -> BigInt,
+    } others {
+        snapshot -> Json,
+        change_summary -> Text,
+        created_by_user_id -> Nullable<Text>,
+        created_at -> Moment,
+    }
+}
+
+record! {
+    Firing in firings (id) {
+        id -> Id,
+        routine_id -> Id,
+        source -> Text,
+        status -> Text,
+        once_key -> Nullable<Text>,
+        signature -> Nullable<Text>,
+        created_at -> Moment,
+    } others {
+        company_id -> Id,
+        trigger_id -> Nullable<Id>,
+        triggered_at -> Moment,
+        trigger_payload -> Nullable<Json>,
+        linked_issue_id -> Nullable<Id>,
+        coalesced_into_run_id -> Nullable<Id>,
+        failure_reason -> Nullable<Text>,
+        completed_at -> Nullable<Moment>,
+        inputs -> Text,
+    }
+}
+
+projection!(FailedRun from runs { id, agent_id, error });
 projection!(AgentState from agents {
     id, name, status, reports_to, pool, runtime_config, required_secrets, error_reason, error_code,
     pause_reason, adapter_type, sandbox, rate_limited_until, falls_back_until, team_budget_monthly_cents
 });
 projection!(IssueState from issues {
     id, identifier, status, assignee_agent_id, parent_id, goal_id, wake_at, checkout_run_id, idle_runs, stage,
-    is_held
+    is_held, routine_id
 });
 projection!(RunState from runs { id, agent_id, subject, stop_reason });
 projection!(WakeupState from wakeups { subject, agent_id, origin_id, hold, due_at, failures });
@@ -665,7 +920,7 @@ projection!(AgentBrief from agents { id, company_id, name, role, title, status, 
 projection!(LogChunk from run_logs { ts, stream, entry, seq });
 projection!(IssueBrief from issues {
     id, company_id, identifier, title, status, priority, assignee_agent_id, created_by_agent_id,
-    parent_id, goal_id, project_id, request_depth, idle_runs, updated_at
+    parent_id, goal_id, project_id, request_depth, routine_id, idle_runs, updated_at
 });
 
 diesel::allow_tables_to_appear_in_same_query!(agents, tokens);

@@ -35,9 +35,11 @@ impl Db {
             secrets: self.secrets(company.id)?,
             unpriced_models: Vec::new(),
             unfetched_skills: Vec::new(),
+            stored_bytes: 0,
             ceo: None,
             active_goals: Vec::new(),
             planned_goals: Vec::new(),
+            troubled_routines: Vec::new(),
             company,
         })
     }
@@ -59,8 +61,10 @@ impl Db {
             wakeups: self.wakeup_states(id)?,
             unpriced_models: self.unpriced_models(id, &now.month())?,
             unfetched_skills: self.unfetched_skills(id)?,
+            stored_bytes: self.stored_bytes(id)?,
             ceo: self.ceo(id)?,
             jobs: self.jobs(id)?,
+            troubled_routines: self.troubled_routines(id)?,
             unlanded: self.unlanded(id)?,
             ..self.bare_snapshot(company, now)?
         })

@@ -21,6 +21,10 @@ enum Chore {
     EndRateLimit(AgentId),
     TimeOut(ApprovalId),
     NewMonth(CompanyId),
+    Digest(WebhookId),
+    ApplyDefault(ApprovalId),
+    FireRoutines(CompanyId),
+    FillInIndex,
 }
 
 fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
@@ -34,6 +38,11 @@ fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
         .extend(db.next_review_deadlines()?.into_iter().map(|(approval, at)| (at, Chore::TimeOut(approval))));
     agenda
         .extend(db.next_incident_expiries()?.into_iter().map(|(company, at)| (at, Chore::NewMonth(company))));
+    agenda.extend(db.next_digests()?.into_iter().map(|(webhook, at)| (at, Chore::Digest(webhook))));
+    agenda.extend(db.next_defaults()?.into_iter().map(|(question, at)| (at, Chore::ApplyDefault(question))));
+    agenda
+        .extend(db.next_firing_times()?.into_iter().map(|(company, at)| (at, Chore::FireRoutines(company))));
+    agenda.extend(db.unindexed(1)?.first().map(|_| (Timestamp::from_micros(0), Chore::FillInIndex)));
     Ok(agenda)
 }
 
@@ -49,6 +58,16 @@ impl Store {
         for chore in due {
             let done = match chore {
                 Chore::Reclaim(worker) => self.reclaim(worker).await,
+                Chore::FireRoutines(company) => {
+                    self.write(Caller::SYSTEM, move |writer| writer.fire_due(company)).await
+                }
+                Chore::ApplyDefault(question) => {
+                    self.write(Caller::SYSTEM, move |writer| writer.apply_default(question)).await
+                }
+                Chore::FillInIndex => self.fill_in_index().await,
+                Chore::Digest(webhook) => {
+                    self.write(Caller::SYSTEM, move |writer| writer.send_digest(webhook)).await
+                }
                 Chore::ReleaseDue(company) => {
                     self.write(Caller::SYSTEM, move |writer| writer.release_due(company)).await
                 }
@@ -123,6 +142,21 @@ impl Writer<'_> {
         self.db.release_due(company, now)
     }
 
+    fn send_digest(&mut self, id: WebhookId) -> Result<()> {
+        let (mut turn, webhook) = self.turn_on(|reader| reader.reachable(|db| db.webhook(id)))?;
+        let Some(since) = webhook.digest_since(turn.now) else { return Ok(()) };
+        let findings = diagnosis::diagnose(&self.db.company_snapshot(turn.company.clone(), turn.now)?);
+        let digest = self.db.digest(&turn.company, since..turn.now, findings)?;
+        webhooks::send_digest(&mut turn, webhook, &digest)?;
+        self.db.apply(&mut turn)
+    }
+
+    fn apply_default(&mut self, id: ApprovalId) -> Result<()> {
+        let (mut turn, question) = self.turn_on(|reader| reader.reachable(|db| db.approval(id)))?;
+        approvals::apply_default(&mut turn, self.db.case(question)?)?;
+        self.db.apply(&mut turn)
+    }
+
     fn new_month(&mut self, company: CompanyId) -> Result<()> {
         let mut turn = self.turn(company)?;
         budgets::expire(&mut turn, &self.db.incidents(company)?)?;
@@ -152,7 +186,7 @@ impl Writer<'_> {
         let (mut turn, approval) = self.turn_on(|reader| reader.reachable(|db| db.approval(id)))?;
         let reviewer = approval.reviewer_agent_id.map(|agent| self.db.agent(agent)).transpose()?.flatten();
         let is_free = match reviewer {
-            Some(agent) => agent.has_free_slot(self.db.count_live_runs_of(agent.id)?),
+            Some(agent) => agent.has_free_slot(self.db.count_working_runs_of(agent.id)?),
             None => true,
         };
         approvals::time_out(&mut turn, self.db.case(approval)?, is_free)?;

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use chacha20poly1305::XChaCha20Poly1305;
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use hmac::{Hmac, Mac};
-use paperclip_core::control::{AgentId, CompanyId, Refusal, Secret};
+use paperclip_core::control::{AgentId, CompanyId, Refusal, Secret, Uuid};
 use sha2::Sha256;
 
 use crate::tokens::random;
@@ -103,6 +103,12 @@ impl Vault {
                 secret.name
             ))
         })
+    }
+
+    /// What a routine's webhook is called with. It is derived, so the database never holds it.
+    pub(crate) fn trigger_secret(&self, secret_id: Uuid, make: bool) -> Result<String> {
+        let mac = Hmac::<Sha256>::new_from_slice(self.key(make)?).map_err(unusable)?;
+        Ok(hex::encode(mac.chain_update("routine trigger").chain_update(secret_id).finalize().into_bytes()))
     }
 
     /// What signs the calls to an `http` agent, in the form of Standard Webhooks. It is derived, so an

@@ -73,9 +73,11 @@ impl Db {
         let agent = issue.handed_in_by.map(|agent| self.agent_brief(agent)).transpose()?.flatten();
         let (policies, last_review) = (self.policies(issue.company_id)?, self.last_review(id)?);
         let changes = self.changes(id)?;
+        let delivered = self.deliverables(issue.company_id, &[Owner::Issue(id).into()], Page::ALL)?;
         let resolution = agent.as_ref().map(|agent| Resolution {
             agent,
             cost,
+            delivered: &delivered,
             diff: changes.as_ref().map(|changes| &changes.diff),
             policies: &policies,
             last_review: last_review.as_ref(),

@@ -16,17 +16,17 @@ fn several_processes_can_migrate_at_once(test: TestDatabase) {
     }
     assert_eq!(
         test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
-        ["0001", "0002", "0003", "0004", "0005"]
+        ["0001", "0002", "0003", "0004", "0005", "0006", "0007"]
     );
 }
 
 fn a_database_from_a_newer_release_is_refused_untouched(test: TestDatabase) {
     open(&test.database).unwrap();
-    test.sql("UPDATE __diesel_schema_migrations SET version = '9999' WHERE version = '0005'").unwrap();
+    test.sql("UPDATE __diesel_schema_migrations SET version = '9999' WHERE version = '0007'").unwrap();
     assert!(open(&test.database).unwrap_err().to_string().contains("newer release"));
     assert_eq!(
         test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
-        ["0001", "0002", "0003", "0004", "9999"]
+        ["0001", "0002", "0003", "0004", "0005", "0006", "9999"]
     );
 }
 
@@ -39,7 +39,10 @@ fn both_engines_have_the_same_columns_and_indexes() {
     };
     let describe = |test: &TestDatabase, query| {
         open(&test.database).unwrap();
-        std::collections::BTreeSet::from_iter(test.sql(query).unwrap())
+        // Each engine has its own kind of full-text index.
+        std::collections::BTreeSet::from_iter(
+            test.sql(query).unwrap().into_iter().filter(|name| !name.contains("search_index")),
+        )
     };
     let of_sqlite = describe(
         &sqlite,

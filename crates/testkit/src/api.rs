@@ -1,6 +1,6 @@
 //! The client, with assertions in the place of errors.
 
-use paperclip_client::{Client, Error};
+use paperclip_client::{Client, Error, Part};
 use serde_json::Value;
 
 #[derive(Debug)]
@@ -67,6 +67,29 @@ impl Api {
 
     pub fn patch(&self, path: &str, body: Value) -> Reply {
         self.raw("PATCH", path, &[], body.to_string())
+    }
+
+    pub fn put(&self, path: &str, body: Value) -> Reply {
+        self.raw("PUT", path, &[], body.to_string())
+    }
+
+    pub fn upload(&self, path: &str, name: &str, bytes: &[u8]) -> Reply {
+        match self.0.upload(path, Part::bytes(bytes).file_name(name)) {
+            Ok(body) => Reply { status: 200, body },
+            Err(Error::Refused { status, body }) => Reply { status, body },
+            Err(error) => panic!("POST {path}: {error}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn content(&self, attachment: &Value) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        std::io::copy(
+            &mut self.0.download(&format!("/attachments/{}/content", id(attachment))).unwrap(),
+            &mut bytes,
+        )
+        .unwrap();
+        bytes
     }
 
     pub fn delete(&self, path: &str) -> Reply {

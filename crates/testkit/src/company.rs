@@ -89,6 +89,10 @@ impl Company {
         self.assign(&self.board, to, None).ok()
     }
 
+    pub fn attach(&self, by: &Api, task: &Value, name: &str, bytes: &[u8]) -> Reply {
+        by.upload(&self.at(&format!("issues/{}/attachments", id(task))), name, bytes)
+    }
+
     #[track_caller]
     pub fn status(&self, kind: &str, record: &Value) -> String {
         self.board.reload(kind, record)["status"].as_str().unwrap().to_owned()

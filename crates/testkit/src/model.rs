@@ -133,8 +133,9 @@ async fn answer(
     Json(body): Json<Value>,
 ) -> Response {
     let turn = turn(uri.path(), &headers, body);
-    // Only the coding agents stream, and they know our tools under the name of the MCP server.
-    let streams = turn.body["stream"] == true || turn.path.ends_with(":streamGenerateContent");
+    // Coding agents stream, and know our tools under the name of the MCP server. Our own loop names no user agent.
+    let is_ours = !headers.contains_key("user-agent");
+    let streams = !is_ours && (turn.body["stream"] == true || turn.path.ends_with(":streamGenerateContent"));
     if streams && turn.path == "/v1/chat/completions" && turn.body["tools"].is_null() {
         // OpenCode asks for a title.
         return chat_stream(Answer::Say("A title"), "title");
@@ -158,6 +159,7 @@ async fn answer(
         Answer::Shell(command) if !streams => Answer::Call("run", json!({"command": command})),
         answer => answer,
     };
+    let manner = if streams { Manner::ForAProgram } else { Manner::Whole };
     match (answer, turn.path.as_str()) {
         (Answer::Hang, _) => std::future::pending().await,
         (Answer::Raw(status, retry_after, body), _) => {
@@ -171,12 +173,31 @@ async fn answer(
             )
                 .into_response()
         }
-        (answer, "/v1/messages") => messages(answer, &id, &turn.body["model"], streams),
-        (answer, "/v1/responses") => responses(answer, &id, streams),
+        (answer, path) if is_ours && turn.body["stream"] == true => match path {
+            "/v1/messages" => messages(answer, &id, &turn.body["model"], Manner::Piecemeal),
+            "/v1/responses" => responses(answer, &id, Manner::Piecemeal),
+            _ => chat_pieces(&answer, &id, turn.body["stream_options"]["include_usage"] == true),
+        },
+        (answer, "/v1/messages") => messages(answer, &id, &turn.body["model"], manner),
+        (answer, "/v1/responses") => responses(answer, &id, manner),
         (answer, path) if path.starts_with("/v1beta/") => generated(answer),
         (answer, _) if streams => chat_stream(answer, &id),
         (answer, _) => Json(chat_completion(&answer, &id)).into_response(),
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Manner {
+    Whole,
+    /// Streamed, with our tools under the name of the MCP server.
+    ForAProgram,
+    /// Streamed a few characters at a time.
+    Piecemeal,
+}
+
+fn pieces(text: &Value) -> Vec<String> {
+    let letters = Vec::from_iter(text.as_str().unwrap_or_default().chars());
+    letters.chunks(6).map(String::from_iter).collect()
 }
 
 fn events(events: &[Value]) -> Response {
@@ -185,10 +206,12 @@ fn events(events: &[Value]) -> Response {
     ([("content-type", "text/event-stream")], lines.collect::<String>()).into_response()
 }
 
-fn messages(answer: Answer, id: &str, model: &Value, streams: bool) -> Response {
+fn messages(answer: Answer, id: &str, model: &Value, manner: Manner) -> Response {
     let tool = |name: &str, input: Value| json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": input});
     let block = match answer {
-        Answer::Call(name, input) if streams => tool(&format!("mcp__paperclip__{name}"), input),
+        Answer::Call(name, input) if manner == Manner::ForAProgram => {
+            tool(&format!("mcp__paperclip__{name}"), input)
+        }
         Answer::Call(name, input) | Answer::Own(name, input) => tool(name, input),
         Answer::Write(path, line) => {
             tool("Write", json!({"file_path": path, "content": format!("{line}\n")}))
@@ -200,31 +223,45 @@ fn messages(answer: Answer, id: &str, model: &Value, streams: bool) -> Response 
     let stop = if block["type"] == "text" { "end_turn" } else { "tool_use" };
     let usage = json!({"input_tokens": 1000, "cache_read_input_tokens": 200, "output_tokens": 50});
     let mut message = json!({"id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": model, "usage": usage});
-    if !streams {
+    if manner == Manner::Whole {
         (message["content"], message["stop_reason"]) = (json!([block]), json!(stop));
         return Json(message).into_response();
     }
     (message["content"], message["usage"]["output_tokens"]) = (json!([]), json!(1));
     let mut opening = block.clone();
-    let delta = if stop == "end_turn" {
-        json!({"type": "text_delta", "text": std::mem::replace(&mut opening["text"], json!(""))})
+    let (kind, field, whole) = if stop == "end_turn" {
+        ("text_delta", "text", std::mem::replace(&mut opening["text"], json!("")))
     } else {
-        json!({"type": "input_json_delta", "partial_json": std::mem::replace(&mut opening["input"], json!({})).to_string()})
+        (
+            "input_json_delta",
+            "partial_json",
+            json!(std::mem::replace(&mut opening["input"], json!({})).to_string()),
+        )
     };
-    events(&[
+    let parts = if manner == Manner::Piecemeal {
+        pieces(&whole).into_iter().map(Value::from).collect()
+    } else {
+        vec![whole]
+    };
+    let mut all = vec![
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": opening}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+    ];
+    all.extend(parts.iter().map(
+        |part| json!({"type": "content_block_delta", "index": 0, "delta": {"type": kind, field: part}}),
+    ));
+    all.extend([
         json!({"type": "content_block_stop", "index": 0}),
         json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 50}}),
         json!({"type": "message_stop"}),
-    ])
+    ]);
+    events(&all)
 }
 
-fn responses(answer: Answer, id: &str, streams: bool) -> Response {
+fn responses(answer: Answer, id: &str, manner: Manner) -> Response {
     let item = match answer {
         Answer::Call(name, input) => {
-            let namespace = streams.then_some("mcp__paperclip");
+            let namespace = (manner == Manner::ForAProgram).then_some("mcp__paperclip");
             json!({"type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": input.to_string()})
         }
         Answer::Write(path, line) => {
@@ -246,17 +283,20 @@ fn responses(answer: Answer, id: &str, streams: bool) -> Response {
         _ => unreachable!(),
     };
     let usage = json!({"input_tokens": 1200, "input_tokens_details": {"cached_tokens": 200}, "output_tokens": 50, "total_tokens": 1250});
-    if !streams {
-        return Json(
-            json!({"id": id, "status": "completed", "model": MODEL, "output": [item], "usage": usage}),
-        )
-        .into_response();
+    let whole = json!({"id": id, "status": "completed", "model": MODEL, "output": [item], "usage": usage});
+    if manner == Manner::Whole {
+        return Json(whole).into_response();
     }
-    events(&[
-        json!({"type": "response.created", "response": {"id": id}}),
+    let mut all = vec![json!({"type": "response.created", "response": {"id": id}})];
+    if manner == Manner::Piecemeal {
+        let delta = |piece| json!({"type": "response.output_text.delta", "item_id": id, "output_index": 0, "content_index": 0, "delta": piece});
+        all.extend(pieces(&item["content"][0]["text"]).into_iter().map(delta));
+    }
+    all.extend([
         json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
-    ])
+        json!({"type": "response.completed", "response": whole}),
+    ]);
+    events(&all)
 }
 
 fn data(lines: &[String]) -> Response {
@@ -305,6 +345,29 @@ fn chat_stream(answer: Answer, id: &str) -> Response {
     }
     chunk["choices"][0]["delta"] = delta;
     data(&[chunk.to_string(), "[DONE]".to_owned()])
+}
+
+/// Its usage comes last, in a chunk without choices, and only if it is asked for.
+fn chat_pieces(answer: &Answer, id: &str, with_usage: bool) -> Response {
+    let whole = chat_completion(answer, id);
+    let choice = &whole["choices"][0];
+    let mut deltas = vec![json!({"role": "assistant", "content": ""})];
+    deltas.extend(pieces(&choice["message"]["content"]).iter().map(|piece| json!({"content": piece})));
+    if let Some(function) = choice.pointer("/message/tool_calls/0/function") {
+        let opening = json!({"index": 0, "id": id, "type": "function", "function": {"name": function["name"], "arguments": ""}});
+        let rest = pieces(&function["arguments"])
+            .into_iter()
+            .map(|piece| json!({"index": 0, "function": {"arguments": piece}}));
+        deltas.extend([opening].into_iter().chain(rest).map(|call| json!({"tool_calls": [call]})));
+    }
+    let chunk = |delta: Value, reason: &Value| {
+        json!({"id": id, "model": MODEL, "choices": [{"index": 0, "delta": delta, "finish_reason": reason}], "usage": null}).to_string()
+    };
+    let mut lines = Vec::from_iter(deltas.into_iter().map(|delta| chunk(delta, &Value::Null)));
+    lines.push(chunk(json!({}), &choice["finish_reason"]));
+    lines.extend(with_usage.then(|| json!({"id": id, "choices": [], "usage": whole["usage"]}).to_string()));
+    lines.push("[DONE]".to_owned());
+    data(&lines)
 }
 
 /// As OpenAI's Chat Completions would give an answer.

@@ -11,6 +11,8 @@ pub(crate) enum Ask {
     Mend,
     Review,
     Answer,
+    AnswerQuestion,
+    UseAnswer,
     SumUp,
     CloseGoal,
     Reassign,
@@ -24,6 +26,11 @@ impl Ask {
     /// Never none.
     pub(crate) fn all_of(briefing: &Briefing) -> Vec<Self> {
         let mut asks = distinct(briefing.causes.iter().filter_map(|cause| Self::of(cause, briefing)));
+        if asks.contains(&Self::UseAnswer)
+            && !asks.iter().any(|ask| matches!(ask, Self::Do | Self::Propose | Self::Delegate))
+        {
+            asks.extend(Self::interrupted(briefing));
+        }
         if asks.contains(&Self::SumUp) || asks.contains(&Self::Mend) {
             // The work has been done, and must not be delegated again.
             asks.retain(|&ask| ask != Self::Do);
@@ -35,12 +42,30 @@ impl Ask {
         asks
     }
 
+    /// What the agent was doing when it asked its question, if that is plain.
+    fn interrupted(briefing: &Briefing) -> Option<Self> {
+        let is_untouched = briefing.children.is_empty();
+        let Some(view) = &briefing.issue else {
+            let may_start =
+                briefing.strategy.as_ref().is_none_or(|plan| plan.status == ApprovalStatus::Approved);
+            return match briefing.goal.as_ref().filter(|_| briefing.manager.is_none())?.status {
+                GoalStatus::Active if briefing.needs_strategy => Some(Self::Propose),
+                GoalStatus::Active if may_start && is_untouched => Some(Self::Delegate),
+                _ => None,
+            };
+        };
+        let task = &view.row.issue;
+        (is_untouched && task.assignee_agent_id == Some(briefing.agent.id)).then_some(Self::Do)
+    }
+
     fn of(cause: &Cause, briefing: &Briefing) -> Option<Self> {
         use WakeReason::*;
         let request = briefing.approvals.iter().find(|request| Some(request.id) == cause.approval_id);
         let is = |kind| request.is_some_and(|request| request.kind == kind);
         Some(match cause.reason {
             RunRetry => return None,
+            ApprovalRequested if is_about_a_question(cause, briefing) => Self::AnswerQuestion,
+            ApprovalApproved | ApprovalRejected if is_about_a_question(cause, briefing) => Self::UseAnswer,
             GoalSet | GoalContinuation | ApprovalRejected
                 if briefing.needs_strategy && briefing.issue.is_none() =>
             {
@@ -65,6 +90,22 @@ impl Ask {
             _ if briefing.issue.is_some() => Self::Do,
             _ => Self::LookAround,
         })
+    }
+}
+
+fn is_about_a_question(cause: &Cause, briefing: &Briefing) -> bool {
+    briefing
+        .approvals
+        .iter()
+        .any(|request| Some(request.id) == cause.approval_id && request.question.is_some())
+}
+
+/// A question is routed as a request is, but its reasons must not read as an approval.
+pub(crate) fn reason_in_words(cause: &Cause, briefing: &Briefing) -> String {
+    match Ask::of(cause, briefing) {
+        Some(Ask::AnswerQuestion) => "question_asked".to_owned(),
+        Some(Ask::UseAnswer) => "question_closed".to_owned(),
+        _ => cause.reason.to_string(),
     }
 }
 

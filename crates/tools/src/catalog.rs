@@ -12,12 +12,17 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::lookup::NamedCompany;
-use crate::tools::{board, projects, reading, requests, skills, tasks};
+use crate::tools::{
+    board, cards, deliverables, projects, questions, reading, requests, routines, skills, tasks,
+};
 
 const INVALID_ARGUMENTS: &str = "invalid_arguments";
 
 /// Calls a tool that a run was not offered, for a model or a program that can call only what is listed.
 pub(crate) const USE_TOOL: &str = "use_tool";
+
+/// Only for a chat, whose run ends with its reply and never with a call.
+pub(crate) const OFFER: &str = "offer";
 
 /// The argument by which a model says that it has nothing more to do.
 const LAST: &str = "last";
@@ -55,6 +60,9 @@ static FOR_AGENTS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::writing("propose_strategy", requests::propose_strategy).closing(),
         Tool::writing("request_hire", requests::request_hire),
         Tool::writing("request_approval", requests::request_approval).closing(),
+        Tool::writing("ask", questions::ask).closing(),
+        Tool::writing("propose_routine", routines::propose_routine),
+        Tool::writing(OFFER, cards::offer),
         Tool::reading("load_skill", skills::load_skill),
     ];
     own.into_iter().chain(for_everyone()).map(Tool::in_a_run).collect()
@@ -63,6 +71,8 @@ static FOR_AGENTS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
 static FOR_THE_BOARD: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let own = [
         Tool::reading("get_status", board::get_status),
+        Tool::reading("get_digest", board::get_digest),
+        Tool::reading("get_outcome", board::get_outcome),
         Tool::writing("set_goal", board::set_goal),
         Tool::writing("create_agent", board::create_agent),
         Tool::writing("manage_agent", board::manage_agent),
@@ -70,6 +80,8 @@ static FOR_THE_BOARD: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::writing("update_project", projects::update_project),
         Tool::writing("land_task", projects::land_task),
         Tool::writing("set_budget", board::set_budget),
+        Tool::writing("create_routine", routines::create_routine),
+        Tool::writing("manage_routine", routines::manage_routine),
         Tool::reading("list_skills", skills::list_skills),
         Tool::writing("set_skills", skills::set_skills),
     ];
@@ -77,17 +89,24 @@ static FOR_THE_BOARD: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     within_a_company.chain([Tool::writing("create_company", board::create_company)]).collect()
 });
 
-fn for_everyone() -> [Tool; 10] {
+fn for_everyone() -> [Tool; 17] {
     [
         Tool::reading("get_org", reading::get_org),
         Tool::reading("list_tasks", reading::list_tasks),
         Tool::reading("get_task", reading::get_task),
         Tool::reading("get_changes", reading::get_changes),
         Tool::reading("get_approvals", reading::get_approvals),
+        Tool::reading("list_routines", routines::list_routines),
+        Tool::reading("search_company", deliverables::search_company),
+        Tool::reading("read_document", deliverables::read_document),
+        Tool::reading("read_attachment", deliverables::read_attachment),
+        Tool::writing("write_document", deliverables::write_document),
+        Tool::writing("attach_file", deliverables::attach_file),
         Tool::writing("delegate_task", tasks::delegate_task),
         Tool::writing("update_task", tasks::update_task),
         Tool::writing("comment", tasks::comment),
         Tool::writing("decide_approval", requests::decide_approval).closing(),
+        Tool::writing("answer_question", questions::answer_question).closing(),
         Tool::writing("achieve_goal", requests::achieve_goal).closing(),
     ]
 }
@@ -145,7 +164,8 @@ impl Audience {
             arguments = object("input", given)?;
         }
         let tool = self.find(&name)?;
-        let closes = arguments.remove(LAST).is_some_and(|last| last == true) || tool.closes;
+        let is_last = arguments.remove(LAST).is_some_and(|last| last == true);
+        let closes = tool.closes || (is_last && tool.name != OFFER);
         let company = NamedCompany(decode(arguments.remove("company").unwrap_or_default())?);
         let missing = tool.missing_from(&arguments);
         let answer = match &tool.handler {
@@ -213,6 +233,11 @@ fn in_our_terms(refusal: &Refusal) -> &'static str {
         ("issue_closed", _) => " With these tools, `update_task` reopens it, with the status `todo`.",
         ("strategy_not_approved", _) => " With these tools, that is `propose_strategy`.",
         (_, Some("wakeAt")) => " With these tools, that is `minutes`.",
+        ("stale_revision", _) if refusal.details.contains_key("currentRevisionId") => {
+            " With these tools, give its number as `revision`."
+        }
+        (_, Some("payload.defaultAfterSec")) => " With these tools, that is `minutes`.",
+        (_, Some("cronExpression")) => " With these tools, that is `cron`.",
         (_, Some("workspace.cwd")) => " With these tools, that is `folder`.",
         (INVALID_ARGUMENTS, _) if refusal.details.contains_key("missing") => {
             " An empty text counts as missing."
@@ -281,7 +306,7 @@ impl Tool {
     }
 
     fn in_a_run(self) -> Self {
-        if self.closes || self.is_read_only() {
+        if self.closes || self.is_read_only() || self.name == OFFER {
             return self;
         }
         self.with_argument(

@@ -9,7 +9,7 @@ use paperclip_store::{Reader, Result};
 use serde_json::{Value, json};
 
 use crate::ask::Ask;
-use crate::catalog::{Audience, USE_TOOL};
+use crate::catalog::{Audience, OFFER, USE_TOOL};
 
 type Kit = &'static [(&'static str, &'static [&'static str])];
 
@@ -27,30 +27,58 @@ const CHANGES: Kit = &[("get_changes", &["path", "from_line"])];
 const PLAN: Kit = &[("propose_strategy", &["summary", "new_agents", "name", "role", "instructions"])];
 const HIRE: Kit = &[("request_hire", &["name", "role", "instructions", "last"])];
 const ASK: Kit = &[("request_approval", &["action", "summary"])];
-const ACHIEVE: Kit = &[("achieve_goal", &[])];
+const QUESTION: Kit = &[("ask", &["question", "choices", "to_board", "default_answer", "minutes"])];
+/// For one who has no manager to skip.
+const QUESTION_AT_THE_TOP: Kit = &[("ask", &["question", "choices", "default_answer", "minutes"])];
+const REPLY: Kit = &[("answer_question", &["answer", "action"])];
+const ROUTINE: Kit = &[("propose_routine", &["title", "description", "assignee", "cron", "timezone"])];
+const WHOLE_ROUTINE: Kit =
+    &[("propose_routine", &["title", "description", "assignee", "cron", "timezone", "budget_monthly_cents"])];
+const CHAT: Kit = &[
+    (OFFER, &["kind", "title", "description", "assignee", "cron", "timezone", "role"]),
+    ("list_tasks", &["assignee", "text", "include_closed"]),
+    ("get_task", &["task"]),
+    ("get_org", &[]),
+    ("get_approvals", &[]),
+    ("list_routines", &[]),
+    ("search_company", &["words"]),
+    ("read_document", &["name", "from_line"]),
+    ("read_attachment", &["name", "from_line"]),
+];
+const ACHIEVE: Kit = &[("achieve_goal", &["summary"])];
 const LOOK: Kit = &[("list_tasks", &["assignee", "text"]), ("get_org", &[])];
 const SKILLS: Kit = &[("load_skill", &["name", "path"])];
+const ATTACH_TEXT: Kit = &[("attach_file", &["name", "content"])];
+const ATTACHMENTS: Kit = &[("read_attachment", &["name", "from_line"])];
+const DOCUMENTS: Kit = &[("read_document", &["name", "from_line"])];
+const MEMORY: Kit = &[("search_company", &["words"])];
 
 fn to_revise(kind: &ApprovalType) -> Kit {
     match kind {
         ApprovalType::Strategy => PLAN,
         ApprovalType::Hire => HIRE,
+        ApprovalType::Routine => WHOLE_ROUTINE,
         _ => ASK,
     }
 }
 
 fn kits(briefing: &Briefing) -> Vec<Kit> {
+    if briefing.chat.is_some() {
+        return vec![CHAT];
+    }
+    let is_at_the_top = briefing.manager.is_none();
+    let question = if is_at_the_top { QUESTION_AT_THE_TOP } else { QUESTION };
     let task = briefing.issue.as_ref().map(|view| &view.row.issue);
     let is_own = task.is_some_and(|task| task.assignee_agent_id == Some(briefing.agent.id));
     let has_results = briefing.children.iter().any(|task| !task.status.is_open());
     let mut kits = Vec::new();
     let mut add = |wanted: bool, more: &[Kit]| kits.extend(more.iter().filter(|_| wanted));
     // All the runs on a task have these, so that its conversation stays in the provider's cache.
-    add(is_own, &[WORK]);
+    add(is_own, &[WORK, question]);
     add(is_own && !briefing.reports.is_empty(), &[DELEGATE, READ]);
     for ask in Ask::all_of(briefing) {
         match ask {
-            Ask::Propose => add(true, &[PLAN]),
+            Ask::Propose => add(true, &[PLAN, question, ROUTINE]),
             Ask::Revise => {
                 let sent_back = briefing
                     .approvals
@@ -59,13 +87,19 @@ fn kits(briefing: &Briefing) -> Vec<Kit> {
                 sent_back.for_each(|request| add(true, &[to_revise(&request.kind)]));
             }
             Ask::Review => add(true, &[REVIEW]),
+            Ask::AnswerQuestion => add(true, &[REPLY]),
+            // Until there is a strategy, only proposing one can succeed.
+            Ask::UseAnswer if briefing.needs_strategy && task.is_none() => {}
             Ask::Answer => add(true, &[ANSWER]),
             Ask::Reassign => add(true, &[MANAGE, READ]),
             Ask::LookAround => add(true, &[LOOK, READ, DELEGATE, MANAGE]),
-            Ask::Delegate | Ask::UseHire | Ask::CloseGoal | Ask::ActOnDecision if !is_own => {
+            Ask::Delegate | Ask::UseHire | Ask::CloseGoal | Ask::ActOnDecision | Ask::UseAnswer
+                if !is_own =>
+            {
                 add(has_results && task.is_none(), &[ACHIEVE]);
                 add(true, &[DELEGATE]);
                 add(ask != Ask::CloseGoal, &[HIRE]);
+                add(ask != Ask::CloseGoal && briefing.goal.is_some(), &[question]);
                 add(has_results, &[READ]);
             }
             Ask::UseHire | Ask::SumUp => add(true, &[DELEGATE, READ]),
@@ -104,6 +138,14 @@ pub(crate) fn offers_for(reader: &mut Reader, agent: &Agent, briefing: &Briefing
     kits.extend(reviewed.is_some_and(|view| view.row.issue.branch.is_some()).then_some(CHANGES));
     kits.extend(agent.library_skills().next().map(|_| SKILLS));
 
+    let at_hand = &briefing.deliverables;
+    let works =
+        briefing.issue.as_ref().is_some_and(|view| view.row.issue.assignee_agent_id == Some(agent.id));
+    // With a folder, it need only leave the file there.
+    kits.extend((works && !agent.has_files).then_some(ATTACH_TEXT));
+    kits.extend(at_hand.attachments.iter().any(|file| file.has_text).then_some(ATTACHMENTS));
+    kits.extend((!at_hand.documents.is_empty()).then_some(DOCUMENTS));
+    kits.extend(at_hand.documents.iter().any(|document| document.issue_id.is_none()).then_some(MEMORY));
     let (mut offers, mut others) = (Vec::new(), Vec::new());
     for tool in Audience::Agent.tools() {
         match kits.iter().copied().flatten().find(|(name, _)| *name == tool.name) {
@@ -112,8 +154,12 @@ pub(crate) fn offers_for(reader: &mut Reader, agent: &Agent, briefing: &Briefing
                 narrow(&mut offer.schema, shown);
                 offers.push(offer);
             }
-            None => others.push(tool.name),
+            None => others.extend((tool.name != OFFER).then_some(tool.name)),
         }
+    }
+    // In a chat, the way to get something done is to offer it.
+    if briefing.chat.is_some() {
+        return Ok(offers);
     }
     // With `name` and `arguments`, a weak model takes this for the shape of every call.
     let properties = json!({"tool": {"type": "string", "enum": others}, "input": {"type": "string", "description": "As a JSON object."}});
@@ -129,11 +175,19 @@ pub(crate) fn offers_for(reader: &mut Reader, agent: &Agent, briefing: &Briefing
     Ok(offers)
 }
 
+fn reviews_a_question(reader: &mut Reader) -> Result<bool> {
+    let Briefing { agent, approvals, .. } = reader.briefing()?;
+    Ok(approvals
+        .iter()
+        .any(|request| request.awaited_agent() == Some(agent.id) && request.question.is_some()))
+}
+
 /// What to tell a model that is about to stop too soon.
 pub fn reminder(reader: &mut Reader) -> Result<Option<Reminder>> {
     let (text, tools): (_, &[_]) = match reader.undone()? {
         None => return Ok(None),
-        Some(Undone::Review) => ("The request is not decided. Call `decide_approval`.".to_owned(), &["decide_approval"]),
+        Some(Undone::Review) if reviews_a_question(reader)? => ("The question is not answered. Call `answer_question`.".to_owned(), &["answer_question"]),
+Some(Undone::Review) => ("The request is not decided. Call `decide_approval`.".to_owned(), &["decide_approval"]),
         Some(Undone::Revision(kind)) => {
             let (tool, _) = to_revise(&kind)[0];
             (format!("The request is not submitted again. Call `{tool}` with all of it."), &[tool])

@@ -6,9 +6,11 @@
 
 mod ask;
 mod catalog;
+mod chat;
 mod kit;
 mod lookup;
 mod prompt;
+mod question;
 mod shown;
 mod text;
 mod tools;

@@ -74,6 +74,25 @@ impl NamedCompany {
             .or_else(|error| if is_none(named) { Ok(None) } else { Err(error) })
     }
 
+    /// An archived one is found only by its id.
+    pub(crate) fn routine(&self, reader: &mut Reader, named: &str) -> Result<RoutineId> {
+        if let Ok(id) = named.parse() {
+            return Ok(RoutineId(id));
+        }
+        let all = self.id(reader).and_then(|company| reader.routines(company, None, Page::ALL))?;
+        let all = all
+            .into_iter()
+            .map(|view| view.routine)
+            .filter(|routine| routine.status != RoutineStatus::Archived);
+        the_one("routine", Some(named), &all.map(|routine| (routine.id, routine.title)).collect::<Vec<_>>())
+    }
+
+    /// Whatever its status.
+    pub(crate) fn any_goal(&self, reader: &mut Reader, named: Option<&str>) -> Result<GoalId> {
+        let all = self.id(reader).and_then(|company| reader.goals(company, Page::ALL))?;
+        the_one("goal", named, &all.into_iter().map(|goal| (goal.id, goal.title)).collect::<Vec<_>>())
+    }
+
     /// By default the run's goal, or the only active one.
     pub(crate) fn goal(&self, reader: &mut Reader, named: Option<&str>) -> Result<GoalId> {
         if let Some(own) = reader.actor().run().and_then(|run| run.goal_id).filter(|_| named.is_none()) {

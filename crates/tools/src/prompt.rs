@@ -1,18 +1,19 @@
 //! The prompt of one run: who the agent is, and what this wake-up asks of it.
 
 use askama::Template;
-use paperclip_core::control::view::Briefing;
+use paperclip_core::control::view::{Briefing, RoutineBriefing};
 use paperclip_core::control::*;
 use paperclip_protocol::{Prompt, Surroundings};
 use paperclip_store::{Page, Reader, Result};
 
-use crate::ask::{Ask, distinct};
+use crate::ask::{Ask, distinct, reason_in_words};
 use crate::kit::offers_for;
 use crate::shown::{Names, Request, Room, Task, colleague, render};
 use crate::text::{Few, Shown};
 use crate::work::{self, Work};
+use crate::{chat, question};
 
-const MAX_REPORTS: usize = 40;
+pub(crate) const MAX_REPORTS: usize = 40;
 const MAX_REQUESTS: usize = 3;
 const MAX_LISTED: usize = 20;
 const MAX_EARLIER_GOALS: usize = 5;
@@ -27,6 +28,7 @@ struct Role {
     company: Company,
     /// Those that it loads with a tool.
     library: Vec<LibrarySkill>,
+    is_chat: bool,
 }
 
 #[derive(Template)]
@@ -36,14 +38,18 @@ struct Wake<'a> {
     earlier_goals: Few<String>,
     asks: Vec<Ask>,
     reasons: Vec<WakeReason>,
+    woken_by: Vec<String>,
     notes: Few<String>,
     manager: Option<String>,
     reports: Few<String>,
     goal: Option<Goal>,
     task: Option<Task>,
+    routine: Option<RoutineBriefing>,
+    answers: Vec<String>,
     goal_tasks: Few<String>,
     requests: Few<Request>,
     inbox: Few<String>,
+    deliverables: Few<String>,
     projects: Few<String>,
     budget_left: Option<Cents>,
     has_files: bool,
@@ -59,22 +65,27 @@ pub fn prompt(reader: &mut Reader, surroundings: &Surroundings, with_tools: bool
     let tools = if with_tools { offers_for(reader, &agent, &facts)? } else { Vec::new() };
     let library =
         if surroundings.finds_own_skills { Vec::new() } else { reader.library_skills_of(&agent)? };
-    let (role, budget_left) = (render(&Role { agent, company, library })?, facts.budget_left_cents);
+    let (role, budget_left) =
+        (render(&Role { agent, company, library, is_chat: facts.chat.is_some() })?, facts.budget_left_cents);
     Ok(Prompt { role, briefing: briefing(reader, facts, surroundings)?, budget_left, tools })
 }
 
 pub(crate) fn briefing(
     reader: &mut Reader,
-    briefing: Briefing,
+    mut briefing: Briefing,
     surroundings: &Surroundings,
 ) -> Result<String> {
+    if let Some(talk) = briefing.chat.take() {
+        return chat::briefing(reader, briefing, talk);
+    }
     let asks = Ask::all_of(&briefing);
+    let woken_by = distinct(briefing.causes.iter().map(|cause| reason_in_words(cause, &briefing)));
     let Briefing { agent, causes, issue, goal, strategy, children, mut approvals, .. } = briefing;
     let children = if issue.is_none() { children } else { Vec::new() };
     let reviewed = approvals
         .iter()
         .find(|request| request.awaited_agent() == Some(agent.id))
-        .and_then(|request| request.issue_id);
+        .and_then(|request| request.issue_id.or(request.asked_about.and_then(Subject::issue)));
     let issue = match issue {
         None => reviewed.map(|id| reader.issue(&Reference::Id(id))).transpose()?,
         own => own,
@@ -119,10 +130,19 @@ pub(crate) fn briefing(
     });
     earlier.sort_by_key(|request| std::cmp::Reverse(request.id));
     approvals.extend(earlier);
+    approvals.retain(|request| briefing.answers.iter().all(|answered| answered.id != request.id));
     let Few { items: requests, more } = Few::of(approvals, MAX_REQUESTS);
 
     let (names, room) = (&mut Names::new(reader), Room::BRIEFING);
-    let task = issue.map(|issue| Task::new(names, issue, room));
+    let routine = briefing.routine.map(|routine| {
+        // A task that was reopened shows its own result already.
+        let own = issue.as_ref().map(|view| view.row.issue.id);
+        RoutineBriefing { last_task: routine.last_task.filter(|last| Some(last.id) != own), ..routine }
+    });
+    let mut task = issue.map(|issue| Task::new(names, issue, room)).transpose()?;
+    if let Some((task, routine)) = task.as_mut().zip(routine.as_ref()) {
+        task.has_outside_values = routine.payload.is_some();
+    }
     let requests =
         requests.into_iter().map(|request| Request::new(names, request, room)).collect::<Result<_>>()?;
     render(&Wake {
@@ -134,8 +154,12 @@ pub(crate) fn briefing(
         manager: briefing.manager.map(colleague),
         reports: Few::of(briefing.reports, MAX_REPORTS).map(colleague),
         goal,
-        task: task.transpose()?,
+        task,
+        routine,
+        woken_by,
+        answers: question::answers(names, &briefing.answers, room)?,
         goal_tasks: names.results(children, room)?,
+        deliverables: names.deliverables(&briefing.deliverables)?,
         requests: Few { items: requests, more },
         inbox: names.lines(inbox.into_iter().map(|item| item.issue).collect(), MAX_LISTED)?,
         projects,

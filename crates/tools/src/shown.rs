@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use askama::Template;
-use paperclip_core::control::view::{Colleague, IssueView};
+use paperclip_core::control::view::{Colleague, Deliverables, Interaction, IssueView};
 use paperclip_core::control::*;
 use paperclip_store::{CommentFilter, Error, IssueFilter, Page, Reader, Result};
 
 use crate::text::{Few, Shown};
-use crate::work;
+use crate::{question, work};
+use paperclip_core::control::deliverables::{Paths, size_in_words};
 
 /// How much of each kind of text is shown, in characters.
 #[derive(Clone, Copy)]
@@ -27,6 +28,7 @@ impl Room {
 
 const MAX_COMMENTS: usize = 10;
 const MAX_CHILDREN: usize = 20;
+const MAX_DELIVERABLES: usize = 60;
 
 pub(crate) fn render(template: &impl Template) -> Result<String> {
     let text = template.render().map_err(|error| Error::Failed(error.to_string()))?;
@@ -85,6 +87,43 @@ impl<'a, 'b> Names<'a, 'b> {
         Ok(Few { items: comments.iter().skip(more).map(remark).collect::<Result<_>>()?, more })
     }
 
+    /// Its documents, its attachments and its work products, each by the name that the tools take.
+    pub(crate) fn deliverables(&mut self, all: &Deliverables) -> Result<Few<String>> {
+        let mut lines = Vec::new();
+        for (path, file) in all.files(&mut Paths::default()) {
+            let (size, author) =
+                (size_in_words(file.byte_size), self.of(file.created_by_agent_id, "the board")?);
+            lines.push((
+                file.created_by_agent_id.is_some(),
+                format!("attachment {} ({size}, from {author})", path.quoted()),
+            ));
+        }
+        for document in &all.documents {
+            let (folder, author) =
+                (all.folder_of(document.owner()), self.of(document.updated_by_agent_id, "the board")?);
+            let title =
+                document.title.as_ref().map(|title| format!(" {}", title.quoted())).unwrap_or_default();
+            let line = format!(
+                "document {folder}/{}{title} ({} words, from {author})",
+                document.key, document.word_count
+            );
+            lines.push((document.updated_by_agent_id.is_some(), line));
+        }
+        for WorkProduct { kind, title, url, issue_id, .. } in &all.work_products {
+            let (folder, address) = (
+                all.folder_of(Owner::Issue(*issue_id)),
+                url.as_deref().map(|url| format!(" at {}", url.quoted())),
+            );
+            lines.push((
+                true,
+                format!("{kind} {} of {folder}{}", title.quoted(), address.unwrap_or_default()),
+            ));
+        }
+        // What the board has given is never the part that is left out.
+        lines.sort_by_key(|&(by_agent, _)| by_agent);
+        Ok(Few::of(lines, MAX_DELIVERABLES).map(|(_, line)| line))
+    }
+
     pub(crate) fn results(&mut self, mut tasks: Vec<Issue>, room: Room) -> Result<Few<String>> {
         // What has just happened matters most.
         tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
@@ -118,6 +157,8 @@ pub(crate) struct Task {
     line: String,
     issue: Issue,
     creator: String,
+    /// Whether the caller of a routine may have filled in its title and description.
+    pub(crate) has_outside_values: bool,
     assignee: String,
     project: Option<String>,
     ancestors: Few<String>,
@@ -144,9 +185,16 @@ impl Task {
             Page::first(100),
         )?;
         comments.reverse();
+        // The tasks beneath a routine's own have its id too, but an agent has made those.
+        let routine = issue.routine_id.filter(|_| issue.firing_id.is_some());
+        let routine = routine.map(|id| names.reader.routine(id)).transpose()?.map(|view| view.routine);
         Ok(Self {
             line: names.line(&issue.brief())?,
-            creator: names.of(issue.created_by_agent_id, "the board")?,
+            creator: match &routine {
+                Some(routine) => format!("the routine {}", routine.title.quoted()),
+                None => names.of(issue.created_by_agent_id, "the board")?,
+            },
+            has_outside_values: routine.is_some_and(|routine| !routine.variables.is_empty()),
             assignee: names.of(issue.assignee_agent_id, "the board")?,
             project: view.project.map(|project| work::project(names.reader, project)).transpose()?,
             ancestors: names.lines(view.ancestors, 5)?,
@@ -163,6 +211,8 @@ impl Task {
 #[template(path = "request.md")]
 pub(crate) struct Request {
     approval: Approval,
+    /// In words, if it is one.
+    question: Option<String>,
     requester: String,
     reviewer: String,
     decider: String,
@@ -172,9 +222,17 @@ pub(crate) struct Request {
 }
 
 impl Request {
+    pub(crate) fn is_question(&self) -> bool {
+        self.question.is_some()
+    }
+
     pub(crate) fn new(names: &mut Names, approval: Approval, room: Room) -> Result<Self> {
         let comments = names.reader.approval_comments(approval.id, Page::first(Page::MAX))?;
         let mut payload = approval.payload.clone();
+        if let Some(plan) = approval.routine_plan() {
+            payload.remove("assigneeAgentId");
+            payload.insert("assignee".to_owned(), names.of(Some(plan.assignee_agent_id), "nobody")?.into());
+        }
         let hires = payload.get_mut(approvals::NEW_AGENTS).and_then(|hires| hires.as_array_mut());
         // The board has to see every setting. The CEO needs only what it wrote, and only until they are hired.
         let kept = if approval.status.is_undecided() {
@@ -193,6 +251,9 @@ impl Request {
         });
         let otherwise = if approval.requested_by_user_id.is_some() { "the board" } else { "the system" };
         Ok(Self {
+            question: Interaction::of(approval.clone())
+                .map(|asked| question::in_words(names, &asked, room))
+                .transpose()?,
             requester: names.of(approval.requesting_agent_id, otherwise)?,
             reviewer: names.of(approval.awaited_agent(), "the board")?,
             decider: names.of(approval.decided_by_agent_id, "the board")?,

@@ -43,6 +43,18 @@ impl Shown for str {
     }
 }
 
+/// Whole lines from the one that is numbered `first`, up to about `max` bytes, and how to get the rest.
+pub(crate) fn lines_from(text: &str, first: Option<usize>, max: usize) -> (String, String) {
+    let mut shown = String::new();
+    for (line, number) in text.lines().zip(1..).skip(first.unwrap_or(1).saturating_sub(1)) {
+        if shown.len() > max {
+            return (shown, format!("\n(Go on with `from_line` {number}.)"));
+        }
+        shown.extend([&excerpt(line, max), "\n"]);
+    }
+    (shown, String::new())
+}
+
 /// The first of some items, and how many were left out.
 pub(crate) struct Few<T> {
     pub(crate) items: Vec<T>,

@@ -1,5 +1,6 @@
 // Sends forms without leaving the page. Each of them also works without this.
 
+import { fits } from "./attach.js";
 import { exclusively, parse, refresh, show, toast } from "./live.js";
 import { morph } from "./morph.js";
 import { hasSlidIn } from "./pointer.js";
@@ -53,7 +54,8 @@ export async function openSheet(address) {
 async function send(form, submitter) {
   // The address holds a key that each update renews. Until there is an answer, trying again goes under the same one.
   const address = (form.dataset.attempt ??= form.action);
-  const response = await fetch(address, { method: "POST", body: encode(form, submitter), headers: { "x-in-place": "1" } });
+  const body = form.enctype === "multipart/form-data" ? new FormData(form, submitter) : encode(form, submitter);
+  const response = await fetch(address, { method: "POST", body, headers: { "x-in-place": "1" } });
   const fresh = await parse(response);
   if (response.status < 500) delete form.dataset.attempt;
   const inSheet = sheet.contains(form);
@@ -126,11 +128,11 @@ async function onSubmit(event) {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (event.defaultPrevented || form.hasAttribute("data-plain")) return;
   event.preventDefault();
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  if (form.ariaBusy || !fits(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   try {
     if (form.method === "get") return await search(form, event.submitter);
     form.ariaBusy = "true";
-    if (form.enctype !== "multipart/form-data") return await exclusively(() => send(form, event.submitter));
+    if (!form.querySelector("[webkitdirectory]")) return await exclusively(() => send(form, event.submitter));
     const failure = await upload(form, event.submitter);
     if (failure) complain(failure);
   } catch {
@@ -164,7 +166,7 @@ export function enhanceForms() {
   document.addEventListener("click", (event) => {
     const link = event.target instanceof Element ? event.target.closest("a") : null;
     // An approved row leaves and the next takes its place, so a double click would approve both.
-    if (event.detail > 1 && event.target instanceof Element && event.target.closest("form.single")) event.preventDefault();
+    if (event.detail > 1 && event.target instanceof Element && event.target.closest("form.single, form.question button")) event.preventDefault();
     if (event.detail === 1 && hasSlidIn(event.target)) {
       event.preventDefault();
       toast(SLID, FAILURE_MS);
@@ -172,6 +174,7 @@ export function enhanceForms() {
     if (event.target === sheet) sheet.close();
     if (!link || event.ctrlKey || event.metaKey) return;
     const dismissed = link.hasAttribute("data-dismiss") && link.closest("dialog, #stray");
+    if (link.id === "open-search" && link.ariaCurrent) return;
     if (link.hasAttribute("data-sheet")) void openSheet(link.href);
     else if (dismissed === sheet) sheet.close();
     else if (dismissed) dismissed.remove();

@@ -67,6 +67,7 @@ export function show(fresh, sent) {
   else watchingThePointer(() => morph(page, copy));
   if (following) root.scrollTop = root.scrollHeight;
   if (focused && !focused.isConnected) main()?.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("shown"));
   plan();
 }
 

@@ -5,7 +5,7 @@ let position;
 /** @type {Element | undefined} */
 let newcomer;
 
-const aimedAt = () => (position && document.elementFromPoint(...position)?.closest("form.single")) ?? undefined;
+const aimedAt = () => (position && document.elementFromPoint(...position)?.closest("form.single, form.question button")) ?? undefined;
 
 addEventListener("pointermove", ({ clientX, clientY }) => {
   position = [clientX, clientY];

@@ -19,8 +19,8 @@ macro_rules! assets {
 }
 
 const FILES: &[(&str, &str, &str)] = assets! {
-    CSS => "base.css", "controls.css", "lists.css", "pages.css", "org.css", "diff.css";
-    SCRIPT => "main.js", "morph.js", "live.js", "forms.js", "pointer.js", "upload.js", "org.js";
+    CSS => "base.css", "controls.css", "lists.css", "pages.css", "org.css", "diff.css", "talk.css";
+    SCRIPT => "main.js", "morph.js", "live.js", "forms.js", "pointer.js", "upload.js", "attach.js", "search.js", "org.js", "chat.js", "schedule.js";
     "image/svg+xml" => "icon.svg";
 };
 

@@ -43,6 +43,7 @@ impl From<Refusal> for Failure {
             RefusalKind::Forbidden => StatusCode::FORBIDDEN,
             RefusalKind::NotFound => StatusCode::NOT_FOUND,
             RefusalKind::Conflict => StatusCode::CONFLICT,
+            RefusalKind::TooOften => StatusCode::TOO_MANY_REQUESTS,
             RefusalKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
         };
         let field = refusal.details.get("field").and_then(|field| field.as_str()).map(str::to_owned);

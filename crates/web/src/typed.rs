@@ -13,9 +13,12 @@ pub(crate) struct Typed(Vec<(String, String)>);
 
 impl Typed {
     /// A browser sends each line break as CR LF.
+    pub(crate) fn of(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name, value.replace("\r\n", "\n"))).collect())
+    }
+
     pub(crate) fn decode(encoded: &[u8]) -> Self {
-        let pairs = url::form_urlencoded::parse(encoded);
-        Self(pairs.map(|(name, value)| (name.into_owned(), value.replace("\r\n", "\n"))).collect())
+        Self::of(url::form_urlencoded::parse(encoded).into_owned())
     }
 
     pub(crate) fn query(uri: &Uri) -> Self {
@@ -82,6 +85,20 @@ impl Typed {
     /// None if it is absent or blank.
     pub(crate) fn filled(&self, name: &str) -> Option<String> {
         self.text(name).filter(|text| !text.trim().is_empty())
+    }
+
+    /// Whatever was written at length.
+    pub(crate) fn prose(&self) -> Option<String> {
+        let is_long = |name: &str| {
+            ["decisionNote", "body", "description", "instructions"].contains(&name)
+                || name.starts_with("words.")
+        };
+        let texts: Vec<_> = self
+            .pairs()
+            .filter(|(name, text)| is_long(name) && !text.trim().is_empty())
+            .map(|(_, text)| text)
+            .collect();
+        (!texts.is_empty()).then(|| texts.join("\n\n"))
     }
 
     /// A text that leaving blank removes.

@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use paperclip_core::control::agents::adapter::{Trial, TrialReport};
-use paperclip_core::control::{Action, CompanyId, Refusal};
+use paperclip_core::control::{Action, CompanyId, Owner, Refusal};
 use paperclip_store::{Caller, Error, Idempotency, Reader, Result, Writer};
 use serde::de::DeserializeOwned;
 
@@ -16,6 +16,8 @@ use crate::failure::{Failure, no_such_page};
 use crate::typed::Typed;
 use crate::ui::{Draft, Forms, Reply, Section, Ui};
 use crate::{App, session};
+use axum::http::header::CONTENT_TYPE;
+use paperclip_core::control::deliverables::Upload;
 
 /// The ids in a path.
 pub(crate) struct At<T>(pub(crate) T);
@@ -185,17 +187,67 @@ impl FromRequest<App> for Post {
             };
             Failure::new(rejection.status(), message)
         })?;
-        // Only a path of our own: a browser reads `//host` and `/\host` as another site.
-        let page = Some(visit.query.get("page"))
-            .filter(|page| {
-                page.is_ascii() && page.strip_prefix('/').is_some_and(|rest| !rest.starts_with(['/', '\\']))
-            })
-            .and_then(|page| page.parse().ok());
-        Ok(Self { typed: Typed::decode(&body), page: page.unwrap_or_default(), visit })
+        Ok(Self::new(visit, Typed::decode(&body)))
+    }
+}
+
+/// A form that may bring files. None of it is read before the handler has said where they go.
+pub(crate) struct FilePost(Visit, Request);
+
+impl FromRequest<App> for FilePost {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+        let (mut parts, body) = request.into_parts();
+        Ok(Self(Visit::from_request_parts(&mut parts, app).await?, Request::from_parts(parts, body)))
+    }
+}
+
+impl FilePost {
+    /// `place` finds an owner that the caller must be able to attach to, in the company that gets the files.
+    pub(crate) async fn act(
+        self,
+        place: impl FnOnce(&mut Reader) -> Result<Owner> + Send + 'static,
+        command: impl FnOnce(&mut Writer, &Typed, Vec<Upload>) -> Result<Then> + Send + 'static,
+    ) -> Response {
+        let Self(visit, request) = self;
+        if !request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
+        {
+            return match Post::from_request(request, &visit.app).await {
+                Ok(post) => post.act(|writer, typed| command(writer, typed, Vec::new())).await,
+                Err(failure) => failure.into_response(),
+            };
+        }
+        let receiving = async {
+            Ok::<_, Failure>(
+                paperclip_files::receive(&visit.app.store, &visit.caller, visit.read(place).await?, request)
+                    .await?,
+            )
+        };
+        let mut received = match receiving.await {
+            Ok(received) => received,
+            Err(failure) => return failure.into_response(),
+        };
+        let (fields, files) = (std::mem::take(&mut received.fields), std::mem::take(&mut received.files));
+        // So that the same text with other files is not taken for a repeat.
+        let digests = files.iter().map(|file| ("sha256".to_owned(), file.sha256.clone()));
+        let post = Post::new(visit, Typed::of(fields.into_iter().chain(digests)));
+        let answer = post.act(|writer, typed| command(writer, typed, files)).await;
+        received.clean_up().await;
+        answer
     }
 }
 
 impl Post {
+    fn new(visit: Visit, typed: Typed) -> Self {
+        // Only a path of our own: a browser reads `//host` and `/\host` as another site.
+        let is_ours = |page: &&str| {
+            page.is_ascii() && page.strip_prefix('/').is_some_and(|rest| !rest.starts_with(['/', '\\']))
+        };
+        let page = Some(visit.query.get("page")).filter(is_ours).and_then(|page| page.parse().ok());
+        Self { typed, page: page.unwrap_or_default(), visit }
+    }
+
     /// Gives a command, and goes back to the form's page.
     pub(crate) async fn change<T>(
         self,
@@ -225,6 +277,20 @@ impl Post {
             Ok(Then::Reveal(secret)) => {
                 (self.draft(Typed::default(), Reply::Secret(secret.clone())), secret).into_response()
             }
+            Err(failure) => self.refuse(failure),
+        }
+    }
+
+    /// Like [`Self::act`], but its `preview` button only shows the form again, for a browser with no script.
+    pub(crate) async fn preview_or(
+        self,
+        command: impl FnOnce(&mut Writer, &Typed) -> Result<Then> + Send + 'static,
+    ) -> Response {
+        if !self.typed.is_on("preview") {
+            return self.act(command).await;
+        }
+        match self.visit.admit().await {
+            Ok(()) => (self.draft(self.typed.clone(), Reply::Previewed), ()).into_response(),
             Err(failure) => self.refuse(failure),
         }
     }

@@ -4,18 +4,20 @@ use anyhow::Result;
 use paperclip_core::control::*;
 use serde_json::json;
 
+use super::attachment::{self, Attach};
 use super::{issue, preview, project};
 use crate::input::{self, given};
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
 use crate::wording::*;
+use paperclip_core::control::view::GoalOutcome;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// List the goals
     #[command(visible_alias = "ls")]
     List,
-    /// Show a goal, with its tasks
+    /// Show a goal, with its outcome and its tasks
     #[command(alias = "view")]
     Show {
         /// Its title or id
@@ -43,6 +45,14 @@ pub(crate) enum Command {
         #[command(flatten)]
         fields: Fields,
     },
+    /// Download all that was made for a goal, as a zip file
+    Download {
+        /// Its title or id
+        goal: String,
+        /// Where to save it; - is standard output [default: its title, here]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<std::path::PathBuf>,
+    },
     /// Delete a goal. Its tasks stay
     Delete {
         /// Its title or id
@@ -58,6 +68,11 @@ pub(crate) struct Fields {
     /// planned, active, achieved or cancelled
     #[arg(short, long)]
     status: Option<GoalStatus>,
+    /// What came of it; - reads standard input
+    #[arg(long, value_name = "TEXT", value_parser = input::text)]
+    summary: Option<String>,
+    #[command(flatten)]
+    attach: Attach,
 }
 
 impl Command {
@@ -77,28 +92,38 @@ impl Command {
                 session.show(&session.get::<Goal>(&format!("/goals/{}", find(&goal)?.id))?, |goal| {
                     let tasks = session
                         .all::<Issue>(&format!("/companies/{}/issues?goalId={}", goal.company_id, goal.id))?;
+                    let outcome = session.get::<GoalOutcome>(&format!("/goals/{}/outcome", goal.id))?;
                     Ok(Sheet::new(&goal.title)
                         .field("Id", goal.id)
                         .field("Status", state(goal.status))
                         .field("Set", ago(goal.created_at))
+                        .passage("Outcome", goal.summary.as_ref())
+                        .passage("Made", Some(attachment::listed(&outcome.made)))
                         .passage("Description", goal.description.as_ref())
                         .passage("Tasks", Some(issue::tree(&tasks, &session.roster(goal.company_id)?)))
                         .text())
                 })
             }
-            Self::Create { title, parent, project, fields: Fields { description, status } } => {
+            Self::Create {
+                title,
+                parent,
+                project,
+                fields: Fields { description, status, summary, attach },
+            } => {
                 let parent = session.goal_id(parent.as_deref())?;
-                let fields =
-                    json!({"title": title, "description": description, "status": status, "parentId": parent});
+
                 let project = session.project_or_only(project.as_deref())?;
-                let goal = session.post::<Goal>(&session.at("goals")?, given(fields))?;
+                let goal = attach.with(session, session.company()?.id, |files| {
+                    let fields = json!({"title": title, "description": description, "status": status, "summary": summary, "parentId": parent, "attachmentIds": files});
+                    session.post::<Goal>(&session.at("goals")?, given(fields))
+                })?;
                 // An agent's sub-goal takes its tasks' project from their parents.
                 if let Some(project) = project.filter(|_| matches!(session.me(), Ok(None))) {
                     project::serve(session, &project, goal.id)?;
                 }
                 session.done(&goal, standing)
             }
-            Self::Edit { goal, title, fields: Fields { description, status } } => {
+            Self::Edit { goal, title, fields: Fields { description, status, summary, attach } } => {
                 let goal = find(&goal)?;
                 if status == Some(GoalStatus::Cancelled) {
                     let question =
@@ -110,8 +135,20 @@ impl Command {
                         &question,
                     )?;
                 }
-                let fields = json!({"title": title, "description": description, "status": status});
-                session.done(&session.patch(&format!("/goals/{}", goal.id), given(fields))?, standing)
+                let edited = attach.with(session, goal.company_id, |files| {
+                    let fields = json!({"title": title, "description": description, "status": status, "summary": summary, "attachmentIds": files});
+                    session.patch(&format!("/goals/{}", goal.id), given(fields))
+                });
+                session.done(&edited?, standing)
+            }
+            Self::Download { goal, output } => {
+                let Goal { id, title, .. } = find(&goal)?;
+                attachment::save(
+                    session,
+                    &format!("/goals/{id}/outcome/archive"),
+                    output,
+                    &format!("{}.zip", title.replace('/', "_")),
+                )
             }
             Self::Delete { goal } => {
                 let goal = find(&goal)?;

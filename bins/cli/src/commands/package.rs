@@ -117,7 +117,7 @@ fn required(inputs: &[EnvInput]) -> BTreeSet<String> {
 }
 
 fn contents(manifest: &Manifest) -> String {
-    let Manifest { agents, goals, skills, projects, issues, .. } = manifest;
+    let Manifest { agents, goals, skills, projects, issues, routines, .. } = manifest;
     let counts = [
         (agents.len(), "agent"),
         (goals.len(), "goal"),
@@ -125,7 +125,13 @@ fn contents(manifest: &Manifest) -> String {
         (projects.len(), "project"),
         (issues.len(), "task"),
     ];
-    counts.map(|(number, noun)| count(number, noun)).join(", ")
+    let routines = Some((routines.len(), "routine")).filter(|_| !routines.is_empty());
+    counts
+        .into_iter()
+        .chain(routines)
+        .map(|(number, noun)| count(number, noun))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn all(warnings: &[String]) -> String {

@@ -7,19 +7,30 @@ use paperclip_core::control::view::{CostSummary, Dashboard, InboxItem};
 use paperclip_core::control::*;
 use serde_json::json;
 
-use super::{agent, approval};
-use crate::session::Session;
+use super::digest::Digests;
+use super::{agent, answer, approval};
+use crate::session::{Reply, Session};
 use crate::terminal::{self, Sheet, table};
 use crate::wording::*;
 
-pub(crate) fn run(session: &Session) -> Result<()> {
+pub(crate) fn run(session: &Session, mark_read: bool) -> Result<()> {
     match session.me()? {
         Some(me) => of_an_agent(session, me),
-        None => of_the_board(session),
+        None => {
+            let digests = session.get::<Digests>("/digest")?;
+            if session.options.company.is_none() && digests.companies.len() > 1 {
+                let mut sheet = Sheet::new(&format!("{} companies", digests.companies.len()));
+                digests.add_to(session, &mut sheet, None)?;
+                session.show(&digests, |_| Ok(sheet.hint("Name one with -C to see all about it.").text()))?;
+            } else {
+                of_the_board(session, &digests)?;
+            }
+            if mark_read { digests.mark_read(session) } else { Ok(()) }
+        }
     }
 }
 
-fn of_the_board(session: &Session) -> Result<()> {
+fn of_the_board(session: &Session, digests: &Reply<Digests>) -> Result<()> {
     let path = format!("/companies/{}", session.company()?.id);
     let company = session.get::<Company>(&path)?;
     let dashboard = session.get::<Dashboard>(&format!("{path}/dashboard"))?;
@@ -33,6 +44,7 @@ fn of_the_board(session: &Session) -> Result<()> {
             "costs": costs.json,
             "approvals": pending.json,
             "findings": diagnosis.json,
+            "digest": digests.json,
         }));
     }
 
@@ -64,11 +76,12 @@ fn of_the_board(session: &Session) -> Result<()> {
         )
         .field("Spent", format!("{spent} (budget: {})", cap(costs.budget_cents)));
 
+    digests.add_to(session, &mut sheet, Some(company.id))?;
     let mine: Vec<_> = pending.iter().filter(|request| request.awaited_agent().is_none()).collect();
     // A request that is listed needs no finding to say that it waits.
     let is_listed = |finding: &Finding| {
-        use diagnosis::Code::{AwaitingHuman, StrategyAwaitingApproval};
-        matches!(finding.code, AwaitingHuman | StrategyAwaitingApproval)
+        use diagnosis::Code::{AwaitingAnswer, AwaitingHuman, StrategyAwaitingApproval};
+        matches!(finding.code, AwaitingAnswer | AwaitingHuman | StrategyAwaitingApproval)
             && mine.iter().any(|request| finding.approval_id == Some(request.id))
     };
     let (stalled, others): (Vec<_>, Vec<_>) = diagnosis
@@ -120,9 +133,23 @@ fn add_decisions(
             style(format!("({from})")).dim()
         )
     };
-    let id = if requests.len() > 1 { " ID" } else { "" };
-    let next = format!("{} Read it with `paperclip approval show{id}`.", style("→").dim());
-    sheet.passage("Waiting for your decision", Some(requests.iter().map(worded).collect::<String>() + &next));
+    let (questions, decisions): (Vec<&Approval>, Vec<_>) =
+        requests.iter().partition(|request| request.question.is_some());
+    let asked = |request: &&Approval| {
+        let choices = answer::choices(request).map(|choices| format!("  Choices: {choices}\n"));
+        let default = answer::default(request).map(|default| format!("  Default: {default}\n"));
+        let hint = answer::hint(request).map(|hint| format!("  {} {hint}\n", style("→").dim()));
+        [Some(worded(request)), choices, default, hint].into_iter().flatten().collect::<String>()
+    };
+    sheet.passage("Waiting for your answer", Some(questions.iter().map(asked).collect::<String>()));
+    if !decisions.is_empty() {
+        let id = if requests.len() > 1 { " ID" } else { "" };
+        let next = format!("{} Read it with `paperclip approval show{id}`.", style("→").dim());
+        sheet.passage(
+            "Waiting for your decision",
+            Some(decisions.iter().map(worded).collect::<String>() + &next),
+        );
+    }
     Ok(())
 }
 

@@ -41,7 +41,7 @@ pub(crate) fn run(session: &Session) -> Result<()> {
     }
 }
 
-fn reconnect(client: &Client, path: &str, after: Option<&str>) -> Result<Events> {
+pub(super) fn reconnect(client: &Client, path: &str, after: Option<&str>) -> Result<Events> {
     let _spinner = terminal::spinner("Waiting for the server to come back");
     loop {
         std::thread::sleep(RETRY);

@@ -5,11 +5,15 @@
 mod agents;
 mod approvals;
 mod bad_input;
+mod chats;
 mod companies;
 mod connection;
+mod deliverables;
 mod issues;
 mod money;
 mod packages;
+mod questions;
+mod routines;
 mod runs;
 mod skills;
 mod work;
@@ -114,4 +118,9 @@ fn says(text: &str, parts: &[&str]) {
 /// The end of a record's id, as lists show it.
 fn short(record: &Value) -> &str {
     &id(record)[28..]
+}
+
+/// One field of each row.
+fn column(rows: &Value, field: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[field].clone()).collect()
 }

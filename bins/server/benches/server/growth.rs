@@ -11,7 +11,7 @@ use crate::requests::{part, send};
 use crate::servers::{Ours, Server};
 
 /// SQL for the id of a numbered copy. These sort before any real one.
-fn copy_id(engine: Engine, table: u8, number: &str) -> String {
+pub fn copy_id(engine: Engine, table: u8, number: &str) -> String {
     let stem = format!("00000000-0000-7000-800{table}-");
     match engine {
         Engine::Sqlite => format!("printf('{stem}%012d', {number})"),
@@ -20,7 +20,7 @@ fn copy_id(engine: Engine, table: u8, number: &str) -> String {
 }
 
 /// Makes `count` copies of a table's newest row, numbered `n` from 0, with some columns changed.
-fn copy(database: &TestDatabase, table: &str, count: usize, changed: &[(&str, String)]) {
+pub fn copy(database: &TestDatabase, table: &str, count: usize, changed: &[(&str, String)]) {
     let columns = database.sql(&match database.engine() {
         Engine::Sqlite => format!("SELECT name FROM pragma_table_info('{table}')"),
         Engine::Postgres => {
@@ -89,7 +89,11 @@ fn fill(database: &TestDatabase, agents: usize) {
         [("id", id(5, "n")), ("requesting_agent_id", agent), ("status", rarely("pending", "approved"))];
     copy(database, "approvals", agents * 10, &request);
     database.sql(&format!("UPDATE companies SET issue_counter = {}", agents * 100 + 1000)).unwrap();
-    // What autovacuum and a checkpoint would have done while all this was written.
+    settle(database);
+}
+
+/// What autovacuum and a checkpoint would have done while the rows were written.
+pub fn settle(database: &TestDatabase) {
     let settle: &[&str] = match database.engine() {
         Engine::Sqlite => &["PRAGMA wal_checkpoint(TRUNCATE)"],
         Engine::Postgres => &["VACUUM ANALYZE", "CHECKPOINT"],

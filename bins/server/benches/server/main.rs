@@ -3,6 +3,7 @@
 
 mod adapters;
 mod agents;
+mod deliverables;
 mod figures;
 mod growth;
 mod limit;
@@ -10,6 +11,7 @@ mod requests;
 mod runs;
 mod scale;
 mod servers;
+mod talk;
 mod workers;
 mod workspaces;
 
@@ -74,6 +76,11 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("import", Workload::Own(requests::import)),
     ("scale", Workload::Own(scale::large_company)),
     ("growth", Workload::Own(growth::hundredfold)),
+    ("search", Workload::Own(deliverables::search)),
+    ("upload", Workload::Own(deliverables::large_file)),
+    ("digest", Workload::Own(deliverables::digest)),
+    ("routines", Workload::Own(talk::routines)),
+    ("chat", Workload::Own(talk::first_word)),
 ];
 
 const ENGINES: &[(&str, Engine)] = &[("sqlite", Engine::Sqlite), ("postgres", Engine::Postgres)];

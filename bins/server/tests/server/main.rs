@@ -4,6 +4,7 @@
 mod demo;
 mod operating;
 mod serving;
+mod tutorial;
 mod upkeep;
 
 use std::process::Command;

@@ -8,7 +8,7 @@ use rustix::pty::{self, OpenptFlags};
 
 use crate::server;
 
-fn start(command: &mut Command, database: &TestDatabase) -> (Process, String) {
+pub fn start(command: &mut Command, database: &TestDatabase) -> (Process, String) {
     let process = Process::start(command.args(database.flags()).args([
         "--listen",
         "127.0.0.1:0",

@@ -23,7 +23,9 @@ fn it_gets_our_tools_is_reminded_and_resumes(database: TestDatabase) {
         "{}",
         co.output(&first)
     );
-    assert!(co.output(&first).contains("Turn 2\n> finish_task {\"result\":\"Fine.\"}\n< ACM-1 is done."));
+    assert!(
+        co.output(&first).contains("Turn 2\n> finish_task {\"result\":\"Fine.\"}\n< ACM-1 is handed in.")
+    );
 
     co.board.edit("issues", &task, json!({"status": "todo", "reopen": true})).ok();
     let [_, second] = first_runs(&co);

@@ -177,7 +177,7 @@ fn a_model_that_stops_too_soon_is_told_so_and_made_to_call(database: TestDatabas
         |turn: &Turn| (turn.body["tool_choice"] == "required", turn.body["tools"].as_array().unwrap().len());
     assert_eq!(
         Vec::from_iter(model.turns().iter().map(asked)),
-        [(false, 9), (true, 9), (true, 2), (false, 2)]
+        [(false, 10), (true, 10), (true, 2), (false, 2)]
     );
 }
 

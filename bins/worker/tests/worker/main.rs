@@ -19,6 +19,8 @@ macro_rules! on_every_link {
 }
 
 mod acp;
+mod attachments;
+mod chat;
 mod coding;
 mod equipment;
 mod http;

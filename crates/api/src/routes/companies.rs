@@ -94,8 +94,12 @@ async fn list_activity(
     Query(query): Query<ActivityQuery>,
 ) -> Reply<Vec<Activity>> {
     let page = Page::new(query.limit, query.offset)?;
-    let filter =
-        ActivityFilter { agent: query.agent_id, entity_type: query.entity_type, entity: query.entity_id };
+    let filter = ActivityFilter {
+        agent: query.agent_id,
+        entity_type: query.entity_type,
+        entity: query.entity_id,
+        hides_machinery: query.machinery == Some(false),
+    };
     call.read(move |reader| reader.activity(company, filter, page)).await
 }
 
@@ -106,6 +110,8 @@ struct ActivityQuery {
     agent_id: Option<AgentId>,
     entity_type: Option<EntityType>,
     entity_id: Option<Uuid>,
+    /// False leaves out the starts, ends and costs of runs, but for failures.
+    machinery: Option<bool>,
     limit: Option<u32>,
     offset: Option<u32>,
 }

@@ -185,7 +185,11 @@ struct IssuesQuery {
     goal_id: Option<GoalId>,
     project_id: Option<ProjectId>,
     updated_since: Option<Timestamp>,
-    /// Looked for in the identifier, the title and the description.
+    /// One or more, separated by commas.
+    priority: Option<String>,
+    /// Only those that stand still until the board acts.
+    stalled: Option<bool>,
+    /// Words of the task or its comments, or any part of its identifier, title or description. `search` is faster.
     q: Option<String>,
     limit: Option<u32>,
     offset: Option<u32>,
@@ -193,16 +197,14 @@ struct IssuesQuery {
 
 impl IssuesQuery {
     fn filter(self) -> Decided<IssueFilter> {
-        let words = self.status.iter().flat_map(|list| list.split(','));
-        let statuses =
-            words.map(|word| word.trim().parse()).collect::<Result<std::collections::HashSet<_>, _>>();
-        let statuses =
-            statuses.map_err(|error| Refusal::field("status", format_args!("is not valid: {error}.")))?;
         let not_an_id =
             |_| Refusal::invalid("invalid_filter", "`assigneeAgentId` must be an agent's id, or `null`.");
         let assignee = self.assignee_agent_id.map(|id| (id != "null").then(|| id.parse()).transpose());
         Ok(IssueFilter {
-            statuses: statuses.into_iter().collect(),
+            statuses: list_of("status", self.status)?,
+            priorities: list_of("priority", self.priority)?,
+            stalled: self.stalled.unwrap_or(false),
+            within_words: true,
             assignee: assignee.transpose().map_err(not_an_id)?,
             parent: self.parent_id,
             descendant_of: self.descendant_of,

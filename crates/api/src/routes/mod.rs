@@ -3,20 +3,27 @@
 mod adapters;
 mod agents;
 mod approvals;
+mod attachments;
 mod board;
 mod budgets;
 mod changes;
+mod chats;
 mod companies;
 mod diagnosis;
+mod documents;
 mod events;
 mod goals;
 mod instance;
 mod issues;
 mod org;
+mod outcomes;
 mod packages;
 mod policies;
 mod projects;
+mod questions;
+mod routines;
 mod runs;
+mod search;
 mod secrets;
 mod skills;
 mod webhooks;
@@ -31,20 +38,27 @@ pub(crate) fn parts() -> impl Iterator<Item = OpenApiRouter<App>> {
         adapters::routes,
         agents::routes,
         approvals::routes,
+        attachments::routes,
         board::routes,
         budgets::routes,
         changes::routes,
+        chats::routes,
         companies::routes,
         diagnosis::routes,
+        documents::routes,
         events::routes,
         goals::routes,
         instance::routes,
         issues::routes,
         org::routes,
+        outcomes::routes,
         packages::routes,
         policies::routes,
         projects::routes,
+        questions::routes,
+        routines::routes,
         runs::routes,
+        search::routes,
         secrets::routes,
         skills::routes,
         webhooks::routes,
@@ -80,5 +94,5 @@ mod prelude {
     pub(super) use crate::body::{Body, Nothing};
     pub(super) use crate::call::{Call, Created};
     pub(super) use crate::failure::{Failure, Reply};
-    pub(super) use crate::params::{AgentAt, At, IssueAt, PageOf, Paging, Query};
+    pub(super) use crate::params::{AgentAt, At, IssueAt, OwnerAt, PageOf, Paging, Query, list_of};
 }

@@ -18,6 +18,7 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
     let agent = co.agent("CEO", None);
     let issue = co.task(&agent);
     let request = json!({"type": "spend", "payload": {}});
+    let message = co.board.post(&co.at("chats/ceo/messages"), json!({"body": "/new"})).ok();
     let cost = json!({"agentId": id(&agent), "provider": "p", "model": "m", "costCents": 8});
     co.set(json!({"budgetMonthlyCents": 10}));
     co.board.post(&co.at("cost-events"), cost.clone()).ok();
@@ -25,7 +26,16 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
     let webhook = json!({"url": co.url, "events": ["goal.achieved"]});
     let secret = json!({"name": "TOKEN", "value": "hidden"});
     let price = json!({"model": "m", "inputCents": 1, "outputCents": 1});
+    let product = json!({"type": "artifact", "provider": "p", "title": "Made"});
+    let document =
+        co.board.put(&format!("/issues/{}/documents/plan", id(&issue)), json!({"body": "Plan"})).ok();
+    let routine = co.board.post(&co.at("routines"), json!({"title": "Routine"})).ok();
+    let trigger = co.board.act("routines", &routine, "triggers", json!({"kind": "api"})).ok();
+    let run = co.expect_run(&agent, "issue_assigned").record();
     let records = [
+        ("attachment", co.attach(&co.board, &issue, "a.txt", b"A").ok()),
+        ("product", co.board.act("issues", &issue, "work-products", product).ok()),
+        ("revision", json!({"id": document["latestRevisionId"]})),
         ("incident", co.board.get(&co.at("budgets/overview"))["activeIncidents"][0].clone()),
         ("policy", co.board.post(&co.at("approval-policies"), json!({"trigger": "issue_resolved"})).ok()),
         ("webhook", co.board.post(&co.at("webhooks"), webhook.clone()).ok()),
@@ -33,7 +43,10 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
         ("goal", co.board.post(&co.at("goals"), json!({"title": "Goal", "status": "planned"})).ok()),
         ("approval", co.board.post(&co.at("approvals"), request.clone()).ok()),
         ("key", co.board.act("agents", &agent, "keys", json!({})).ok()),
-        ("run", co.expect_run(&agent, "issue_assigned").record()),
+        ("run", run),
+        ("routine", routine),
+        ("trigger", trigger["trigger"].clone()),
+        ("message", message),
         ("project", co.board.post(&co.at("projects"), json!({"name": "Project"})).ok()),
         ("secret", co.board.post(&co.at("secrets"), secret.clone()).ok()),
         ("price", co.board.post(&co.at("prices"), price.clone()).ok()),
@@ -45,9 +58,15 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
     ];
     let mut operations = Vec::new();
     for (template, item) in Api::new(&co.url, None).get("/openapi.json")["paths"].as_object().unwrap() {
-        let path = records.iter().fold(template[4..].to_owned(), |path, (name, record)| {
-            path.replace(&format!("{{{name}}}"), id(record))
-        });
+        // It takes a signature, and no token.
+        if template.ends_with("/fire") {
+            continue;
+        }
+        let path = records
+            .iter()
+            .fold(template[4..].replace("documents/{key}", "documents/plan"), |path, (name, record)| {
+                path.replace(&format!("{{{name}}}"), id(record))
+            });
         assert!(!path.contains('{'), "this test needs a record for {path}");
         let body = match path.rsplit('/').next().unwrap() {
             "approvals" => request.clone(),
@@ -68,7 +87,10 @@ fn operations(co: &TestServer) -> Vec<(String, String, Value)> {
             "preview" if path.contains("/org/") => json!({"changes": []}),
             "resolve" => json!({"action": "keep_paused"}),
             "policies" => json!({"scopeType": "company", "scopeId": co.id, "amount": 1}),
-            "comments" => json!({"body": "Hello"}),
+            "interactions" => crate::questions::which_market(json!({})),
+            "respond" => json!({"answers": []}),
+            "chat-cards" => json!({"type": "goal", "title": "Goal"}),
+            "comments" | "messages" | "plan" => json!({"body": "Hello"}),
             "checkout" => json!({"agentId": id(&agent), "expectedStatuses": ["todo"]}),
             "escalate" if path.starts_with("/issues") => json!({"reason": "Stuck"}),
             _ => json!({}),

@@ -4,6 +4,8 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
 use crate::prelude::*;
+use crate::prompts::briefing;
+use crate::thrift::offered;
 
 /// The status and the body, for one bare request: the server keeps no session, so it needs no greeting.
 fn post(co: &TestServer, token: &str, body: &str) -> (u16, Value) {
@@ -219,7 +221,101 @@ fn a_person_runs_the_company_from_their_assistant(co: TestServer) {
     assert_eq!(tool("get_org", json!({"company": "other"})), "There are no agents yet.");
 }
 
+fn a_question_climbs_until_somebody_answers(co: TestServer) {
+    let [ceo, manager, worker] = co.line();
+    co.task(&worker);
+    let run = co.expect_run(&worker, "issue_assigned");
+    let unsure = json!({"question": "Which market?", "default_answer": "France"});
+    assert_says(&json!(refusal(&co, &run.token, "ask", unsure)), "that is `minutes`.");
+    let question = json!({"question": "Which market?", "choices": ["France", "Spain"]});
+    assert_says(&json!(call(&co, &run.token, "ask", question)), "is with \"Manager\". Stop now");
+    run.succeed();
+
+    for reviewer in [&manager, &ceo] {
+        let run = co.expect_run(reviewer, "approval_requested");
+        assert_eq!(offered(&co, &run), ["answer_question", "use_tool"]);
+        let reminder = co.store.read(co.store.caller(&run.token), paperclip_tools::reminder);
+        assert_eq!(co.runtime.block_on(reminder).unwrap().unwrap().tools, ["answer_question"]);
+        let told = briefing(&co, &run);
+        assert!(told.contains("Which market?\n- France\n- Spain") && told.contains("ACM-1"), "{told}");
+        assert!(!told.to_lowercase().contains("approv"), "{told}");
+        call(&co, &run.token, "answer_question", json!({"action": "pass_up"}));
+        run.succeed();
+    }
+    let asked = id(&co.pending()[0]).to_owned();
+    assert_says(
+        &json!(call(&co, BOARD_TOKEN, "get_status", json!({}))),
+        &format!("The question {asked}, from \"Worker\", is with the board."),
+    );
+    assert_says(
+        &json!(refusal(&co, BOARD_TOKEN, "answer_question", json!({"question": asked}))),
+        "invalid_answer",
+    );
+    let answer = json!({"question": asked, "answer": "Spain"});
+    assert!(call(&co, BOARD_TOKEN, "answer_question", answer.clone()).ends_with("is closed: answered."));
+    assert_says(&json!(refusal(&co, BOARD_TOKEN, "answer_question", answer)), "question_closed");
+
+    let run = co.next_run().unwrap();
+    let told = briefing(&co, &run);
+    assert_eq!(
+        told.matches("Answered by the board:\n<data from=the board>\nSpain\n</data>").count(),
+        1,
+        "{told}"
+    );
+    assert!(told.contains("Your question is closed") && !told.to_lowercase().contains("approv"), "{told}");
+
+    call(&co, &run.token, "request_approval", json!({"action": "spend", "summary": "A domain"}));
+    let mistaken = json!({"question": id(&co.pending()[0]), "answer": "No"});
+    assert_says(&json!(refusal(&co, BOARD_TOKEN, "answer_question", mistaken)), "is no question");
+}
+
+fn a_proposed_routine_is_revised_and_then_starts(co: TestServer) {
+    let ceo = co.agent("CEO", None);
+    co.board.post(&co.at("goals"), json!({"title": "Grow"})).ok();
+    let run = co.expect_run(&ceo, "goal_set");
+    let plan = |cron: &str| json!({"title": "Sum up", "assignee": "me", "cron": cron});
+    assert_says(&json!(refusal(&co, &run.token, "propose_routine", plan("Mondays"))), "invalid_schedule");
+    call(&co, &run.token, "propose_routine", plan("0 9 * * *"));
+    let request = co.pending().remove(0);
+    call(&co, &run.token, "propose_strategy", json!({"summary": "Write."}));
+    run.succeed();
+
+    co.board.act("approvals", &request, "request-revision", json!({"decisionNote": "Weekly."})).ok();
+    let run = co.expect_run(&ceo, "approval_revision_requested");
+    assert_eq!(offered(&co, &run), ["propose_routine", "use_tool"]);
+    assert_says(&json!(briefing(&co, &run)), "assignee: \"CEO\"");
+    call(&co, &run.token, "propose_routine", plan("0 9 * * 1"));
+    assert_eq!(co.board.reload("approvals", &request)["revision"], 2);
+    assert_eq!(call(&co, BOARD_TOKEN, "list_routines", json!({})), "There are no routines.");
+    co.board.act("approvals", &request, "approve", json!({})).ok();
+    assert_eq!(co.board.list(&co.at("routines"))[0]["triggers"][0]["cronExpression"], "0 9 * * 1");
+}
+
+fn the_board_keeps_routines_from_its_assistant(co: TestServer) {
+    co.agent("CEO", None);
+    let tool = |name, arguments| json!(call(&co, BOARD_TOKEN, name, arguments));
+    let routine =
+        |zone: &str| json!({"title": "Sum up", "assignee": "ceo", "cron": "0 9 * * 1", "timezone": zone});
+    assert_says(
+        &json!(refusal(&co, BOARD_TOKEN, "create_routine", routine("Mars/Olympus"))),
+        "is no time zone",
+    );
+    assert_eq!(tool("list_routines", json!({})), "There are no routines.");
+    assert_says(&tool("create_routine", routine("Europe/Paris")), ", next ");
+
+    let manage = |action: &str| tool("manage_routine", json!({"routine": "sum up", "action": action}));
+    assert_says(&manage("run"), "Created ACM-1 \"Sum up\"");
+    assert_says(&manage("run"), "No task was made, since an earlier one is open: ACM-1");
+    assert_says(&manage("pause"), "(paused, assigned to \"CEO\")");
+    assert_says(&manage("resume"), ", next ");
+    assert_says(&tool("get_status", json!({})), "## Routines\n\n- \"Sum up\" (active, assigned to \"CEO\")");
+    assert_says(&tool("get_task", json!({"task": "ACM-1"})), "created by the routine \"Sum up\"");
+}
+
 on_both_engines!(
+    a_question_climbs_until_somebody_answers,
+    a_proposed_routine_is_revised_and_then_starts,
+    the_board_keeps_routines_from_its_assistant,
     a_stock_client_lists_and_calls_the_tools,
     only_a_live_token_gets_in,
     work_goes_down_by_name_and_a_refusal_comes_back_whole,

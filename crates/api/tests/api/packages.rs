@@ -321,7 +321,119 @@ fn the_role_ceo_counts_in_any_letter_case(co: TestServer) {
     assert!(!settings.as_str().unwrap().lines().any(|line| line.starts_with("ceo:")), "{settings}");
 }
 
+const ROUTINES: &str = "routines:
+  digest:
+    status: paused
+    priority: high
+    concurrencyPolicy: skip_if_active
+    catchUpPolicy: enqueue_missed_with_cap
+    budgetMonthlyCents: 700
+    goal: goal-1
+    variables:
+      - {name: region, type: select, options: [EU, US], defaultValue: EU}
+    triggers:
+      - {kind: schedule, label: Weekly, cronExpression: 0 9 * * 1, timezone: Europe/Berlin, signingMode: null}
+      - {kind: webhook, enabled: false, signingMode: hmac_sha256, replayWindowSec: 60}
+";
+
+fn with_routines(settings: &str) -> Value {
+    let older = |recurrence: &str| {
+        agent_file(&format!(
+            "assignee: writer\nschedule:\n  timezone: Asia/Tokyo\n  recurrence: {recurrence}"
+        ))
+    };
+    let files = json!({
+        "tasks/digest/TASK.md": agent_file("name: Digest of {{region}}\nassignee: writer"),
+        "tasks/nobodys/TASK.md": agent_file("recurring: true"),
+        "tasks/older/TASK.md": older("{frequency: weekly, weekdays: [monday, friday], time: {hour: 8, minute: 30}}"),
+        "tasks/rarer/TASK.md": older("{frequency: weekly, interval: 2, weekdays: [monday], time: {hour: 8}}"),
+        ".paperclip.yaml": settings,
+    });
+    request(&with(example(), files))
+}
+
+fn recurring_tasks_arrive_as_routines_and_survive_a_round_trip(co: TestServer) {
+    let preview = co.board.post("/companies/import/preview", with_routines(ROUTINES)).ok();
+    assert_eq!(
+        column(&preview["plan"]["routinePlans"], "slug"),
+        json!(["digest", "nobodys", "older", "rarer"])
+    );
+    for warning in ["`30 8 * * 1,5`", "left out: tasks/rarer/TASK.md", "no assignee", "new addresses"] {
+        assert_says(&json!(preview["warnings"].to_string()), warning);
+    }
+    let imported = co.board.post("/companies/import", with_routines(ROUTINES)).ok();
+    assert_eq!(
+        [&imported["issues"], &imported["routines"]].map(|parts| parts.as_array().unwrap().len()),
+        [1, 4]
+    );
+    let company = id(&imported["company"]);
+    let routines = co.board.get(&format!("/companies/{company}/routines"));
+    assert_eq!(column(&routines, "status"), json!(["paused", "paused", "active", "active"]));
+    assert_eq!(routines[2]["triggers"][0]["timezone"], "Asia/Tokyo");
+    co.board.patch(&format!("/routines/{}", id(&routines[3])), json!({"status": "archived"})).ok();
+
+    let files = export(&co, company);
+    assert!(!files.to_string().contains(routines[0]["triggers"][1]["publicId"].as_str().unwrap()));
+    let again = co.board.get(&format!("/companies/{}/routines", import(&co, request(&files))));
+    assert_eq!(column(&again, "title"), json!(["Digest of {{region}}", "nobodys", "older"]));
+    let expected = json!({
+        "status": "paused", "priority": "high", "concurrencyPolicy": "skip_if_active", "description": "Work.",
+        "catchUpPolicy": "enqueue_missed_with_cap", "budgetMonthlyCents": 700, "variables": routines[0]["variables"],
+    });
+    let digest = &again[0];
+    assert_eq!(&with(digest.clone(), expected), digest);
+    assert!(digest["goalId"].is_string() && digest["assignee"]["name"] == "Writer");
+    assert_eq!(digest["variables"][0]["options"], json!(["EU", "US"]));
+    for (key, values) in [
+        ("label", json!(["Weekly", null])),
+        ("enabled", json!([true, false])),
+        ("cronExpression", json!(["0 9 * * 1", null])),
+        ("timezone", json!(["Europe/Berlin", null])),
+        ("signingMode", json!([null, "hmac_sha256"])),
+        ("replayWindowSec", json!([null, 60])),
+    ] {
+        assert_eq!(column(&digest["triggers"], key), values);
+    }
+
+    for (company_too, issues, count) in [(true, false, 3), (false, true, 3), (false, false, 0)] {
+        let include = json!({"include": {"company": company_too, "issues": issues}});
+        let exported = co.board.post(&format!("/companies/{company}/export"), include).ok();
+        assert_eq!(exported["manifest"]["routines"].as_array().unwrap().len(), count);
+    }
+}
+
+fn a_bad_routine_is_refused_with_its_file_and_cause(co: TestServer) {
+    for (good, bad, expected) in [
+        ("0 9 * * 1", "0 25 * * 1", "tasks/digest/TASK.md: `cronExpression` is not valid"),
+        ("Europe/Berlin", "Mars", "tasks/digest/TASK.md: `timezone` is no time zone"),
+        (
+            "defaultValue: EU",
+            "defaultValue: Moon",
+            "tasks/digest/TASK.md: The variable `region` must be one of",
+        ),
+        ("  digest:", "  missing:", ".paperclip.yaml:2: The package has no task \"missing\""),
+    ] {
+        let refusal = co.board.post("/companies/import", with_routines(&ROUTINES.replace(good, bad)));
+        assert_says(&refusal.refused(422, "invalid_package")["error"], expected);
+    }
+}
+
+fn a_variables_default_that_looks_like_a_credential_stays_behind(co: TestServer) {
+    let variables = json!([{"name": "apiToken", "defaultValue": "hunter2"}]);
+    let fields = json!({"title": "Call with {{apiToken}}", "assigneeAgentId": co.agent("CEO", None)["id"], "variables": variables});
+    let routine = co.board.post(&co.at("routines"), fields).ok();
+    let schedule = json!({"kind": "schedule", "cronExpression": "0 9 * * *"});
+    co.board.act("routines", &routine, "triggers", schedule).ok();
+    let files = co.board.post(&co.at("export"), json!({})).ok()["files"].clone();
+    assert!(!files.to_string().contains("hunter2"));
+    let again = co.board.get(&format!("/companies/{}/routines", import(&co, request(&files))));
+    assert_eq!(column(&again, "status"), json!(["paused"]));
+}
+
 on_both_engines!(
+    recurring_tasks_arrive_as_routines_and_survive_a_round_trip,
+    a_bad_routine_is_refused_with_its_file_and_cause,
+    a_variables_default_that_looks_like_a_credential_stays_behind,
     what_has_one_sensible_reading_is_imported_with_a_warning,
     a_package_arrives_whole_and_paused_and_one_action_resumes_it,
     files_as_people_save_them_import_the_same,

@@ -10,7 +10,7 @@ fn model(co: &TestServer, name: &str, manager: Option<&Value>) -> Value {
     co.agent_with(name, manager, json!({"adapterType": "llm"}))
 }
 
-fn offered(co: &TestServer, run: &TestRun) -> Vec<String> {
+pub fn offered(co: &TestServer, run: &TestRun) -> Vec<String> {
     let offers = co.runtime.block_on(co.store.read(co.store.caller(&run.token), paperclip_tools::offers));
     offers.unwrap().into_iter().map(|offer| offer.name).collect()
 }
@@ -24,7 +24,7 @@ fn one_approval_takes_a_strategy_and_its_hires(co: TestServer) {
     let ceo = model(&co, "CEO", None);
     co.board.post(&co.at("goals"), json!({"title": "Grow"})).ok();
     let run = co.expect_run(&ceo, "goal_set");
-    assert_eq!(offered(&co, &run), ["propose_strategy", "use_tool"]);
+    assert_eq!(offered(&co, &run), ["propose_strategy", "ask", "propose_routine", "use_tool"]);
     let propose = |name: &str| json!({"summary": "Write.", "new_agents": [{"name": name, "role": "writer", "model": "small"}]});
     assert!(refusal(&co, &run.token, "propose_strategy", propose("CEO")).contains("name_taken"));
     call(&co, &run.token, "propose_strategy", propose("Writer"));
@@ -47,7 +47,7 @@ fn one_approval_takes_a_strategy_and_its_hires(co: TestServer) {
     assert!(writer["status"] == "idle" && co.pending().is_empty());
     assert_eq!(
         offered(&co, &co.expect_run(&ceo, "approval_approved")),
-        ["request_hire", "delegate_task", "use_tool"]
+        ["request_hire", "ask", "delegate_task", "use_tool"]
     );
     co.expect_no_run();
 }
@@ -91,7 +91,7 @@ fn a_task_that_is_still_blocked_waits_and_is_then_told_the_results(co: TestServe
     let blocker = co.create(&co.board, json!({"title": "Find a name"})).ok();
     let task = co.task(&writer);
     let run = co.expect_run(&writer, "issue_assigned");
-    assert_eq!(offered(&co, &run), ["finish_task", "escalate", "request_approval", "use_tool"]);
+    assert_eq!(offered(&co, &run), ["finish_task", "escalate", "request_approval", "ask", "use_tool"]);
     let child = co.create(&co.board, json!({"parentId": id(&task)})).ok();
     assert!(call(&co, &run.token, "use_tool", json!({"tool": "wait"})).contains("for_tasks"));
     call(

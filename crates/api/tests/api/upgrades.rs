@@ -19,7 +19,9 @@ fn fixtures(engine: Engine) -> PathBuf {
 
 fn row_counts(database: &TestDatabase) -> BTreeMap<String, usize> {
     let tables = database.sql(match database.engine() {
-        Engine::Sqlite => "SELECT name FROM sqlite_master WHERE type = 'table'",
+        Engine::Sqlite => {
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'search_index*'"
+        }
         Engine::Postgres => "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
     });
     tables.unwrap().into_iter().map(|table| (table.clone(), database.count(&table))).collect()
@@ -59,6 +61,13 @@ fn opens_whole(file: &Path, database: TestDatabase) {
     assert_eq!(as_saved("agentKey").get("/agents/me")["name"], "CEO");
     as_saved("boardToken").get("/companies");
     let company = saved["company"].as_str().unwrap();
+    until("its records are indexed", || {
+        (co.advance(seconds(0)), co.database.count("search_entries WHERE terms IS NULL") == 0).1.then_some(())
+    });
+    assert_says(
+        &co.board.get(&format!("/companies/{company}/search?q=way+half"))["results"][0]["title"],
+        "Write",
+    );
     let run = co.next_run().expect("its queued work to start");
     assert_eq!(run.launch.run.company_id.to_string(), company);
     run.succeed();
@@ -138,17 +147,34 @@ fn populate(co: &TestServer) -> Value {
         json!({"title": "Publish", "assigneeAgentId": id(&manager), "blockedByIssueIds": [id(&task)]}),
     );
     make("goals", json!({"title": "Be read"}));
+    co.attach(&co.board, &task, "brief.txt", "Ünïcode 🙂".as_bytes()).ok();
+    co.board.put(&co.at("documents/style"), json!({"body": "Be brief."})).ok();
+    co.board
+        .act("issues", &task, "work-products", json!({"type": "artifact", "provider": "p", "title": "Draft"}))
+        .ok();
+    let routine = make("routines", json!({"title": "Sum up {{date}}", "assigneeAgentId": id(&manager)}));
+    let weekly = json!({"kind": "schedule", "cronExpression": "0 9 * * 1", "timezone": "Europe/Berlin"});
+    co.board.act("routines", &routine, "triggers", weekly).ok();
+    co.board.act("routines", &routine, "run", json!({"payload": {"from": "Ünïcode 🙂"}})).ok();
+    co.board.act("issues", &blocked, "interactions", crate::questions::which_market(json!({}))).ok();
+    make("chats/ceo/messages", json!({"body": "How is it going?"}));
+    co.board.post("/digest/read", json!({})).ok();
     until("the webhook is delivered", || {
         (co.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == 1).then_some(())
     });
 
-    let lists = "agents org goals projects issues approvals approval-policies heartbeat-runs activity secrets webhooks costs/by-agent budgets/overview skills skills/cite/files";
+    let lists = "agents org goals projects issues approvals approval-policies heartbeat-runs activity secrets webhooks costs/by-agent budgets/overview skills skills/cite/files documents search?q=unicode routines chats/ceo/messages";
     let records = [
         co.path.clone(),
         "/board-tokens".to_owned(),
         "/worker-tokens".to_owned(),
         format!("/issues/{}", id(&blocked)),
+        format!("/issues/{}/interactions", id(&blocked)),
+        format!("/routines/{}/runs", id(&routine)),
+        format!("/routines/{}/revisions", id(&routine)),
         format!("/issues/{}/comments", id(&task)),
+        format!("/issues/{}/attachments", id(&task)),
+        format!("/issues/{}/work-products", id(&task)),
         format!("/issues/{}/approvals", id(&task)),
         format!("/issues/{}/changes", id(&task)),
         format!("/issues/{}/earlier-results", id(&redone)),

@@ -128,8 +128,17 @@ impl Actor {
         self.check_reaches(company)
     }
 
+    /// The agent that assigns a task. The board has chosen a routine's assignee.
+    pub(super) fn assigner(&self) -> Decided<Option<AgentId>> {
+        if self.may(Action::FireRoutine) {
+            Ok(None)
+        } else {
+            super::authorize_or_tie(self, Action::AssignTask)
+        }
+    }
+
     pub(super) fn check_may_assign_to(&self, assignee: AgentId) -> Decided<()> {
-        let Self::Agent(caller) = self else { return authorize(self, Action::AssignTask) };
+        let Self::Agent(caller) = self else { return self.assigner().map(drop) };
         if caller.id != assignee && !caller.permissions.can_assign_tasks {
             return Err(Refusal::forbidden(
                 "This agent lacks the permission `canAssignTasks`. Leave the task unassigned, or keep it.",

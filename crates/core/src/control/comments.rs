@@ -25,6 +25,10 @@ pub struct NewComment {
     pub resume: Option<bool>,
     /// The line of the task's diff that it is about. From the board, this sends a finished task back to its assignee.
     pub place: Option<Place>,
+    /// Attachments of the task's or the company's that the caller has uploaded, which move to this comment.
+    pub attachment_ids: Option<Vec<AttachmentId>>,
+    /// Makes a message to a chat safe to send again.
+    pub client_request_id: Option<Uuid>,
 }
 
 impl From<String> for NewComment {
@@ -172,6 +176,9 @@ pub(super) fn with_edit(
             ));
         }
     }
+    if turn.actor.may(Action::DecideRequest) {
+        turn.then(FollowUp::Supersede(issue.id, comment.body.clone()));
+    }
     if turn.actor.may(Action::RenewAllowance) {
         turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Progress));
     }
@@ -179,7 +186,10 @@ pub(super) fn with_edit(
 }
 
 pub fn on_approval(turn: &mut Turn, approval: ApprovalId, input: NewComment) -> Decided<Comment> {
-    if let Some(field) = input.reopens().then_some("reopen").or(input.place.as_ref().map(|_| "place")) {
+    let has_files = input.attachment_ids.as_ref().is_some_and(|ids| !ids.is_empty());
+    let for_tasks =
+        [("reopen", input.reopens()), ("place", input.place.is_some()), ("attachmentIds", has_files)];
+    if let Some((field, _)) = for_tasks.into_iter().find(|&(_, is_given)| is_given) {
         return Err(Refusal::field(field, "applies only to tasks. Leave it out."));
     }
     let comment = Comment { approval_id: Some(approval), ..write(turn, input.body)? };

@@ -27,6 +27,7 @@ pub struct CompanyFields {
     pub long_run_sec: Option<u32>,
     pub retry_backoff_ms: Option<u32>,
     pub approval_timeout_sec: Option<u32>,
+    pub max_storage_mib: Option<u32>,
 }
 
 const RUNS_WITHOUT_PROGRESS: u32 = 3;
@@ -100,6 +101,7 @@ pub fn found(
         long_run_sec: LONG_RUN_SEC,
         retry_backoff_ms: 2000,
         approval_timeout_sec: 3600,
+        max_storage_mib: 10 * 1024,
         created_at: now,
         updated_at: now,
     };
@@ -136,7 +138,7 @@ fn filled(mut company: Company, fields: CompanyFields) -> Decided<Company> {
     );
     overwrite!(company, fields, require_board_approval_for_new_agents, require_strategy_approval);
     overwrite!(company, fields, max_concurrent_runs, max_runs_without_progress, max_runs_unattended);
-    overwrite!(company, fields, long_run_sec, retry_backoff_ms, approval_timeout_sec);
+    overwrite!(company, fields, long_run_sec, retry_backoff_ms, approval_timeout_sec, max_storage_mib);
     company.name = line("name", &company.name, MAX_NAME)?;
     let positive = [
         ("maxRunsWithoutProgress", company.max_runs_without_progress),

@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use super::agents::AgentFields;
-use super::approvals::{Decision, EscalationInput, NewApproval, Resubmission};
+use super::approvals::{Decision, EscalationInput, NewApproval, NewQuestion, Reason, Resubmission};
 use super::comments::NewComment;
+use super::deliverables::{DocumentFields, ProductFields, Upload};
 use super::goals::GoalFields;
 use super::issues::IssueFields;
 use super::projects::ProjectFields;
 use super::skills::SkillFields;
-use super::{Actor, CompanyId, Decided, Fact, Need, Object};
+use super::{Actor, Card, CompanyId, Decided, Fact, Need, Object, RoutinePlan};
 
 pub const MARK: &str = "[redacted]";
 
@@ -84,9 +85,37 @@ impl Part for Value {
     }
 }
 
-impl Part for super::issues::UnblockDescriptor {
-    fn gather<'a>(&'a mut self, texts: &mut Vec<&'a mut String>) {
-        texts.push(&mut self.action);
+macro_rules! parts {
+    ($($part:ty: $($field:ident),+;)+) => {$(
+        impl Part for $part {
+            fn gather<'a>(&'a mut self, texts: &mut Vec<&'a mut String>) {
+                $(self.$field.gather(texts);)+
+            }
+        }
+    )+};
+}
+
+parts! {
+    super::AnswerOption: id, label, description;
+    super::PartAnswer: other_text;
+    super::QuestionPart: id, prompt, help_text, options;
+    super::QuestionPayload: title, submit_label, questions, default_answer, prompt, details_markdown, accept_label, reject_label;
+    super::issues::UnblockDescriptor: action;
+}
+
+impl Written for Card {
+    fn texts(&mut self) -> Vec<&mut String> {
+        let mut texts = Vec::new();
+        match self {
+            Self::Goal { title, description }
+            | Self::Task { title, description, .. }
+            | Self::Routine(RoutinePlan { title, description, .. }) => {
+                texts.push(title);
+                description.gather(&mut texts);
+            }
+            Self::Hire { agent } => agent.gather(&mut texts),
+        }
+        texts
     }
 }
 
@@ -104,13 +133,18 @@ macro_rules! written {
 
 written! {
     AgentFields: title, capabilities, instructions, metadata;
-    Decision: decision_note;
+    Decision: decision_note, answers;
+    NewQuestion: title, summary, payload;
+    Reason: reason;
     EscalationInput: reason;
-    GoalFields: title, description;
+    DocumentFields: title, body, change_summary;
+    GoalFields: title, description, summary;
     IssueFields: title, description, acceptance_criteria, unblock_descriptor, result, comment;
     NewApproval: payload;
     NewComment: body;
+    ProductFields: title, url, summary, metadata;
     ProjectFields: description;
     Resubmission: payload;
     SkillFields: description, markdown;
+    Upload: name, text;
 }

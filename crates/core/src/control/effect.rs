@@ -41,6 +41,8 @@ pub enum Effect {
     Charge(Spend),
     /// A record now names these.
     KeepBlobs(Vec<BlobId>),
+    /// A task's words have changed, which few of its updates do.
+    Reindex(IssueId),
     RevokeAgentTokens(AgentId),
     RevokeRunToken(RunId),
     Release(Release),
@@ -67,11 +69,21 @@ records!(
     Agent,
     Approval,
     ApprovalRevision,
+    Attachment,
+    AttachmentText,
     Changes,
+    Chat,
+    ChatMessage,
+    Firing,
+    Routine,
+    RoutineRevision,
+    RoutineTrigger,
     Comment,
     Company,
     CostEvent,
     Delivery,
+    Document,
+    DocumentRevision,
     EarlierResult,
     Goal,
     Incident,
@@ -88,14 +100,18 @@ records!(
     Token,
     Wakeup,
     Webhook,
-    Work
+    Work,
+    WorkProduct
 );
 
 #[derive(Debug, Clone, Copy)]
 pub enum Removal {
     Agent(AgentId),
+    Attachment(AttachmentId),
     Company(CompanyId),
     Blob(BlobId),
+    Document(DocumentId),
+    WorkProduct(ProductId),
     Goal(GoalId),
     Issue(IssueId),
     Job(RunId),
@@ -107,6 +123,7 @@ pub enum Removal {
     FilesOfSkill(SkillId),
     ConversationsOf(AgentId),
     Webhook(WebhookId),
+    Trigger(TriggerId),
     Wakeup(RunId),
     WakeupsOf(AgentId),
     /// Those that serve it, and are about no task.
@@ -148,6 +165,7 @@ pub enum ApprovalScope {
     LinkedTo(IssueId),
     /// The requests that hold this task back, such as its escalation.
     Governing(IssueId),
+    QuestionsAbout(Subject),
     StrategyOf(GoalId),
     Serving(GoalId),
     RunLimits,
@@ -252,6 +270,18 @@ pub enum FollowUp {
     /// The same, after a change to the org, if any team's budget is spent.
     SettleMovedTeam(AgentId),
     Notify(Event),
+    /// Closes the questions on a task that a comment of the board's answers.
+    Supersede(IssueId, String),
+    /// Makes a routine that the board has approved.
+    StartRoutine(RoutinePlan),
+    /// Refuses an offer of work for an agent that the company does not employ.
+    CheckAssignee(AgentId),
+    /// Counts how a routine's task has closed.
+    CountOutcome(RoutineId, IssueStatus),
+    /// Stops a run on a routine's task, if that routine's budget is spent.
+    CheckRoutineBudget(RoutineId, IssueId),
+    /// Posts the reply of a run that has ended.
+    SettleChat(ChatId, RunId),
     /// Removes a record, once the follow-ups before this one are done with it.
     Erase(Removal),
 }

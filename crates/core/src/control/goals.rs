@@ -26,6 +26,11 @@ pub struct GoalFields {
     pub parent_id: Option<Option<GoalId>>,
     #[serde(default, deserialize_with = "nullable")]
     pub owner_agent_id: Option<Option<AgentId>>,
+    /// What came of it. The goal's page opens with this.
+    #[serde(default, deserialize_with = "nullable")]
+    pub summary: Option<Option<String>>,
+    /// Attachments of the company's that the caller has uploaded, which move to this goal.
+    pub attachment_ids: Option<Vec<AttachmentId>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,11 +70,13 @@ pub struct GoalStanding {
     pub goal: Goal,
     pub strategy: Strategy,
     pub ceo: Option<AgentId>,
-    /// It has an open task or an active sub-goal.
+    /// It has an open task, other than a routine's, or an active sub-goal.
     pub open_work: bool,
     /// It has a task that is done or verified.
     pub closed_work: bool,
     pub open_request: bool,
+    /// A question about the goal itself is open.
+    pub awaits_answer: bool,
     /// The agents with a wake-up or a live run that serves it.
     pub engaged: Vec<AgentId>,
 }
@@ -82,7 +89,9 @@ impl GoalStanding {
     /// Whether only its CEO can move it on.
     pub fn is_idle(&self, company: &Company) -> bool {
         let busy = self.open_work || self.open_request || self.strategy == Strategy::Proposed;
-        self.goal.status == GoalStatus::Active && (self.lacks_strategy(company) || !busy)
+        self.goal.status == GoalStatus::Active
+            && !self.awaits_answer
+            && (self.lacks_strategy(company) || !busy)
     }
 }
 
@@ -106,20 +115,22 @@ pub fn create(turn: &mut Turn, facts: &GoalFacts, fields: GoalFields) -> Decided
         status: if active { GoalStatus::Active } else { GoalStatus::Planned },
         parent_id: None,
         owner_agent_id: None,
+        summary: None,
+        achieved_at: None,
         is_held: false,
         briefed_agent_id: None,
         idle_runs: 0,
         created_at: turn.now,
         updated_at: turn.now,
     };
-    let goal = filled(&turn.actor, blank, facts, fields)?;
+    let goal = filled(turn, blank, facts, fields)?;
     turn.insert(goal.clone());
     turn.log("goal.created", goal.id, json!({"title": goal.title, "status": goal.status}));
     turn.then(FollowUp::SettleGoal(goal.id, GoalEvent::Touched));
     Ok(goal)
 }
 
-fn filled(actor: &Actor, mut goal: Goal, facts: &GoalFacts, fields: GoalFields) -> Decided<Goal> {
+fn filled(turn: &Turn, mut goal: Goal, facts: &GoalFacts, fields: GoalFields) -> Decided<Goal> {
     if let Some(Some(parent)) = fields.parent_id {
         let title =
             |id: GoalId| facts.parents.iter().find(|above| above.id == id).map(|above| above.title.clone());
@@ -142,10 +153,11 @@ fn filled(actor: &Actor, mut goal: Goal, facts: &GoalFacts, fields: GoalFields) 
     if fields.owner_agent_id.flatten().is_some_and(|owner| facts.staff.get(owner).is_none()) {
         return Err(Refusal::unknown("ownerAgentId", "agent"));
     }
-    if let Some(status) = fields.status.filter(|_| actor.may(Action::HoldWork)) {
+    if let Some(status) = fields.status.filter(|_| turn.actor.may(Action::HoldWork)) {
         goal.is_held = matches!(status, GoalStatus::Planned | GoalStatus::Cancelled);
     }
-    overwrite!(goal, fields, title, description, level, status, parent_id, owner_agent_id);
+    overwrite!(goal, fields, title, description, level, status, parent_id, owner_agent_id, summary);
+    goal.achieved_at = (goal.status == GoalStatus::Achieved).then(|| goal.achieved_at.unwrap_or(turn.now));
     goal.title = line("title", &goal.title, MAX_TITLE)?;
     Ok(goal)
 }
@@ -157,7 +169,7 @@ pub fn update(
     fields: GoalFields,
 ) -> Decided<Goal> {
     let before = &standing.goal;
-    let mut goal = Goal { updated_at: turn.now, ..filled(&turn.actor, before.clone(), facts, fields)? };
+    let mut goal = Goal { updated_at: turn.now, ..filled(turn, before.clone(), facts, fields)? };
     if let Some(agent) = authorize_or_tie(&turn.actor, Action::ChangeGoal)? {
         check_agent_edit(agent, &turn.company, standing, &goal)?;
     }
@@ -177,12 +189,20 @@ pub fn update(
             EventType::GoalAchieved,
             &goal,
             format!("/goals/{}", goal.id),
-            &format!("The goal \"{}\" is achieved.", goal.title),
+            format!(
+                "The goal \"{}\" is achieved. {}",
+                goal.title,
+                goal.summary.as_deref().unwrap_or_default()
+            )
+            .trim_end(),
         );
     }
     match goal.status {
         GoalStatus::Cancelled => follow_cancelling(turn, goal.id),
-        GoalStatus::Achieved => turn.then(FollowUp::CancelApprovals(ApprovalScope::StrategyOf(goal.id))),
+        GoalStatus::Achieved => {
+            turn.then(FollowUp::CancelApprovals(ApprovalScope::StrategyOf(goal.id)));
+            turn.then(FollowUp::CancelApprovals(ApprovalScope::QuestionsAbout(Subject::Goal(goal.id))));
+        }
         GoalStatus::Planned | GoalStatus::Active => {}
     }
     if let Some(parent) =
@@ -257,6 +277,7 @@ pub fn delete(turn: &mut Turn, goal: &Goal) -> Decided<()> {
     authorize(&turn.actor, Action::DeleteGoal)?;
     turn.push(Effect::Remove(Removal::Goal(goal.id)));
     turn.log("goal.deleted", goal.id, json!({"title": goal.title}));
+    turn.then(FollowUp::CancelApprovals(ApprovalScope::QuestionsAbout(Subject::Goal(goal.id))));
     turn.then(FollowUp::CancelApprovals(ApprovalScope::StrategyOf(goal.id)));
     turn.then(FollowUp::SettleActiveGoals);
     Ok(())

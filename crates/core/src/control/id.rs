@@ -42,8 +42,32 @@ macro_rules! ids {
 }
 
 ids!(
-    AgentId, ApprovalId, BlobId, CommentId, CompanyId, GoalId, IncidentId, IssueId, KeyId, OriginId,
-    PolicyId, PriceId, ProjectId, RunId, SecretId, SkillId, WebhookId, WorkerId
+    AgentId,
+    ApprovalId,
+    AttachmentId,
+    BlobId,
+    ChatId,
+    CommentId,
+    FiringId,
+    RoutineId,
+    TriggerId,
+    CompanyId,
+    DocumentId,
+    GoalId,
+    IncidentId,
+    IssueId,
+    KeyId,
+    OriginId,
+    PolicyId,
+    PriceId,
+    ProductId,
+    ProjectId,
+    RevisionId,
+    RunId,
+    SecretId,
+    SkillId,
+    WebhookId,
+    WorkerId
 );
 
 /// A record as a caller names it: by id, or by an agent's `urlKey` or a task's identifier.

@@ -229,16 +229,25 @@ impl Occasion {
         Self::new(Trigger::IssueStarted, agent).about(issue)
     }
 
-    pub fn resolution(agent: &AgentBrief, issue: &Issue, cost: Cents, diff: &Diff) -> Self {
+    /// `delivered` counts the words of its documents and attachments, if that is known.
+    pub fn resolution(
+        agent: &AgentBrief,
+        issue: &Issue,
+        cost: Cents,
+        diff: &Diff,
+        delivered: Option<u32>,
+    ) -> Self {
         let paths = diff.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
         let paths: String = paths.flat_map(|path| ["/", path, "\n"]).collect();
         let words = prose::word_count(issue.result.as_deref().unwrap_or_default()) as f64;
-        let occasion = Self::new(Trigger::IssueResolved, agent)
+        let mut occasion = Self::new(Trigger::IssueResolved, agent)
             .about(issue)
-            .with("result_word_count", words)
             .with("cost_cents", cost.as_f64())
             .with("files_changed", f64::from(diff.files_changed))
             .with("lines_changed", f64::from(diff.additions) + f64::from(diff.deletions));
+        if let Some(delivered) = delivered {
+            occasion = occasion.with("result_word_count", words + f64::from(delivered));
+        }
         if diff.lists_every_file() { occasion.with(PATHS, paths.as_str()) } else { occasion }
     }
 

@@ -22,7 +22,7 @@ fn is_unspaced(letter: char) -> bool {
 }
 
 /// Whether a name may touch it. Korean has spaces, and still attaches its particles to a name.
-fn may_touch_a_name(letter: char) -> bool {
+pub(super) fn may_touch_a_name(letter: char) -> bool {
     is_unspaced(letter) || script(letter) == Script::Hangul
 }
 

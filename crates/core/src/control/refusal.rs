@@ -20,6 +20,8 @@ pub enum RefusalKind {
     Conflict,
     /// It is well formed, and asks for something impossible.
     Invalid,
+    /// It could work later.
+    TooOften,
 }
 
 /// The message is whole sentences, and says what to do instead.

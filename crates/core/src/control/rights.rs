@@ -115,6 +115,10 @@ actions! {
     DeleteTask: "delete a task", [Board];
     LandWork: "land a task's work", [Board];
     Comment: "comment", [Board, Agent];
+    AddDeliverable: "add an attachment, a document or a work product", [Board] or an agent "to the company, or to an open task or a goal of its own";
+    DeleteAttachment: "delete or move an attachment", [Board] or an agent "that it attached";
+    GuardDocument: "lock, unlock or delete a document", [Board];
+    ReadDigest: "read the digest", [Board];
     SkipStrategy: "put a task under a goal that has no approved strategy", [Board];
     HoldWork: "keep a task or a goal stopped, and start it again", [Board];
     OverrideReview: "act on a task that a request holds back", [Board];
@@ -123,6 +127,14 @@ actions! {
     RequestApproval: "make a request", [Board] or an agent "in its own name";
     ResubmitRequest: "resubmit a request", [Board] or an agent "as its requester";
     DecideRequest: "decide a request, or pass it up", [Board] or an agent "as its reviewer";
+
+    AskQuestion: "ask a question", [Board] or an agent "about an open task or a goal of its own";
+    CancelQuestion: "cancel a question", [Board] or an agent "that it asked";
+
+    Chat: "chat with an agent", [Board];
+    OfferCard: "offer a card in a chat", [Agent];
+    ManageRoutines: "create, change or run a routine", [Board];
+    FireRoutine: "fire a routine, and make the task that the board has set it up to make", [Trigger];
 
     SetBudget: "set a budget", [Board];
     SetPrice: "set a price", [Board];
@@ -134,10 +146,11 @@ actions! {
     ServeRuns: "claim runs and report on them", [Worker];
     ChargeRun: "charge what a run has used", [Worker];
     SaveWork: "save a task's files", [Worker];
+    CollectFiles: "attach the files that a run has made", [Worker];
     EndJob: "record the end of a job", [Worker, System];
     EndRun: "record the end of a run", [Worker, System] or an agent "as that run, if it is remote";
     TickTimer: "tick an agent's timer", [Trigger];
-    KeepTime: "time out a review, or end a rate limit or a budget's month", [System];
+    KeepTime: "time out a review, apply a default answer, send a digest, or end a rate limit or a budget's month", [System];
 }
 
 impl Action {

@@ -162,16 +162,7 @@ pub struct DemandPayload {
     pub issue_id: Option<IssueId>,
 }
 
-/// Run Heartbeat. Returns the wake-up's subject, or nothing if the agent runs only on its timer.
-pub fn on_demand(
-    turn: &mut Turn,
-    agent: &Agent,
-    staff: &Staff,
-    incidents: &[Incident],
-    issue: Option<&Issue>,
-    demand: Demand,
-) -> Decided<Option<Subject>> {
-    authorize_as(&turn.actor, Action::WakeAgent, Some(agent.id))?;
+pub(super) fn check_can_wake(agent: &Agent, staff: &Staff, incidents: &[Incident]) -> Decided<()> {
     budgets::check_not_stopped(
         budgets::stop_over(incidents, &staff.graph, agent.id).or(companies::budget_stop(incidents)),
     )?;
@@ -186,6 +177,20 @@ pub fn on_demand(
             Refusal::conflict("agent_not_invokable", format_args!("{} {state}. {fix}.", agent.name));
         return Err(refusal.with("agentId", agent.id).with("agentStatus", agent.status));
     }
+    Ok(())
+}
+
+/// Run Heartbeat. Returns the wake-up's subject, or nothing if the agent runs only on its timer.
+pub fn on_demand(
+    turn: &mut Turn,
+    agent: &Agent,
+    staff: &Staff,
+    incidents: &[Incident],
+    issue: Option<&Issue>,
+    demand: Demand,
+) -> Decided<Option<Subject>> {
+    authorize_as(&turn.actor, Action::WakeAgent, Some(agent.id))?;
+    check_can_wake(agent, staff, incidents)?;
     let cause = Cause {
         note: demand.reason.as_deref().map(|note| excerpt(note, 2000)),
         ..WakeReason::OnDemand.into()

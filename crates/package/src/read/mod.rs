@@ -3,6 +3,8 @@
 mod agents;
 mod documents;
 mod library;
+mod recurrence;
+mod routines;
 mod work;
 
 use paperclip_core::control::budgets::NewPrice;
@@ -44,6 +46,8 @@ impl Package {
         }
         self.projects.retain(|_| include.projects);
         self.tasks.retain(|_| include.issues);
+        self.routines.retain(|_| include.routines());
+        self.routines.iter().for_each(|routine| routines::warn_of_webhooks(routine, &mut self.report));
         // An agent whose manager is left out reports to the nearest that is not.
         let mut left_out = std::collections::HashMap::new();
         self.agents.retain_mut(|agent| {
@@ -91,6 +95,7 @@ fn company_fields(document: &Document, details: CompanyDetails) -> CompanyFields
         long_run_sec: details.long_run_sec,
         retry_backoff_ms: details.retry_backoff_ms,
         approval_timeout_sec: details.approval_timeout_sec,
+        max_storage_mib: details.max_storage_mib,
     }
 }
 

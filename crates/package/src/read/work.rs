@@ -9,12 +9,13 @@ use paperclip_core::control::{GoalLevel, GoalStatus, IssueStatus, Workspace};
 
 use super::agents::by_slug;
 use super::documents::Documents;
+use super::routines::{recurs, routine};
 use crate::files::{COMPANY, EXTENSION};
 use crate::format::{GoalDetails, ProjectDetails, WorkspaceDetails};
 use crate::links::{Index, Mention, top_down};
 use crate::{GoalPart, Package, Part, ProjectPart, Report, TaskPart};
 
-fn in_extension(named: Option<&String>) -> Option<Mention> {
+pub(super) fn in_extension(named: Option<&String>) -> Option<Mention> {
     named.map(|named| Mention::within(EXTENSION, named))
 }
 
@@ -155,6 +156,7 @@ impl Package {
             index.add(slug, [], report);
         }
         let mut details = by_slug(documents.extension.tasks.take(), &index, report);
+        let mut routines = by_slug(documents.extension.routines.take(), &index, report);
         for (slug, folder, document) in &documents.tasks {
             let (details, file) = (details.remove(slug).unwrap_or_default(), &document.file);
             let name = document
@@ -195,7 +197,21 @@ impl Package {
                 },
             };
             let above = index.resolve(in_extension(details.parent.as_ref()), report);
-            self.tasks.push(Part { slug: slug.clone(), name, file: file.clone(), above, own });
+            let task = Part { slug: slug.clone(), name, file: file.clone(), above, own };
+            match routines.remove(slug).or_else(|| recurs(&document.front).then(Default::default)) {
+                Some(details) => {
+                    self.routines.push(routine(task, &document.front, details, goals, &index, report))
+                }
+                None => {
+                    if document.front.schedule.is_some() {
+                        report.warn(
+                            "A `schedule` with no `recurrence` is left out, so these start at once",
+                            file,
+                        );
+                    }
+                    self.tasks.push(task);
+                }
+            }
         }
         self.tasks = top_down(std::mem::take(&mut self.tasks), &HashMap::new(), report);
     }

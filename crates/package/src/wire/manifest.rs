@@ -16,6 +16,8 @@ pub struct Manifest {
     pub skills: Vec<ManifestSkill>,
     pub projects: Vec<ManifestProject>,
     pub issues: Vec<ManifestTask>,
+    #[serde(default)]
+    pub routines: Vec<ManifestTask>,
     pub env_inputs: Vec<EnvInput>,
 }
 
@@ -113,6 +115,13 @@ impl Package {
             project_slug: task.own.project,
             assignee_agent_slug: task.own.assignee,
         });
+        let routines = self.routines.iter().cloned().map(|routine| ManifestTask {
+            slug: routine.slug,
+            title: routine.name,
+            path: routine.file,
+            project_slug: routine.own.project,
+            assignee_agent_slug: routine.own.assignee,
+        });
         Manifest {
             schema_version: 7,
             includes,
@@ -122,6 +131,7 @@ impl Package {
             skills: self.skills.clone(),
             projects: projects.collect(),
             issues: issues.collect(),
+            routines: routines.collect(),
             env_inputs: self.env_inputs.clone(),
         }
     }

@@ -37,8 +37,7 @@ pub struct Imported {
     pub issues: Vec<ImportedPart>,
     /// They are in the company's library.
     pub skills: Vec<ManifestSkill>,
-    /// Always empty.
-    pub routines: Vec<String>,
+    pub routines: Vec<ImportedPart>,
     pub env_inputs: Vec<EnvInput>,
     /// Whatever could not be carried over, or should be looked at.
     pub warnings: Vec<String>,
@@ -93,6 +92,8 @@ pub struct Plan {
     pub agent_plans: Vec<PartPlan>,
     pub project_plans: Vec<PartPlan>,
     pub issue_plans: Vec<PartPlan>,
+    #[serde(default)]
+    pub routine_plans: Vec<PartPlan>,
     /// The titles of the goals that the CEO takes up once it is resumed.
     #[serde(default)]
     pub starting_goals: Vec<String>,
@@ -156,6 +157,7 @@ impl Import {
                 agent_plans: plans(|imported| &imported.agents),
                 project_plans: plans(|imported| &imported.projects),
                 issue_plans: plans(|imported| &imported.issues),
+                routine_plans: plans(|imported| &imported.routines),
                 starting_goals: starting.map(|goal| goal.name.clone()).collect(),
             },
             manifest: self.package.manifest(self.include),

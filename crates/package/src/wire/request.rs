@@ -25,6 +25,13 @@ impl Default for Include {
     }
 }
 
+impl Include {
+    /// A routine is part of how the company is set up, and is written as a task, so it goes with either.
+    pub fn routines(self) -> bool {
+        self.company || self.issues
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub enum PackageSource {

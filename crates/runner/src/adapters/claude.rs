@@ -113,13 +113,37 @@ impl Dialect for ClaudeConfig {
             .into_iter()
             .chain(allowed)
             .filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
-        Ok(fixed.map(str::to_owned).into_iter().chain(options).chain(self.program.args.clone()).collect())
+        let partial = start.stage.context.is_chat().then_some("--include-partial-messages");
+        Ok(fixed
+            .into_iter()
+            .chain(partial)
+            .map(str::to_owned)
+            .chain(options)
+            .chain(self.program.args.clone())
+            .collect())
     }
 
     fn read(line: &str) -> Option<Vec<Signal>> {
         Some(match serde_json::from_str(line).ok()? {
             Event::System(system) => system.signals(),
-            Event::Assistant { message, error } => message.signals(error.as_deref()),
+            Event::Assistant { message, error, parent_tool_use_id } => {
+                let mut signals = message.signals(error.as_deref());
+                // Neither a subagent's words nor the program's own complaint are the agent's reply.
+                if parent_tool_use_id.is_none() && error.is_none() {
+                    let texts = signals.iter().filter_map(|signal| match signal {
+                        Signal::Said(Entry::Text { text }) => Some(Signal::Message(text.clone())),
+                        _ => None,
+                    });
+                    signals.extend(texts.collect::<Vec<_>>());
+                }
+                signals
+            }
+            Event::Partial { event, parent_tool_use_id: None } => match event["delta"]["text"].as_str() {
+                Some(piece) => vec![Signal::Words(piece.to_owned())],
+                // A call that is made again takes back the words of the one that broke off.
+                None if event["type"] == "message_start" => vec![Signal::Message(String::new())],
+                None => Vec::new(),
+            },
             Event::User { message } => message.signals(None),
             Event::RateLimit { rate_limit_info: Limit { status, resets_at } } => {
                 let reset = resets_at.filter(|_| status == "rejected");
@@ -128,7 +152,7 @@ impl Dialect for ClaudeConfig {
                 )
             }
             Event::Result(closing) => closing.signals(),
-            Event::Other => Vec::new(),
+            Event::Partial { .. } | Event::Other => Vec::new(),
         })
     }
 
@@ -159,6 +183,13 @@ enum Event {
     Assistant {
         message: Message,
         error: Option<String>,
+        parent_tool_use_id: Option<String>,
+    },
+    /// An event of Anthropic's own stream.
+    #[serde(rename = "stream_event")]
+    Partial {
+        event: Value,
+        parent_tool_use_id: Option<String>,
     },
     User {
         message: Message,

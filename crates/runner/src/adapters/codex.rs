@@ -68,6 +68,9 @@ impl Dialect for CodexConfig {
         Some(match serde_json::from_str(line).ok()? {
             Event::Started { thread_id } => vec![Signal::Started(thread_id)],
             Event::ItemStarted { item } => Vec::from_iter(item.call().map(Signal::Said)),
+            Event::ItemCompleted { item: Item::AgentMessage { text } } => {
+                vec![Signal::Message(text.clone()), Signal::Said(Entry::Text { text })]
+            }
             Event::ItemCompleted { item } => Vec::from_iter(item.outcome().map(Signal::Said)),
             Event::Completed { usage } => {
                 let tally = Tally { tokens: usage.tokens(), cents: Cents(0) };
@@ -252,7 +255,6 @@ impl Item {
 
     fn outcome(self) -> Option<Entry> {
         let (id, text, status) = match self {
-            Self::AgentMessage { text } => return Some(Entry::Text { text }),
             Self::Error(Words { message }) => return Some(Entry::Log { text: message + "\n" }),
             Self::McpToolCall { id, result, error, status, .. } => {
                 let parts = result.into_iter().flat_map(|answer| answer.content).filter_map(|part| part.text);
@@ -260,7 +262,7 @@ impl Item {
             }
             Self::CommandExecution { id, aggregated_output, status, .. } => (id, aggregated_output, status),
             Self::FileChange { id, status, .. } => (id, status.clone(), status),
-            Self::Other => return None,
+            Self::AgentMessage { .. } | Self::Other => return None,
         };
         Some(Entry::answer(id, text, status != "completed"))
     }

@@ -87,11 +87,17 @@ async fn call(config: &HttpConfig, context: &Context, supplies: &Supplies) -> St
 
 /// The start of the reply is the agent's word.
 async fn transcribe(context: &Context, mut response: Response) {
+    // A receipt or a complaint is no reply to a chat.
+    let is_reply = response.status().is_success() && response.status() != StatusCode::ACCEPTED;
     let mut bytes = Vec::new();
     while bytes.len() < MAX_REPLY_BYTES
         && let Ok(Some(piece)) = response.chunk().await
     {
         bytes.extend(piece);
+        if is_reply {
+            // The last character may not be whole yet.
+            context.saying(String::from_utf8_lossy(&bytes).trim_end_matches(char::REPLACEMENT_CHARACTER));
+        }
     }
     let text = String::from_utf8_lossy(&bytes).trim().to_owned();
     if !text.is_empty() {

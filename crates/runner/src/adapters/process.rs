@@ -1,6 +1,5 @@
 //! The `process` adapter: any executable is an agent.
 
-use paperclip_core::control::Stream;
 use paperclip_core::control::agents::adapter::Program;
 use paperclip_core::control::runs::Ending;
 use paperclip_protocol::Supplies;
@@ -33,7 +32,7 @@ pub(super) async fn run(config: &Program, context: &Context, supplies: &Supplies
         environment: &environment,
         stop: context.stop.clone(),
     };
-    let ending = invocation.run(context, None, |bytes| context.record(Stream::Stdout, bytes)).await;
+    let ending = invocation.run(context, None, |bytes| context.print(bytes)).await;
     let ending = workspace.close(Ok(ending)).await?;
     Ok(if ending == Ending::Exited(TRY_LATER) { Ending::rate_limited(None) } else { ending })
 }

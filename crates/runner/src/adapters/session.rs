@@ -24,6 +24,10 @@ pub(super) enum Signal {
     Started(Uuid),
     Model(String, BillingType),
     Said(Entry),
+    /// The next words of its reply to a chat.
+    Words(String),
+    /// A whole message of that reply, whether or not its words have come before.
+    Message(String),
     /// One call to a model, as far as its usage is known yet.
     Call {
         id: String,
@@ -52,7 +56,7 @@ pub(super) enum Signal {
 pub(super) struct Session<'a> {
     pub(super) stop: CancellationToken,
     pub(super) is_gone: bool,
-    context: &'a Context,
+    pub(super) context: &'a Context,
     provider: &'static str,
     model: String,
     billing_type: BillingType,
@@ -133,6 +137,8 @@ impl<'a> Session<'a> {
             }
             Signal::Model(model, billing_type) => (self.model, self.billing_type) = (model, billing_type),
             Signal::Said(entry) => self.context.transcribe(entry),
+            Signal::Words(piece) => self.context.say(&piece),
+            Signal::Message(text) => self.context.said(&text),
             Signal::Call { id, .. } if self.calls.contains(&id) => {}
             Signal::Call { id, model, tokens } => {
                 self.calls.truncate(CALLS_REMEMBERED);

@@ -3,6 +3,7 @@
 //! A task's folder is a clone that borrows its objects, so it can move no branch of the user's, and is made again when
 //! in doubt. The truth is the commit that the server has recorded. Every step can be repeated after a crash.
 
+mod attachments;
 mod branch;
 mod capture;
 mod commands;
@@ -29,6 +30,7 @@ use paperclip_protocol::{Files, Surroundings};
 use paperclip_sandbox::Grant;
 use tokio::time::{Instant, sleep};
 
+use self::attachments::Attachments;
 pub(crate) use self::branch::Branch;
 pub(crate) use self::commands::check;
 use self::folder::Folder;
@@ -67,6 +69,7 @@ pub(crate) struct Workspace<'a> {
     pub(crate) cwd: PathBuf,
     pub(crate) confinement: Confinement,
     task: Option<Box<TaskFiles<'a>>>,
+    attachments: Option<Box<Attachments<'a>>>,
 }
 
 struct TaskFiles<'a> {
@@ -126,7 +129,9 @@ impl<'a> Workspace<'a> {
             let cwd = own_folder(context, config, &confinement).await?;
             confinement.grant([Grant::write(&cwd)]);
             environment.insert("PAPERCLIP_WORKSPACE_CWD".into(), cwd.clone().into());
-            return Ok(Self { cwd, confinement, task: None });
+            let attachments =
+                Box::pin(Attachments::open(context, &cwd, false, &mut confinement, environment)).await?;
+            return Ok(Self { cwd, confinement, task: None, attachments: attachments.map(Box::new) });
         };
 
         let preparing = async {
@@ -145,7 +150,13 @@ impl<'a> Workspace<'a> {
             let named = &conflict.paths[..conflict.paths.len().min(MAX_NAMED_CONFLICTS)];
             environment.insert("PAPERCLIP_WORKSPACE_CONFLICTS".into(), named.join("\n").into());
         }
-        Ok(Self { cwd, confinement, task: Some(task) })
+        let opened = Box::pin(Attachments::open(context, &cwd, true, &mut confinement, environment)).await;
+        let mut workspace = Self { cwd, confinement, task: Some(task), attachments: None };
+        match opened {
+            Ok(attachments) => workspace.attachments = attachments.map(Box::new),
+            Err(ending) => return Err(workspace.close(Err(ending)).await?),
+        }
+        Ok(workspace)
     }
 
     pub(crate) fn surroundings(&self) -> Surroundings {
@@ -157,6 +168,7 @@ impl<'a> Workspace<'a> {
             for_review: task.is_some_and(|task| task.branch.checkout().for_review),
             setup_failure: task.and_then(|task| task.setup_failure.clone()),
             finds_own_skills: false,
+            attachments: self.attachments.as_ref().and_then(|attachments| attachments.folder()),
         }
     }
 
@@ -165,7 +177,16 @@ impl<'a> Workspace<'a> {
     }
 
     /// Saves what the agent has left, once its processes have gone. A failure to do so outweighs how they ended.
-    pub(crate) async fn close(self, ending: Step<Ending>) -> Step<Ending> {
+    pub(crate) async fn close(self, mut ending: Step<Ending>) -> Step<Ending> {
+        if let Some(attachments) = self.attachments
+            && let Err(Ending::Obstructed(cause) | Ending::Failed(cause)) =
+                Box::pin(attachments.close(&self.cwd, &self.confinement)).await
+        {
+            ending = Err(Ending::Obstructed(format!(
+                "The run's files are not attached, and are still in {}. {cause}",
+                self.cwd.display()
+            )));
+        }
         let Some(task) = self.task else { return ending };
         let TaskFiles { mut branch, folder, .. } = *task;
         let (duty, for_review) = (branch.repository.site.duty, branch.checkout().for_review);

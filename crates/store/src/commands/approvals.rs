@@ -100,7 +100,7 @@ impl Writer<'_> {
         hires.iter().map(|fields| self.hire_facts(company, requester, fields, Vec::new())).collect()
     }
 
-    fn change_approval(
+    pub(super) fn change_approval(
         &mut self,
         id: ApprovalId,
         decide: impl FnOnce(&mut Self, &mut Turn, Case) -> Result<()>,

@@ -5,17 +5,21 @@ use crate::{Result, Writer};
 
 impl Writer<'_> {
     pub fn create_goal(&mut self, company: CompanyId, fields: GoalFields) -> Result<Goal> {
-        let fields = self.concealed(fields)?;
+        let mut fields = self.concealed(fields)?;
+        let files = fields.attachment_ids.take();
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
-            Ok(goals::create(turn, &writer.goal_facts(company, &fields)?, fields)?.id)
+            let id = goals::create(turn, &writer.goal_facts(company, &fields)?, fields)?.id;
+            writer.move_attachments(turn, files, Owner::Goal(id), None).map(|()| id)
         })?;
         self.goal(id)
     }
 
     pub fn update_goal(&mut self, id: GoalId, fields: GoalFields) -> Result<Goal> {
-        let fields = self.concealed(fields)?;
+        let mut fields = self.concealed(fields)?;
+        let files = fields.attachment_ids.take();
         let (mut turn, goal) = self.turn_on(|reader| reader.goal(id))?;
+        self.move_attachments(&mut turn, files, Owner::Goal(id), None)?;
         let facts = self.goal_facts(goal.company_id, &fields)?;
         let goal = goals::update(&mut turn, &self.db.goal_standing(goal)?, &facts, fields)?;
         self.db.apply(&mut turn)?;

@@ -8,8 +8,9 @@ use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::imports::Arrival;
 use paperclip_core::control::issues::IssueFields;
 use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::routines::RoutineFields;
 use paperclip_core::control::skills::Draft;
-use paperclip_core::control::view::AgentView;
+use paperclip_core::control::view::{AgentView, RoutineView};
 use paperclip_core::control::*;
 use paperclip_package::*;
 
@@ -95,8 +96,19 @@ impl Writer<'_> {
 
     /// None if the company itself is refused.
     fn make_parts(&mut self, import: &mut Import) -> Result<Option<Imported>> {
-        let Package { company, policies, prices, library, agents, goals, projects, tasks, report, .. } =
-            &mut import.package;
+        let Package {
+            company,
+            policies,
+            prices,
+            library,
+            agents,
+            goals,
+            projects,
+            tasks,
+            routines,
+            report,
+            ..
+        } = &mut import.package;
         let (company, outcome) = match import.into {
             Some(id) => (self.turn(id)?.company, Outcome::Unchanged),
             None if report.has_problem_in(COMPANY) => return Ok(None),
@@ -126,6 +138,7 @@ impl Writer<'_> {
         importing.goals(goals)?;
         importing.projects(projects)?;
         importing.tasks(tasks)?;
+        let routines = importing.routines(routines)?;
         let Importing { agents, goals, projects, tasks, .. } = importing;
         // A policy comes last, or it would ask for the review of a task that was done long ago.
         if imports::brings_policies_and_prices(import.into) {
@@ -146,6 +159,7 @@ impl Writer<'_> {
             goals: goals.parts,
             projects: projects.parts,
             issues: tasks.parts,
+            routines: routines.parts,
             warnings: report.warnings(),
             skills: import.package.skills.clone(),
             env_inputs: import.package.env_inputs.clone(),
@@ -278,6 +292,29 @@ impl Importing<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    fn routines(&mut self, parts: &[Part<RoutinePart>]) -> Result<Made> {
+        let mut all = Made::default();
+        for Part { slug, file, above, own, .. } in parts {
+            let fields = RoutineFields {
+                assignee_agent_id: Some(self.agents.id(own.assignee.as_ref())),
+                project_id: Some(self.projects.id(own.project.as_ref())),
+                goal_id: Some(self.goals.id(own.goal.as_ref())),
+                parent_issue_id: Some(self.tasks.id(above.as_ref())),
+                ..own.fields.clone()
+            };
+            let made = noting(self.report, file, self.writer.create_routine(self.company, fields))?;
+            let Some(RoutineView { routine, .. }) = made else { continue };
+            if routine.assignee_agent_id.is_none() {
+                self.report.warn("These routines have no assignee, and do not run until they get one", slug);
+            }
+            for trigger in &own.triggers {
+                noting(self.report, file, self.writer.add_trigger(routine.id, trigger.clone()))?;
+            }
+            all.add(slug, routine.id, routine.title, Outcome::Created);
+        }
+        Ok(all)
     }
 
     fn edit(&mut self, task: &Part<TaskPart>, fields: IssueFields) -> Result<()> {

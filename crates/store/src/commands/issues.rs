@@ -5,7 +5,7 @@ use paperclip_core::control::view::{EditedIssue, IssueRow, IssueView};
 use paperclip_core::control::*;
 
 use crate::engine::Db;
-use crate::{Result, Writer};
+use crate::{Page, Result, Writer};
 
 impl Writer<'_> {
     pub fn create_issue(&mut self, company: CompanyId, fields: IssueFields) -> Result<IssueRow> {
@@ -19,17 +19,21 @@ impl Writer<'_> {
     }
 
     fn create_issue_in(&mut self, turn: &mut Turn, fields: IssueFields) -> Result<IssueRow> {
-        let fields = self.concealed(fields)?;
+        let mut fields = self.concealed(fields)?;
+        let files = fields.attachment_ids.take();
         let id = self.once(turn, |writer, turn| {
-            Ok(issues::create(turn, &writer.edit_facts(turn.company.id, None, &fields)?, fields)?.id)
+            let id = issues::create(turn, &writer.edit_facts(turn.company.id, None, &fields)?, fields)?.id;
+            writer.move_attachments(turn, files, Owner::Issue(id), None).map(|()| id)
         })?;
         let issue = self.issue_record(&Reference::Id(id))?;
         Ok(IssueRow::new(issue, None))
     }
 
     pub fn update_issue(&mut self, issue: &Reference<IssueId>, fields: IssueFields) -> Result<EditedIssue> {
-        let fields = self.concealed(fields)?;
+        let mut fields = self.concealed(fields)?;
         let (mut turn, issue) = self.turn_on(|reader| reader.issue_record(issue))?;
+        // First, so that a review counts them.
+        self.move_attachments(&mut turn, fields.attachment_ids.take(), Owner::Issue(issue.id), None)?;
         let (id, facts) = (issue.id, self.edit_facts(issue.company_id, Some(&issue), &fields)?);
         let edited = issues::update(&mut turn, &self.db.standing(issue)?, &facts, fields)?;
         self.db.apply(&mut turn)?;
@@ -69,14 +73,21 @@ impl Writer<'_> {
     }
 
     pub fn comment_on_issue(&mut self, issue: &Reference<IssueId>, input: NewComment) -> Result<Comment> {
-        let input = self.concealed(input)?;
+        if let Some(chat) = self.chat_as_task(issue)? {
+            return Ok(self
+                .say(chat.company_id, &Reference::Id(chat.agent_id), input.try_into()?)?
+                .into_comment(&chat));
+        }
+        let mut input = self.concealed(input)?;
+        let files = input.attachment_ids.take();
         let (mut turn, mut issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let id = self.once(&mut turn, |writer, turn| {
             if let Some(reopen) = input.reopening(&turn.actor, &issue) {
                 issue = writer.update_issue(&Reference::Id(issue.id), reopen)?.view.row.issue;
             }
             let mentionable = writer.mentionable(issue.company_id, &input.body)?;
-            Ok(comments::on_issue(turn, &issue, &mentionable, input)?.id)
+            let id = comments::on_issue(turn, &issue, &mentionable, input)?.id;
+            writer.move_attachments(turn, files, Owner::Issue(issue.id), Some(id)).map(|()| id)
         })?;
         self.comment(id)
     }
@@ -93,7 +104,17 @@ impl Writer<'_> {
         before: Option<&Issue>,
         fields: &IssueFields,
     ) -> Result<EditFacts> {
-        let needs = EditNeeds::of(&self.actor, before, fields)?;
+        self.edit_facts_for(&self.actor.clone(), company, before, fields)
+    }
+
+    pub(super) fn edit_facts_for(
+        &mut self,
+        actor: &Actor,
+        company: CompanyId,
+        before: Option<&Issue>,
+        fields: &IssueFields,
+    ) -> Result<EditFacts> {
+        let needs = EditNeeds::of(actor, before, fields)?;
         let mentionable = self.mentionable(company, fields.comment.as_deref().unwrap_or_default())?;
         let db = &mut *self.db;
         let named_assignee = match fields.assignee_agent_id.as_ref().and_then(Option::as_ref) {
@@ -110,6 +131,9 @@ impl Writer<'_> {
             last_comment: needs.last_comment.load(|(issue, agent)| db.last_comment_by(issue, agent))?,
             policies: needs.policies.load(|()| db.policies(company))?,
             cost: needs.cost.load(|issue| db.cost_of_tree(issue))?,
+            delivered: needs
+                .delivered
+                .load(|issue| db.deliverables(company, &[Owner::Issue(issue).into()], Page::ALL))?,
             last_review: needs.last_review.load(|issue| db.last_review(issue))?,
             work: needs.work.load(|issue| db.work_facts_of(issue))?,
         })

@@ -12,10 +12,11 @@ use tempfile::NamedTempFile;
 use super::sqlite;
 use crate::{Error, Result};
 
-/// In the order in which they were made, so each comes after those that it refers to.
+/// In the order in which they were made, so each comes after those that it refers to. The search index follows
+/// from `search_entries`.
 pub(super) fn tables(connection: &mut SqliteConnection) -> Result<Vec<String>> {
     let ours = r"SELECT name FROM main.sqlite_schema
-        WHERE type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' AND name NOT LIKE '\_\_%' ESCAPE '\' ORDER BY rowid";
+        WHERE type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' AND name NOT LIKE '\_\_%' ESCAPE '\' AND name NOT GLOB 'search_index*' ORDER BY rowid";
     Ok(sql::<Text>(ours).load(connection)?)
 }
 

@@ -7,6 +7,7 @@ use paperclip_core::control::*;
 use super::cells::FromCells;
 use super::sql_types::*;
 use crate::{Error, Result};
+use paperclip_core::control::search::Indexed;
 
 /// What a query can return: a column's value, a tuple of those, or a record.
 pub(crate) trait Loaded: Sized {
@@ -55,6 +56,14 @@ columns!(Timestamp as RawTime, |moment| RawTime(moment.micros()), |raw| Ok(Times
 columns!(ApprovalType as String, |kind| kind.as_str().to_owned(), |raw| Ok(raw.into()));
 columns!(
     Uuid,
+    ChatId,
+    FiringId,
+    RoutineId,
+    TriggerId,
+    AttachmentId,
+    DocumentId,
+    ProductId,
+    RevisionId,
     BlobId,
     IncidentId,
     PolicyId,
@@ -77,6 +86,19 @@ columns!(
     |raw| Ok(Into::into(raw.0))
 );
 columns!(
+    CatchUpPolicy,
+    ConcurrencyPolicy,
+    FiringSource,
+    FiringStatus,
+    RoutineStatus,
+    SigningMode,
+    TriggerKind,
+    DocumentFormat,
+    HealthStatus,
+    Indexed,
+    ProductStatus,
+    ProductType,
+    ReviewState,
     BillingType,
     DeliveryStatus,
     IncidentStatus,
@@ -111,6 +133,7 @@ columns!(
     |raw| raw.parse().map_err(corrupt)
 );
 columns!(
+    Card, Question, RoutineSnapshot, Vec<Variable>,
     BranchState, Check, Diff, Place, PullRequest, SkillSource, Vec<LeftOut>, Vec<SkillEntry>,
     Entry, Event, Grant, Object, Permissions, Rates, RuntimeConfig, Tally, Terms, Workspace, Vec<AdapterType>, Vec<Cause>,
     Vec<CompanyId>, Vec<EventType>, Vec<GoalId>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,
@@ -124,12 +147,14 @@ columns!(
         Subject::Issue(id) => format!("issue:{id}"),
         Subject::Goal(id) => format!("goal:{id}"),
         Subject::Approval(id) => format!("approval:{id}"),
+        Subject::Chat(id) => format!("chat:{id}"),
         Subject::Agent => "agent".to_owned(),
     },
     |raw| match raw.split_once(':') {
         Some(("issue", id)) => id.parse().map(Subject::Issue).map_err(corrupt),
         Some(("goal", id)) => id.parse().map(Subject::Goal).map_err(corrupt),
         Some(("approval", id)) => id.parse().map(Subject::Approval).map_err(corrupt),
+        Some(("chat", id)) => id.parse().map(Subject::Chat).map_err(corrupt),
         None if raw == "agent" => Ok(Subject::Agent),
         _ => Err(corrupt(format_args!("`{raw}` is not a subject"))),
     }

@@ -5,6 +5,7 @@
 
 mod backup;
 mod cells;
+mod full_text;
 mod mapping;
 mod pipeline;
 mod postgres;
@@ -24,7 +25,7 @@ use std::panic::Location;
 use diesel::migration::MigrationSource;
 use diesel::query_builder::{AsQuery, Query};
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness};
-use paperclip_core::control::{Company, CompanyId};
+use paperclip_core::control::{Company, CompanyId, Timestamp};
 
 pub use self::backup::{Backup, back_up};
 use self::cells::Represented;
@@ -170,6 +171,16 @@ impl Db {
         }
         self.send_write(statement)?;
         Ok(self.count(diesel::dsl::sql::<diesel::sql_types::BigInt>("SELECT changes()"))? as usize)
+    }
+
+    /// A time as SQL, for a condition that is put together as text.
+    pub(crate) fn literal(&self, moment: Timestamp) -> String {
+        match self.connection {
+            Connection::Sqlite(_) => moment.micros().to_string(),
+            Connection::Postgres(_) => {
+                format!("(TIMESTAMPTZ 'epoch' + INTERVAL '{} microseconds')", moment.micros())
+            }
+        }
     }
 
     /// Whether another writer can commit between this transaction's reads, until it locks the company.

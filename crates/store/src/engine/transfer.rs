@@ -148,7 +148,8 @@ pub fn copy_to_postgres(database: &Path, url: &str, mut copied: impl FnMut(&str,
                 };
                 copied(&table, copy_table(source, target, &table).map_err(failed)?);
             }
-            Ok(target.batch_execute("SELECT setval(pg_get_serial_sequence('activity', 'seq'), max(seq)) FROM activity")?)
+            Ok(target.batch_execute("SELECT setval(pg_get_serial_sequence('activity', 'seq'), max(seq)) FROM activity;
+                 SELECT setval(pg_get_serial_sequence('search_entries', 'seq'), max(seq)) FROM search_entries")?)
         })
     })
 }

@@ -5,7 +5,12 @@ pub struct ActivityFilter {
     pub agent: Option<AgentId>,
     pub entity_type: Option<EntityType>,
     pub entity: Option<Uuid>,
+    /// Leaves out the routine work of runs: their starts, ends and costs. A failure stays.
+    pub hides_machinery: bool,
 }
+
+const NEWS: &str = "(action NOT IN ('run.started', 'run.skipped', 'run.finished', 'cost.reported', 'issue.checked_out', \
+    'issue.branch_created', 'issue.work_saved') OR (action = 'run.finished' AND details ->> 'status' IN ('failed', 'timed_out')))";
 
 impl Db {
     /// Newest first.
@@ -26,6 +31,9 @@ impl Db {
             }
             if let Some(entity_type) = filter.entity_type {
                 query = query.filter(activity::entity_type.eq(entity_type.raw()));
+            }
+            if filter.hides_machinery {
+                query = query.filter(sql::<Bool>(NEWS));
             }
             query.order(activity::seq.desc()).limit(page.limit).offset(page.offset)
         })?;

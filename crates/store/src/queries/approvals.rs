@@ -68,6 +68,9 @@ impl Db {
                 approvals::goal_id.eq(goal.raw()).and(approvals::kind.eq(ApprovalType::Strategy.raw())),
             )),
             ApprovalScope::Serving(goal) => self.all(open.filter(approvals::goal_id.eq(goal.raw()))),
+            ApprovalScope::QuestionsAbout(subject) => {
+                self.all(open.filter(approvals::asked_about.eq(subject.raw())))
+            }
             ApprovalScope::Only(id) => self.all(open.filter(approvals::id.eq(id.raw()))),
             ApprovalScope::All => self.all(open.filter(approvals::company_id.eq(company.raw()))),
             ApprovalScope::RunLimits => self.all(
@@ -138,6 +141,40 @@ impl Db {
     pub(crate) fn has_open_request_under(&mut self, goal: GoalId) -> Result<bool> {
         let open = approvals::table.filter(approvals::goal_id.eq(goal.raw()).and(undecided()));
         Ok(self.first::<ApprovalId, _>(open.select(approvals::id))?.is_some())
+    }
+
+    /// Oldest first.
+    pub(crate) fn questions_about(&mut self, subject: Subject) -> Result<Vec<Approval>> {
+        self.all(
+            approvals::table
+                .filter(approvals::asked_about.eq(subject.raw()))
+                .select(Approval::COLUMNS)
+                .order(approvals::id),
+        )
+    }
+
+    pub(crate) fn questions_about_any(&mut self, subjects: &[Subject]) -> Result<Vec<Approval>> {
+        in_batches(subjects, |subjects| {
+            self.all_uncached(
+                approvals::table.filter(approvals::asked_about.eq_any(subjects)).select(Approval::COLUMNS),
+            )
+        })
+    }
+
+    pub(crate) fn has_open_question(&mut self, subject: Subject) -> Result<bool> {
+        let open = approvals::table.filter(approvals::asked_about.eq(subject.raw()).and(undecided()));
+        Ok(self.first::<ApprovalId, _>(open.select(approvals::id))?.is_some())
+    }
+
+    /// The questions whose defaults apply first, with the time.
+    pub(crate) fn next_defaults(&mut self) -> Result<Vec<(ApprovalId, Timestamp)>> {
+        let timed = approvals::table.filter(approvals::default_at.is_not_null());
+        self.all(
+            timed
+                .select((approvals::id, approvals::default_at.assume_not_null()))
+                .order(approvals::default_at)
+                .limit(100),
+        )
     }
 
     /// The reviews whose time runs out first, with the time.

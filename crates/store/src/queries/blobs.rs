@@ -29,10 +29,31 @@ impl Db {
         self.execute(delete(blobs::table.find(id.raw())))
     }
 
-    /// One at a time, since each can be large.
+    /// Leaves it to be pruned next.
+    pub(crate) fn release_blob(&mut self, id: BlobId) -> Result<()> {
+        let long_ago = blobs::created_at.eq(Timestamp::from_micros(0).raw());
+        self.execute(update(blobs::table.find(id.raw())).set((blobs::is_kept.eq(false), long_ago)))
+    }
+
+    /// Deletes a few chunks of a blob that no record names, or else the blob. Returns zero if there is none.
+    pub(crate) fn wear_down(&mut self, id: BlobId) -> Result<usize> {
+        const CHUNKS: i64 = 4;
+        if self.blob(id)?.is_none_or(|blob| blob.is_kept) {
+            return Ok(0);
+        }
+        let own = || blob_chunks::table.filter(blob_chunks::blob_id.eq(id.raw()));
+        match self.first::<i64, _>(own().select(blob_chunks::number).order(blob_chunks::number.desc()))? {
+            Some(last) if last >= CHUNKS => {
+                self.execute(delete(own().filter(blob_chunks::number.gt(last - CHUNKS))))?
+            }
+            _ => self.delete_blob(id)?,
+        }
+        Ok(1)
+    }
+
     pub(crate) fn prune_blobs(&mut self, before: Timestamp) -> Result<usize> {
         let forgotten = sql::<Bool>("NOT blobs.is_kept").and(blobs::created_at.lt(before.raw()));
         let old: Option<BlobId> = self.first(blobs::table.filter(forgotten).select(blobs::id))?;
-        old.map_or(Ok(0), |blob| self.delete_blob(blob).map(|()| 1))
+        old.map_or(Ok(0), |blob| self.wear_down(blob))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::issues::{CHILDREN, status_in};
 use super::prelude::*;
+use paperclip_core::control::search::{Indexed, Phrase};
 
 const URGENCY: &str =
     "CASE priority WHEN 'critical' THEN 0 WHEN 'high' THEN 1 WHEN 'medium' THEN 2 ELSE 3 END";
@@ -25,8 +26,14 @@ pub struct IssueFilter {
     pub project: Option<ProjectId>,
     pub top_level: bool,
     pub updated_since: Option<Timestamp>,
-    /// Looked for in the identifier, the title and the description.
+    /// Empty for any.
+    pub priorities: Vec<Priority>,
+    /// Only those that stand still until the board acts.
+    pub stalled: bool,
+    /// Words of the task or of its comments, in any order. The task that it identifies comes first.
     pub text: Option<String>,
+    /// Whether `text` may also be any part of the identifier, the title or the description. That reads every task.
+    pub within_words: bool,
     /// Order by priority and then age, instead of newest first.
     pub urgent_first: bool,
 }
@@ -51,13 +58,17 @@ impl Shelf {
             descendant_of: None,
             top_level: false,
             updated_since: None,
+            priorities,
+            stalled: false,
             text: None,
+            within_words: _,
             urgent_first: false,
         } = filter
         else {
             return None;
         };
         match (*goal, *project) {
+            _ if !priorities.is_empty() => None,
             (Some(goal), None) => Some(Self::Goal(goal)),
             (None, Some(project)) => Some(Self::Project(project)),
             (None, None) if !statuses.is_empty() => Some(Self::Company(company)),
@@ -75,7 +86,7 @@ impl Db {
     ) -> Result<Vec<Issue>> {
         let mut found = match Shelf::of(company, filter) {
             Some(shelf) => self.newest_on(shelf, &filter.statuses, page)?,
-            None => self.filtered(company, filter, page)?,
+            None => self.filtered(company, filter, None, page)?,
         };
         found.retain(|issue| issue.company_id == company);
         Ok(found)
@@ -102,12 +113,24 @@ impl Db {
         }
         newest.sort_by(|a, b| b.cmp(a));
         in_batches(&page.of(newest.into_iter().map(|(_, id)| id)), |ids| {
-            let listed = issues::table.filter(issues::id.eq_any(ids)).select(Issue::COLUMNS);
-            self.all_uncached(listed.order(issues::issue_number.desc()))
+            let found = issues::table.filter(issues::id.eq_any(ids)).select(Issue::COLUMNS);
+            self.all_uncached(found.order(issues::issue_number.desc()))
         })
     }
 
-    fn filtered(&mut self, company: CompanyId, filter: &IssueFilter, page: Page) -> Result<Vec<Issue>> {
+    /// `among` stands for `filter.stalled`, which no query can tell.
+    pub(crate) fn filtered(
+        &mut self,
+        company: CompanyId,
+        filter: &IssueFilter,
+        among: Option<&[IssueId]>,
+        page: Page,
+    ) -> Result<Vec<Issue>> {
+        let text = filter.text.as_deref().map(str::trim).unwrap_or_default();
+        let phrase =
+            Phrase::new(text).map(|phrase| phrase.anywhere(company, &[Indexed::Issue, Indexed::Comment]));
+        let has_words = phrase.map_or("FALSE".to_owned(), |terms| self.issue_has(&terms));
+        let identified = || issues::identifier.eq(text.to_ascii_uppercase());
         let narrow = filter.assignee.flatten().is_some()
             || filter.parent.is_some()
             || filter.descendant_of.is_some()
@@ -139,24 +162,38 @@ impl Db {
             if let Some(project) = filter.project {
                 query = query.filter(issues::project_id.eq(project.raw()));
             }
+            if let Some(ids) = among {
+                query = query.filter(sql::<Bool>(&format!("issues.id IN {}", listed(ids))));
+            }
+            if !filter.priorities.is_empty() {
+                query =
+                    query.filter(sql::<Bool>(&format!("issues.priority IN {}", listed(&filter.priorities))));
+            }
             if filter.top_level {
                 query = query.filter(issues::parent_id.is_null());
             }
             if let Some(since) = filter.updated_since {
                 query = query.filter(issues::updated_at.ge(since.raw()));
             }
-            if let Some(text) = &filter.text {
+            if filter.text.is_some() && !filter.within_words {
+                query = query.filter(identified().or(sql::<Bool>(&has_words)));
+            } else if let Some(text) = &filter.text {
                 let pattern = || {
                     lower(format!("%{}%", text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")))
                 };
                 let in_name = lower(issues::identifier.nullable()).like(pattern()).escape('\\');
                 let in_title = lower(issues::title.nullable()).like(pattern()).escape('\\');
-                query = query
-                    .filter(in_name.or(in_title).or(lower(issues::description).like(pattern()).escape('\\')));
+                let in_description = lower(issues::description).like(pattern()).escape('\\');
+                query = query.filter(in_name.or(in_title).or(in_description).or(sql::<Bool>(&has_words)));
+            }
+            if filter.text.is_some() {
+                query = query.order(identified().desc());
             }
             query = match filter.urgent_first {
-                true => query.order((sql::<diesel::sql_types::Integer>(URGENCY), issues::issue_number)),
-                false => query.order(issues::issue_number.desc()),
+                true => {
+                    query.then_order_by((sql::<diesel::sql_types::Integer>(URGENCY), issues::issue_number))
+                }
+                false => query.then_order_by(issues::issue_number.desc()),
             };
             query.limit(page.limit).offset(page.offset)
         })

@@ -17,7 +17,7 @@ pub(super) fn status_in(statuses: impl IntoIterator<Item = IssueStatus>) -> SqlL
     sql(&format!("issues.status IN ('{}')", words.join("', '")))
 }
 
-fn open() -> SqlLiteral<Bool> {
+pub(super) fn open() -> SqlLiteral<Bool> {
     status_in(IssueStatus::OPEN.iter().copied())
 }
 
@@ -158,7 +158,14 @@ impl Db {
     pub(crate) fn has_open_issues_under(&mut self, goal: GoalId) -> Result<bool> {
         Ok(self
             .first::<IssueId, _>(
-                issues::table.filter(issues::goal_id.eq(goal.raw()).and(open())).select(issues::id),
+                issues::table
+                    .filter(
+                        issues::goal_id
+                            .eq(goal.raw())
+                            .and(open())
+                            .and(sql::<Bool>("issues.routine_id IS NULL")),
+                    )
+                    .select(issues::id),
             )?
             .is_some())
     }

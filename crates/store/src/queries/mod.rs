@@ -9,15 +9,20 @@ mod approvals;
 mod blobs;
 mod board;
 mod budgets;
+mod chats;
 mod comments;
 mod companies;
+mod deliverables;
+mod digest;
 mod goals;
 mod issue_lists;
 mod issues;
 mod jobs;
 mod policies;
 mod retention;
+mod routines;
 mod runs;
+mod search;
 mod settings;
 mod skills;
 mod vitals;
@@ -34,6 +39,7 @@ use paperclip_core::control::{Decided, Refusal};
 
 pub use self::activity::ActivityFilter;
 pub use self::comments::CommentFilter;
+pub(crate) use self::deliverables::Reach;
 pub use self::issue_lists::IssueFilter;
 use crate::Result;
 use crate::engine::Column;
@@ -90,6 +96,12 @@ impl Page {
     }
 }
 
+/// Words or ids of ours, for an `IN` list in SQL. It is never empty.
+fn listed(values: &[impl std::fmt::Display]) -> String {
+    let quoted: Vec<_> = values.iter().map(|value| format!("'{value}'")).collect();
+    if quoted.is_empty() { "(NULL)".to_owned() } else { format!("({})", quoted.join(", ")) }
+}
+
 type Walk = SqlLiteral<Bool, UncheckedBind<SqlLiteral<Bool>, Bound<Id, RawId>>>;
 
 /// Whether `column` is `start`, or is reached from it by repeating `step`, which reads from `walk`.
@@ -109,7 +121,7 @@ mod prelude {
     // The tables have the names of the core's modules, which a glob would bring in too.
     pub(super) use paperclip_core::control::records::*;
 
-    pub(super) use super::{Page, in_batches, reached};
+    pub(super) use super::{Page, in_batches, listed, reached};
     pub(super) use crate::Result;
     pub(super) use crate::engine::{Column, Columns, Db, load_boxed};
     pub(super) use crate::schema::*;

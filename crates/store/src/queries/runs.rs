@@ -1,5 +1,7 @@
 use super::prelude::*;
 
+const IS_WORK: &str = "substr(runs.subject, 1, 5) <> 'chat:'";
+
 #[diesel::dsl::auto_type]
 fn live() -> _ {
     runs::table.filter(runs::finished_at.is_null())
@@ -106,6 +108,15 @@ impl Db {
 
     pub(crate) fn count_live_runs_of(&mut self, agent: AgentId) -> Result<u32> {
         self.count(live().filter(runs::agent_id.eq(agent.raw())).count())
+    }
+
+    /// Those that take a slot, which a chat's does not.
+    pub(crate) fn count_working_runs(&mut self, company: CompanyId) -> Result<u32> {
+        self.count(live().filter(runs::company_id.eq(company.raw()).and(sql::<Bool>(IS_WORK))).count())
+    }
+
+    pub(crate) fn count_working_runs_of(&mut self, agent: AgentId) -> Result<u32> {
+        self.count(live().filter(runs::agent_id.eq(agent.raw()).and(sql::<Bool>(IS_WORK))).count())
     }
 
     pub(crate) fn running_agents(

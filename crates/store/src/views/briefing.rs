@@ -5,6 +5,7 @@ use paperclip_core::control::*;
 use crate::{CommentFilter, IssueFilter, Page, Reader, Result};
 
 const MAX_COMMENTS: u32 = 100;
+const MAX_ANSWERS: usize = 20;
 
 impl Reader<'_> {
     /// For the calling run. A caller with a key gets the parts that are about no wake-up.
@@ -16,6 +17,7 @@ impl Reader<'_> {
         let subject = run.as_ref().and_then(|run| run.subject.issue());
         let subject = subject.map(|issue| self.db.issue(issue)).transpose()?.flatten().map(|issue| issue.id);
         let issue = subject.map(|issue| self.issue(&Reference::Id(issue))).transpose()?;
+        let chat = run.as_ref().and_then(|run| run.subject.chat());
         let goal = match run.and_then(|run| run.goal_id) {
             Some(goal) => self.db.goal(goal)?,
             None => issue.as_ref().and_then(|issue| issue.goal.clone()),
@@ -37,6 +39,13 @@ impl Reader<'_> {
         let company = self.visible_company(company_id)?;
         let standing = goal.clone().map(|goal| self.db.goal_standing(goal)).transpose()?;
         Ok(Briefing {
+            answers: self.answers_over(issue.as_ref(), goal.as_ref())?,
+            routine: issue
+                .as_ref()
+                .map(|view| self.db.routine_briefing(&view.row.issue))
+                .transpose()?
+                .flatten(),
+            chat: chat.map(|chat| self.chat_briefing(&company, chat)).transpose()?,
             strategy: goal.as_ref().map(|goal| self.db.latest_strategy(goal.id)).transpose()?.flatten(),
             needs_strategy: standing.is_some_and(|standing| standing.lacks_strategy(&company)),
             reason: lead_cause(&causes).map(|cause| cause.reason),
@@ -49,8 +58,24 @@ impl Reader<'_> {
             manager: manager.map(|manager| self.colleague(manager)).transpose()?,
             reports: reports.map(|report| self.colleague(report)).collect::<Result<_>>()?,
             budget_left_cents: self.cents_left(&agent)?,
+            deliverables: self.deliverables_at_hand()?,
             agent: agent.brief(),
         })
+    }
+
+    /// About a task, those above it, its goal and the goals above that.
+    fn answers_over(&mut self, task: Option<&IssueView>, goal: Option<&Goal>) -> Result<Vec<Interaction>> {
+        let tasks = task
+            .into_iter()
+            .flat_map(|task| task.ancestors.iter().map(|above| above.id).chain([task.row.issue.id]));
+        let goals = goal.map(|goal| self.db.goal_line(goal.id)).transpose()?.unwrap_or_default();
+        let subjects: Vec<_> =
+            tasks.map(Subject::Issue).chain(goals.iter().map(|goal| Subject::Goal(goal.id))).collect();
+        let mut answered = self.db.questions_about_any(&subjects)?;
+        answered.retain(|question| question.decided_at.is_some());
+        answered.sort_by_key(|question| question.decided_at);
+        let earlier = answered.len().saturating_sub(MAX_ANSWERS);
+        Ok(answered.into_iter().skip(earlier).filter_map(Interaction::of).collect())
     }
 
     fn requests_behind(&mut self, causes: &[Cause]) -> Result<Vec<Approval>> {

@@ -83,6 +83,11 @@ impl Reader<'_> {
         self.db.activity_after(company, position, Page::first(100))
     }
 
+    pub fn issue_counts(&mut self, company: CompanyId) -> Result<Vec<(IssueStatus, u32)>> {
+        self.visible_company(company)?;
+        self.db.issue_counts(company)
+    }
+
     pub fn dashboard(&mut self, id: CompanyId) -> Result<Dashboard> {
         let company = self.visible_company(id)?;
         let budget = self.company_budget(&company)?;

@@ -16,6 +16,11 @@ impl Reader<'_> {
         Ok(page.of(diagnosis::diagnose(&self.db.company_snapshot(company, now)?)))
     }
 
+    pub fn stalled_issues(&mut self, company: CompanyId) -> Result<Vec<IssueId>> {
+        let (company, now) = (self.visible_company(company)?, self.now());
+        Ok(diagnosis::stalled_issues(&self.db.company_snapshot(company, now)?))
+    }
+
     pub fn escalation_path(
         &mut self,
         agent: AgentId,

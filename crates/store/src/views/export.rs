@@ -14,7 +14,9 @@ impl Reader<'_> {
         for skill in load(include.skills, || db.skills(id, Page::ALL))? {
             library.push((db.skill_files(skill.id)?, skill));
         }
+        let routines = load(include.routines(), || db.routines(id, None, Page::ALL))?;
         Ok(Records {
+            routines: routines.into_iter().map(|routine| db.setup(routine)).collect::<Result<_>>()?,
             library,
             company,
             policies: load(include.company, || db.policies(id))?,

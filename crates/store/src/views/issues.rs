@@ -43,7 +43,12 @@ impl Reader<'_> {
 
     pub fn issues(&mut self, company: CompanyId, filter: &IssueFilter, page: Page) -> Result<Vec<IssueRow>> {
         self.visible_company(company)?;
-        let issues = self.db.issues(company, filter, page)?;
+        let issues = match filter.stalled {
+            true => self
+                .stalled_issues(company)
+                .and_then(|ids| self.db.filtered(company, filter, Some(&ids), page))?,
+            false => self.db.issues(company, filter, page)?,
+        };
         let subjects: Vec<_> = issues.iter().map(|issue| Subject::Issue(issue.id)).collect();
         let mut live: HashMap<_, _> =
             self.db.live_runs_about(&subjects)?.into_iter().map(|run| (run.subject, run)).collect();
@@ -115,6 +120,9 @@ impl Reader<'_> {
         filter: CommentFilter,
         page: Page,
     ) -> Result<Vec<Comment>> {
+        if let Some(chat) = self.chat_as_task(issue)? {
+            return self.chat_as_comments(&chat, filter, page);
+        }
         let id = self.issue_record(issue)?.id;
         self.db.issue_comments(id, filter, page)
     }

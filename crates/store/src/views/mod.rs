@@ -5,10 +5,16 @@ mod approvals;
 mod board;
 mod briefing;
 mod budgets;
+mod chats;
 mod companies;
+mod deliverables;
 mod diagnosis;
+mod digest;
 mod export;
 mod issues;
+mod routines;
 mod runs;
 mod skills;
 mod work;
+
+pub use deliverables::Packed;

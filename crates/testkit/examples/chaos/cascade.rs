@@ -8,7 +8,7 @@ use paperclip_testkit::*;
 
 use crate::agent::{fields, insist};
 use crate::site::Site;
-use crate::{audit, board, faults};
+use crate::{audit, board, faults, routines};
 
 /// One for the CEO, nine for its managers, 90 for their leads, and 900 for 18 workers.
 pub const TASKS: usize = 1000;
@@ -38,6 +38,7 @@ pub fn run(engine: Engine, rounds: u32) {
     let co = Company::found(&site.machines[0].url());
     co.set(json!({"maxRunsUnattended": 0}));
     site.ledger.set_pace(Duration::from_millis(1500) * rounds);
+    let routines = routines::start(&site.machines[0].url());
     let top = co.task(&staff(&site, &co));
 
     let asker = co.acting_as(&co.agent_with("Asker", None, json!({"pool": "nowhere"})));
@@ -61,5 +62,6 @@ pub fn run(engine: Engine, rounds: u32) {
         until("another task closes", || (closed() > before || before == TASKS).then_some(()));
     }
     audit::check(&site, &co);
+    routines::check(&co.board, &site.database, &routines);
     println!("  passed in {:.0?}", began.elapsed());
 }

@@ -9,6 +9,7 @@ mod cascade;
 mod faults;
 mod ledger;
 mod machines;
+mod routines;
 mod site;
 
 use paperclip_testkit::Engine;

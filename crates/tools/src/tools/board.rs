@@ -7,11 +7,13 @@ use paperclip_core::control::budgets::BudgetPolicy;
 use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::diagnosis::Finding;
 use paperclip_core::control::goals::GoalFields;
-use paperclip_core::control::view::{CostSummary, Dashboard};
+use paperclip_core::control::view::{CostSummary, Dashboard, Interaction};
 use paperclip_core::control::wakeups::Demand;
 
 use super::prelude::*;
-use crate::shown::render;
+use super::routines;
+use crate::question;
+use crate::shown::{Room, render};
 use crate::text::Few;
 
 #[derive(Template)]
@@ -22,22 +24,94 @@ struct Status {
     costs: CostSummary,
     goals: Few<Goal>,
     findings: Few<Finding>,
+    questions: Few<String>,
+    routines: Few<String>,
 }
 
-/// What needs you: whatever is stalled or waits for a decision, with its fix, then goals, work and spend.
+/// What needs you: whatever is stalled or waits for a decision, with its fix, then goals, questions, routines, work and spend.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct GetStatus {}
 
 pub(crate) fn get_status(reader: &mut Reader, company: &NamedCompany, _: GetStatus) -> Result<String> {
     let id = company.id(reader)?;
+    let pending = reader.approvals(id, Some(ApprovalStatus::Pending), Page::first(Page::MAX))?.into_iter();
+    let for_the_board = pending.filter_map(Interaction::of).filter(|asked| asked.reviewer_agent_id.is_none());
+    let (Few { items, more }, names) = (Few::of(for_the_board.collect(), 10), &mut Names::new(reader));
+    let room = Room { main: Room::BRIEFING.each, ..Room::BRIEFING };
+    let items = items.iter().map(|asked| question::in_words(names, asked, room)).collect::<Result<_>>()?;
     render(&Status {
+        questions: Few { items, more },
+        routines: routines::lines(reader, id, 10)?,
         company: reader.company(id)?.company,
         dashboard: reader.dashboard(id)?,
         costs: reader.cost_summary(id, None, None)?,
         goals: Few::of(reader.active_goals(id)?, 20),
         findings: Few::of(reader.diagnosis(id, Page::first(Page::MAX))?, 30),
     })
+}
+
+/// What has happened since you last marked it as read: what was finished, made, landed, decided and spent.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetDigest {}
+
+pub(crate) fn get_digest(reader: &mut Reader, company: &NamedCompany, _: GetDigest) -> Result<String> {
+    let digests = match company.0 {
+        Some(_) => vec![company.id(reader).and_then(|id| reader.digest(id, None))?],
+        None => reader.digests(None, None)?,
+    };
+    let (names, mut lines) = (&mut Names::new(reader), Vec::new());
+    for digest in digests {
+        lines.push(format!(
+            "{}, since {}: {}",
+            digest.company_name.quoted(),
+            String::from(digest.since),
+            digest.headline()
+        ));
+        lines.extend(digest.achieved.iter().map(|goal| format!("- achieved {}", goal.title.quoted())));
+        lines.extend(
+            names.lines(digest.finished, usize::MAX)?.items.iter().map(|task| format!("- finished {task}")),
+        );
+        lines.extend(digest.landed.iter().map(|task| format!("- landed {}", task.identifier)));
+        lines.extend(names.deliverables(&digest.made)?.items.iter().map(|made| format!("- made {made}")));
+        lines.extend(
+            digest
+                .decided
+                .iter()
+                .map(|request| format!("- {} by an agent: {}", request.verb, request.headline.quoted())),
+        );
+        lines.extend(
+            digest
+                .failed
+                .iter()
+                .map(|run| format!("- failed: {}", run.error.as_deref().unwrap_or_default().quoted())),
+        );
+    }
+    Ok(if lines.is_empty() { "There is no company yet.".to_owned() } else { lines.join("\n") })
+}
+
+/// What has come of a goal: its summary, its tasks' results, and all that was made.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetOutcome {
+    /// Its title. Needed only if there are several.
+    goal: Option<String>,
+}
+
+pub(crate) fn get_outcome(reader: &mut Reader, company: &NamedCompany, input: GetOutcome) -> Result<String> {
+    let outcome = company
+        .any_goal(reader, input.goal.as_deref())
+        .and_then(|goal| reader.outcome(goal, Page::first(Page::DEFAULT)))?;
+    let (names, Goal { title, status, summary, .. }) = (&mut Names::new(reader), outcome.goal);
+    let mut lines = vec![format!("The goal {} is {status}.", title.quoted())];
+    lines.extend(summary.map(|summary| summary.data("whoever closed it", Room::BRIEFING.main)));
+    let results =
+        names.results(outcome.tasks.into_iter().map(|task| task.issue).collect(), Room::BRIEFING)?;
+    lines.extend(
+        results.items.iter().chain(&names.deliverables(&outcome.made)?.items).map(|line| format!("- {line}")),
+    );
+    Ok(lines.join("\n"))
 }
 
 /// Found a company. Give it a CEO with `create_agent`, then a goal.

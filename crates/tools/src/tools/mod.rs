@@ -1,9 +1,13 @@
 //! Each tool is an input, whose doc comments are what the model reads, and a function.
 
 pub(crate) mod board;
+pub(crate) mod cards;
+pub(crate) mod deliverables;
 pub(crate) mod projects;
+pub(crate) mod questions;
 pub(crate) mod reading;
 pub(crate) mod requests;
+pub(crate) mod routines;
 pub(crate) mod skills;
 pub(crate) mod tasks;
 

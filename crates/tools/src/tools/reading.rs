@@ -64,7 +64,7 @@ pub(crate) struct ListTasks {
     assignee: Option<String>,
     /// Only the children of this task.
     parent: Option<String>,
-    /// Looked for in the title and the description.
+    /// Words of the task or of its comments.
     text: Option<String>,
     /// List closed tasks too, newest first.
     #[serde(default)]
@@ -77,6 +77,7 @@ pub(crate) fn list_tasks(reader: &mut Reader, company: &NamedCompany, input: Lis
         assignee: input.assignee.map(|name| company.agent(reader, &name).map(Some)).transpose()?,
         parent: input.parent.map(|parent| lookup::task_id(reader, Some(&parent))).transpose()?,
         text: input.text,
+        within_words: true,
         urgent_first: !input.include_closed,
         ..IssueFilter::default()
     };
@@ -98,7 +99,12 @@ pub(crate) fn get_task(reader: &mut Reader, _: &NamedCompany, input: GetTask) ->
     let why = reader.why(&Reference::Id(view.row.issue.id))?.message.data("the system", 1000);
     let requests = reader.issue_approvals(&Reference::Id(view.row.issue.id), Page::first(Page::MAX))?;
     let names = &mut Names::new(reader);
+    let delivered =
+        names.reader.deliverables_from(view.row.issue.id).and_then(|all| names.deliverables(&all))?;
     let mut text = render(&Task::new(names, view, Room::WHOLE)?)?;
+    if !delivered.items.is_empty() {
+        text += &format!("\n\nOn it and beneath it:\n- {}", delivered.items.join("\n- "));
+    }
     if let Some(latest) = requests.into_iter().max_by_key(|request| request.id) {
         text +=
             &format!("\n\nIts latest request: {}", render(&Request::new(names, latest, Room::BRIEFING)?)?);

@@ -13,13 +13,13 @@ pub(super) fn asked(reader: &mut Reader, request: &Approval) -> Result<String> {
 }
 
 /// Without the fields that were not given.
-fn payload(fields: Value) -> Object {
+pub(super) fn payload(fields: Value) -> Object {
     let Value::Object(mut fields) = fields else { return Object::new() };
     fields.retain(|_, value| !value.is_null() && *value != json!([]));
     fields
 }
 
-fn submit(
+pub(super) fn submit(
     writer: &mut Writer,
     company: &NamedCompany,
     kind: ApprovalType,
@@ -44,7 +44,7 @@ fn submit(
 }
 
 /// The only one of the requests that the run has yet to revise which `fits`.
-fn sent_back(reader: &mut Reader, fits: impl Fn(&Approval) -> bool) -> Result<Option<ApprovalId>> {
+pub(super) fn sent_back(reader: &mut Reader, fits: impl Fn(&Approval) -> bool) -> Result<Option<ApprovalId>> {
     let mut open = reader.briefing()?.approvals;
     let own = reader.actor().agent();
     open.retain(|request| {
@@ -60,6 +60,17 @@ fn sent_back(reader: &mut Reader, fits: impl Fn(&Approval) -> bool) -> Result<Op
         .into()),
         one => Ok(one.first().map(|request| request.id)),
     }
+}
+
+/// By default, the request that the run was woken to review.
+pub(super) fn under_review(reader: &Reader, field: &str, named: Option<ApprovalId>) -> Decided<ApprovalId> {
+    let review = lookup::cause(reader, WakeReason::ApprovalRequested);
+    named.or(review.and_then(|cause| cause.approval_id)).ok_or_else(|| {
+        Refusal::field(
+            field,
+            "is required, since you were not woken for one. Give an id from `get_approvals`.",
+        )
+    })
 }
 
 /// Propose to the board how the goal is to be reached, or revise a strategy that was sent back.
@@ -231,18 +242,12 @@ pub(crate) fn decide_approval(
     _: &NamedCompany,
     input: DecideApproval,
 ) -> Result<String> {
-    let review = lookup::cause(writer, WakeReason::ApprovalRequested);
-    let id = input.approval.or(review.and_then(|cause| cause.approval_id)).ok_or_else(|| {
-        Refusal::field(
-            "approval",
-            "is required, since you were not woken for one. Give an id from `get_approvals`.",
-        )
-    })?;
+    let id = under_review(writer, "approval", input.approval)?;
     let decision = Decision {
         decision_note: input.note,
         revision: input.revision,
         amount: input.new_cap,
-        expected_status: None,
+        ..Decision::default()
     };
     let verdict = match input.decision {
         Choice::Approve => Verdict::Approve,
@@ -263,6 +268,8 @@ pub(crate) fn decide_approval(
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AchieveGoal {
+    /// For the board, in a few sentences: what was made, the main findings, and what is left.
+    summary: Option<String>,
     /// A goal's title. By default, the one that you were woken for.
     goal: Option<String>,
 }
@@ -273,7 +280,13 @@ pub(crate) fn achieve_goal(
     input: AchieveGoal,
 ) -> Result<String> {
     let goal = company.goal(writer, input.goal.as_deref())?;
-    let goal = writer
-        .update_goal(goal, GoalFields { status: Some(GoalStatus::Achieved), ..GoalFields::default() })?;
+    let goal = writer.update_goal(
+        goal,
+        GoalFields {
+            status: Some(GoalStatus::Achieved),
+            summary: input.summary.map(Some),
+            ..GoalFields::default()
+        },
+    )?;
     Ok(format!("The goal {} is achieved.", goal.title.quoted()))
 }

@@ -3,7 +3,7 @@ use paperclip_core::control::skills::{SkillName, SkillSync, SyncMode};
 use super::prelude::*;
 use super::reading::List;
 use crate::shown::{Room, render};
-use crate::text::Few;
+use crate::text::{Few, lines_from};
 
 const MAX_LISTED: usize = 200;
 
@@ -32,12 +32,9 @@ pub(crate) fn load_skill(reader: &mut Reader, _: &NamedCompany, input: LoadSkill
     if !file.editable {
         return Ok("That file is not text.".to_owned());
     }
-    let mut text = String::new();
-    for (line, number) in file.content.lines().zip(1..).skip(input.from_line.unwrap_or(1).saturating_sub(1)) {
-        if text.len() > Room::WHOLE.main {
-            return Ok(format!("{text}(Go on with `from_line` {number}.)"));
-        }
-        text.extend([&excerpt(line, Room::WHOLE.main), "\n"]);
+    let (mut text, rest) = lines_from(&file.content, input.from_line, Room::WHOLE.main);
+    if !rest.is_empty() {
+        return Ok(text + rest.trim_start());
     }
     let others =
         skill.file_inventory.iter().map(|entry| entry.path.as_str()).filter(|path| *path != SKILL_FILE);

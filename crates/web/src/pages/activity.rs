@@ -34,7 +34,9 @@ impl Log {
             (Approval, "Approvals"),
             (Goal, "Goals"),
             (Issue, "Tasks"),
+            (Routine, "Routines"),
             (Agent, "Agents"),
+            (Document, "Documents"),
             (Run, "Runs"),
             (Company, "The company"),
         ];
@@ -67,6 +69,14 @@ fn verb(action: &str) -> String {
         "issue.landing_requested" => "asked to land",
         "issue.proposed" => "opened a pull request for",
         "issue.stalled" => "found nobody able to work on",
+        "routine.fired" => "set off",
+        "routine.updated" => "changed",
+        "run.finished" => "ended",
+        "issue.work_product_created" => "recorded a work product of",
+        "issue.work_product_updated" => "changed a work product of",
+        "issue.work_product_deleted" => "deleted a work product of",
+        _ if action.ends_with(".attachment_added") => "attached a file to",
+        _ if action.ends_with(".attachment_removed") => "removed a file from",
         "price.set" => "set a price for",
         "price.deleted" => "deleted a price of",
         _ => return action.rsplit('.').next().unwrap_or(action).replace('_', " "),
@@ -75,10 +85,13 @@ fn verb(action: &str) -> String {
 }
 
 /// Each changed field, with its new value where that is a word.
-fn changed(changes: &Object) -> String {
+fn changed(ui: &Ui, changes: &Object) -> String {
     let describe = |(field, change): (&String, &Value)| match (field.as_str(), change["to"].as_str()) {
         ("status" | "priority" | "stage", Some(word)) => {
             Some(format!("{} → {}", field.words(), word.words().to_lowercase()))
+        }
+        ("assigneeAgentId" | "reportsTo", Some(id)) if let Ok(agent) = id.parse() => {
+            Some(format!("{} → {}", field.trim_end_matches("AgentId").words(), ui.name(&agent)))
         }
         _ if field.ends_with("At") || field.ends_with("RunId") => None,
         _ => Some(field.trim_end_matches("Id").words()),
@@ -101,7 +114,12 @@ impl Line {
             EntityType::Agent => ui.member(&AgentId(id)).map(|agent| (agent.name.clone(), agent.id.href())),
             EntityType::Goal => reader.goal(GoalId(id)).ok().map(|goal| (goal.title, goal.id.href())),
             EntityType::Approval => {
-                reader.approval(ApprovalId(id)).ok().map(|request| (request.title(), request.id.href()))
+                let about = |request: &Approval| {
+                    let asker = request.requesting_agent_id.filter(|&asker| Some(asker) != row.agent_id);
+                    request.title()
+                        + &asker.map(|asker| format!(", from {}", ui.name(&asker))).unwrap_or_default()
+                };
+                reader.approval(ApprovalId(id)).ok().map(|request| (about(&request), request.id.href()))
             }
             EntityType::Issue => {
                 let issue = reader.issue_briefs(&[IssueId(id)]).ok().and_then(|mut found| found.pop());
@@ -109,10 +127,21 @@ impl Line {
             }
             EntityType::Run => {
                 let agent = text("agentId").and_then(|agent| agent.parse().ok());
+                let task = reader.run(RunId(id)).ok().and_then(|run| run.context_snapshot.issue_id);
+                let task = reader.issue_briefs(task.as_slice()).ok().and_then(|mut found| found.pop());
+                let about =
+                    task.map(|task| format!(" on {} {}", task.identifier, task.title)).unwrap_or_default();
                 Some((
-                    format!("a run of {}", agent.map_or("an agent", |agent| ui.name(&agent))),
+                    format!("a run of {}{about}", agent.map_or("an agent", |agent| ui.name(&agent))),
                     RunId(id).href(),
                 ))
+            }
+            EntityType::Document => reader
+                .document_record(DocumentId(id))
+                .ok()
+                .map(|document| (format!("the document {}", document.heading()), document.id.href())),
+            EntityType::Routine => {
+                text("title").map(|title| (format!("the routine {title}"), RoutineId(id).href()))
             }
             EntityType::Policy => Some((named("policy"), ui.at("/settings/policies"))),
             EntityType::Webhook => Some((named("webhook"), ui.at("/settings/webhooks"))),
@@ -128,12 +157,37 @@ impl Line {
             let cents: Option<Cents> = serde_json::from_value(cents.clone()).unwrap_or_default();
             Cost { cents: cents.unwrap_or_default(), unpriced: cents.is_none() }.money()
         });
-        let said = ["decisionNote", "excerpt", "error", "errorReason", "model", "branch", "url"]
-            .into_iter()
-            .find_map(text);
-        let changes = details.get("changes").and_then(Value::as_object).map(changed);
-        let note: Vec<_> = [cost, said.map(|text| text.plain(160)), changes].into_iter().flatten().collect();
-        Self { verb: verb(&row.action), subject: subject.excerpt(100), link, note: note.join(" · "), row }
+        let said = [
+            "decisionNote",
+            "changeSummary",
+            "summary",
+            "file",
+            "excerpt",
+            "error",
+            "errorReason",
+            "model",
+            "branch",
+            "url",
+        ]
+        .into_iter()
+        .find_map(text);
+        let changes = details.get("changes").and_then(Value::as_object).map(|changes| changed(ui, changes));
+        let assignee =
+            text("assigneeAgentId").and_then(|id| Some(format!("for {}", ui.name(&id.parse().ok()?))));
+        let note: Vec<_> =
+            [assignee, cost, said.map(|text| text.plain(160)), changes].into_iter().flatten().collect();
+        let asked = (row.entity_type == EntityType::Approval)
+            .then(|| reader.approval(ApprovalId(id)).ok()?.asked())
+            .flatten();
+        let verb = match (asked, row.action.as_str()) {
+            (Some(_), "approval.created") => "asked".to_owned(),
+            (Some(asked), "approval.approved" | "approval.rejected") => asked.status.label().to_lowercase(),
+            (_, "routine.fired") if text("status").as_deref() == Some(FiringStatus::Failed.as_str()) => {
+                "could make no task for".to_owned()
+            }
+            (_, action) => verb(action),
+        };
+        Self { verb, subject: subject.excerpt(100), link, note: note.join(" · "), row }
     }
 }
 
@@ -144,6 +198,7 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
             agent: query.choice("agent")?,
             entity_type: query.choice("about")?,
             entity: None,
+            hides_machinery: !query.is_on("machinery") && query.get("about") != EntityType::Run.as_str(),
         };
         let (rows, pager) = Pager::load(&query, |page| reader.activity(company, filter, page))?;
         Ok(Log { lines: rows.into_iter().map(|row| Line::new(reader, &ui, row)).collect(), ui, query, pager })

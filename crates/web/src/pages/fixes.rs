@@ -25,6 +25,19 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
     let configure = to_agent("Edit its settings", "/settings#adapter").filter(|_| is_of_settings);
 
     let offered = match code {
+        Code::AwaitingAnswer if let Some(question) = finding.approval_id => {
+            [Some(Button::link("Answer", question.href())), None]
+        }
+        _ if let Some(routine) = finding.routine_id => [
+            Some(Button::link("Open the routine", routine.href())),
+            resume.or_else(|| {
+                Some(
+                    ui.button("Pause it", routine.at("/status"))
+                        .with("status", RoutineStatus::Paused)
+                        .done("Paused"),
+                )
+            }),
+        ],
         _ if let Some(request) = finding.approval_id => [Some(Button::link("Review", request.href())), None],
         Code::NoGoal => {
             [set_goal("Activate the goal", GoalStatus::Active), to_page("Set a goal", "/goals/new")]
@@ -91,6 +104,7 @@ pub(super) fn fixes(ui: &Ui, finding: &Finding) -> Vec<Button> {
             Some(ui.button("Fetch them", ui.at("/fetch-skills")).done("Fetched")),
             to_page("See the skills", "/settings/skills"),
         ],
+        Code::StorageFull => [to_page("Raise the cap", "/settings#limits"), None],
         Code::UnknownSpend => [to_page("Limit the runs", "/settings#limits"), None],
         Code::UnknownPrice => [to_page("Set its price", "/settings/prices"), None],
         Code::BudgetWarning | Code::BudgetExhausted => [

@@ -2,8 +2,12 @@
 
 use paperclip_core::control::goals::GoalFields;
 
+use super::attachments::attach_all;
 use super::issues::project_choices;
 use super::prelude::*;
+
+/// Of each kind of thing in an outcome. Its archive has all.
+const LATEST: u32 = 50;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -11,6 +15,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/companies/{company}/goals/new", get(new).post(create))
         .route("/goals/{goal}", get(show))
         .route("/goals/{goal}/edit", post(edit))
+        .route("/goals/{goal}/archive", get(archive))
 }
 
 #[derive(Template)]
@@ -55,6 +60,11 @@ struct Show {
     report: GoalReport,
     parent: Option<Goal>,
     tree: WorkTree,
+    finished: Vec<FinishedTask>,
+    questions: Vec<Interaction>,
+    made: Shelf,
+    /// What the board has attached.
+    given: Shelf,
 }
 
 impl Show {
@@ -68,9 +78,31 @@ async fn show(visit: Visit, At(id): At<GoalId>) -> Response {
         let company = reader.goal(id)?.company_id;
         let (ui, report) = (visit.ui(reader, company, Section::Goals)?, reader.goal_report(id)?);
         let parent = report.goal.parent_id.map(|parent| reader.goal(parent)).transpose()?;
-        Ok(Show { ui, parent, tree: reader.goal_tree(&report)?, report })
+        let (outcome, mut given) =
+            (reader.outcome(id, Page::first(LATEST))?, reader.deliverables(Owner::Goal(id))?);
+        given.attachments.retain(|file| file.created_by_agent_id.is_none());
+        let (made, given) =
+            (Shelf::with_previews(reader, outcome.made)?, Shelf::with_previews(reader, given)?);
+        Ok(Show {
+            ui,
+            parent,
+            finished: outcome.tasks,
+            questions: reader.interactions(Owner::Goal(id), Page::first(Page::MAX))?,
+            made,
+            given,
+            tree: reader.goal_tree(&report)?,
+            report,
+        })
     };
     visit.show(page).await
+}
+
+async fn archive(visit: Visit, At(id): At<GoalId>) -> Response {
+    let packing = async {
+        visit.admit().await?;
+        Ok(paperclip_files::outcome_archive(visit.app.store.clone(), visit.caller.clone(), id).await?)
+    };
+    visit.answer(packing.await)
 }
 
 fn fields(form: &Typed) -> Decided<GoalFields> {
@@ -78,18 +110,23 @@ fn fields(form: &Typed) -> Decided<GoalFields> {
         title: form.text("title"),
         description: form.clearable("description"),
         status: form.choice("status")?,
+        summary: form.clearable("summary"),
         ..GoalFields::default()
     })
 }
 
-async fn create(At(company): At<CompanyId>, post: Post) -> Response {
-    post.act(move |writer, form| {
-        let fields = GoalFields { level: Some(GoalLevel::Company), ..fields(form)? };
-        let goal = writer.create_goal(company, fields)?.id;
-        form.choice("projectId")?.map(|project| writer.serve_goal(project, goal)).transpose()?;
-        Ok(Then::Open(goal.href()))
-    })
-    .await
+async fn create(At(company): At<CompanyId>, post: FilePost) -> Response {
+    let command = move |writer: &mut Writer, form: &Typed, files| {
+        let goal = writer.as_one(Some(company), |writer| {
+            let goal = writer
+                .create_goal(company, GoalFields { level: Some(GoalLevel::Company), ..fields(form)? })?
+                .id;
+            form.choice("projectId")?.map(|project| writer.serve_goal(project, goal)).transpose()?;
+            attach_all(writer, Owner::Goal(goal), files).map(|_| goal)
+        });
+        Ok(Then::Open(goal?.href()))
+    };
+    post.act(move |_| Ok(Owner::Company(company)), command).await
 }
 
 fn stored(goal: &Goal) -> Typed {
@@ -97,6 +134,7 @@ fn stored(goal: &Goal) -> Typed {
         .with("title", &goal.title)
         .maybe("description", goal.description.as_ref())
         .with("status", goal.status)
+        .maybe("summary", goal.summary.as_ref())
 }
 
 async fn edit(At(id): At<GoalId>, post: Post) -> Response {

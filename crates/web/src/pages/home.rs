@@ -12,7 +12,7 @@ const MOST_ROWS: u32 = 200;
 const GOALS: usize = 5;
 
 pub(super) fn routes() -> Router<App> {
-    Router::new().route("/companies/{company}", get(show))
+    Router::new().route("/companies/{company}", get(show)).route("/digest/read", post(mark_read))
 }
 
 #[derive(Template)]
@@ -27,6 +27,10 @@ struct Home {
     goals: Vec<GoalReport>,
     runs: RunList,
     chart: SpendChart,
+    digest: Digest,
+    made: Shelf,
+    /// Of the other companies that have news, or need the board.
+    elsewhere: Vec<Digest>,
 }
 
 impl Home {
@@ -45,8 +49,12 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
         let mut requests = reader.approvals_on(company, Desk::Board, oldest)?;
         requests.reverse();
 
-        // A request's own row stands for the finding that is about it.
         let mut findings = reader.diagnosis(company, Page::first(2 * rows + 1))?;
+        // Its findings have a section of their own.
+        let digest = reader.digest_with(company, None, Vec::new())?;
+        let mut elsewhere = reader.digests(None, Some(company))?;
+        elsewhere.retain(|other| !other.is_quiet() || !other.needs_you.is_empty());
+        // A request's own row stands for the finding that is about it.
         findings.retain(|finding| requests.iter().all(|request| Some(request.id) != finding.approval_id));
         let more = findings.len() > rows as usize;
         let findings = findings.into_iter().take(rows as usize).map(|finding| {
@@ -61,6 +69,9 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
             goals: reader.current_goals(company, GOALS)?,
             runs: RunList::load(reader, live)?,
             chart: SpendChart::load(reader, &ui)?,
+            made: Shelf::as_list(digest.made.clone()),
+            digest,
+            elsewhere,
             requests,
             more,
             all,
@@ -68,4 +79,16 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
         })
     };
     visit.show(page).await
+}
+
+async fn mark_read(post: Post) -> Response {
+    post.change(|writer, form| {
+        let until = form
+            .filled("until")
+            .map(Timestamp::try_from)
+            .transpose()
+            .map_err(|problem| Refusal::field("until", problem))?;
+        writer.mark_digest_read(DigestRead { until, company_id: form.choice("companyId")? })
+    })
+    .await
 }

@@ -5,6 +5,7 @@ use paperclip_core::control::diagnosis::{Code, TaskState, Wait, Why};
 use paperclip_core::control::issues::IssueFields;
 use paperclip_store::{CommentFilter, IssueFilter};
 
+use super::attachments::attach_all;
 use super::prelude::*;
 use super::runs::RunList;
 use super::work::Work;
@@ -19,6 +20,7 @@ const STATUSES: [IssueStatus; 8] = {
 
 /// The filters that are no single status, and no agent.
 const OPEN: &str = "open";
+const STALLED: &str = "stalled";
 const NOBODY: &str = "nobody";
 
 pub(super) fn routes() -> Router<App> {
@@ -30,7 +32,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/issues/{issue}/comments", post(comment))
 }
 
-fn priorities() -> Vec<Choice> {
+pub(super) fn priorities() -> Vec<Choice> {
     choices([Priority::Critical, Priority::High, Priority::Medium, Priority::Low])
 }
 
@@ -52,11 +54,36 @@ struct List {
     projects: Vec<Choice>,
     issues: Vec<IssueBrief>,
     pager: Pager,
+    /// Of all the company's tasks.
+    counts: Vec<(IssueStatus, u32)>,
 }
 
 impl List {
     fn statuses(&self) -> Vec<Choice> {
-        [vec![Choice::new(OPEN, "Open")], choices(STATUSES)].concat()
+        let counted = |status: IssueStatus| {
+            Choice::new(status, format_args!("{} ({})", status.label(), self.count(|own| own == status)))
+        };
+        let open = Choice::new(OPEN, format_args!("Open ({})", self.count(IssueStatus::is_open)));
+        [open, Choice::new(STALLED, "Stalled")].into_iter().chain(STATUSES.map(counted)).collect()
+    }
+
+    fn count(&self, wanted: impl Fn(IssueStatus) -> bool) -> String {
+        self.counts
+            .iter()
+            .filter(|&&(status, _)| wanted(status))
+            .map(|(_, count)| count)
+            .sum::<u32>()
+            .grouped()
+    }
+
+    /// Each with the `status` that lists them.
+    fn totals(&self) -> [(String, &'static str, &'static str); 4] {
+        [
+            (self.count(|_| true), "in all", ""),
+            (self.count(IssueStatus::is_open), "open", OPEN),
+            (self.count(|status| status == IssueStatus::Blocked), "blocked", "blocked"),
+            (self.count(|status| status == IssueStatus::Done), "done", "done"),
+        ]
     }
 
     fn assignees(&self) -> Vec<Choice> {
@@ -69,7 +96,7 @@ async fn list(visit: Visit, At(company): At<CompanyId>) -> Response {
         let (ui, query) = (visit.ui(reader, company, Section::Tasks)?, visit.query.clone());
         let filter = IssueFilter {
             statuses: match query.get("status") {
-                OPEN => IssueStatus::OPEN.to_vec(),
+                OPEN | STALLED => IssueStatus::OPEN.to_vec(),
                 _ => Vec::from_iter(query.choice("status")?),
             },
             assignee: match query.get("assignee") {
@@ -77,6 +104,8 @@ async fn list(visit: Visit, At(company): At<CompanyId>) -> Response {
                 _ => query.choice("assignee")?.map(Some),
             },
             goal: query.choice("goal")?,
+            priorities: Vec::from_iter(query.choice("priority")?),
+            stalled: query.get("status") == STALLED,
             project: query.choice("project")?,
             text: query.filled("q").map(|text| text.trim().to_owned()),
             ..IssueFilter::default()
@@ -85,6 +114,7 @@ async fn list(visit: Visit, At(company): At<CompanyId>) -> Response {
         let goals = reader.goals(company, Page::first(Page::MAX))?.iter().map(Choice::from).collect();
         let projects = project_choices(reader, company, |_| true)?;
         Ok(List {
+            counts: reader.issue_counts(company)?,
             ui,
             query,
             goals,
@@ -134,8 +164,12 @@ struct Show {
     goals: Vec<Choice>,
     projects: Vec<Choice>,
     requests: Vec<Approval>,
+    questions: Vec<Interaction>,
+    /// The one that has made it.
+    routine: Option<Routine>,
     runs: RunList,
     earlier_results: Vec<EarlierResult>,
+    shelf: Shelf,
     /// Oldest first.
     comments: Vec<Comment>,
     pager: Pager,
@@ -170,6 +204,7 @@ async fn show(visit: Visit, At(issue): At<Reference<IssueId>>) -> Response {
             Pager::load(&visit.query, |page| reader.issue_comments(&issue, CommentFilter::default(), page))?;
         comments.reverse();
         let mut requests = reader.issue_approvals(&issue, Page::first(Page::MAX))?;
+        requests.retain(|request| request.question.is_none());
         requests.drain(..requests.len().saturating_sub(ROWS));
         let runs = reader.issue_runs(&issue, Page::first(ROWS as u32))?;
         let mut goals = reader.active_goals(company)?;
@@ -180,9 +215,14 @@ async fn show(visit: Visit, At(issue): At<Reference<IssueId>>) -> Response {
             work: Work::load(reader, view.row.issue.clone(), &visit.query)?,
             goals: goals.iter().map(Choice::from).collect(),
             projects: project_choices(reader, company, is_offered)?,
+            questions: reader.interactions(Owner::Issue(view.row.issue.id), Page::first(Page::MAX))?,
+            routine: view.row.origin_id.map(|id| reader.routine(id)).transpose()?.map(|view| view.routine),
             why: reader.why(&issue)?,
             tree: reader.issue_tree(view.row.issue.id)?,
             runs: RunList::by_reason(runs),
+            shelf: reader
+                .deliverables(Owner::Issue(view.row.issue.id))
+                .and_then(|all| Shelf::with_previews(reader, all))?,
             earlier_results: reader.earlier_results(&issue, Page::first(ROWS as u32))?,
             ui,
             view,
@@ -211,9 +251,15 @@ fn fields(form: &Typed) -> Decided<IssueFields> {
     })
 }
 
-async fn create(At(company): At<CompanyId>, post: Post) -> Response {
-    post.act(move |writer, form| Ok(Then::Open(writer.create_issue(company, fields(form)?)?.issue.href())))
-        .await
+async fn create(At(company): At<CompanyId>, post: FilePost) -> Response {
+    let command = move |writer: &mut Writer, form: &Typed, files| {
+        let task = writer.as_one(Some(company), |writer| {
+            let task = writer.create_issue(company, fields(form)?)?.issue.id;
+            attach_all(writer, Owner::Issue(task), files).map(|_| task)
+        })?;
+        Ok(Then::Open(writer.issue(&Reference::Id(task))?.row.issue.href()))
+    };
+    post.act(move |_| Ok(Owner::Company(company)), command).await
 }
 
 /// What the form that rewords it shows.
@@ -241,10 +287,27 @@ async fn edit(At(named): At<Reference<IssueId>>, post: Post) -> Response {
     .await
 }
 
-async fn comment(At(issue): At<Reference<IssueId>>, post: Post) -> Response {
-    post.change(move |writer, form| {
-        let (body, reopen) = (form.get("body").to_owned(), Some(form.has("reopen")));
-        writer.comment_on_issue(&issue, NewComment { reopen, ..body.into() })
-    })
-    .await
+async fn comment(At(issue): At<Reference<IssueId>>, post: FilePost) -> Response {
+    let named = issue.clone();
+    let command = move |writer: &mut Writer, form: &Typed, files| {
+        let owner = writer.task_as_owner(&issue)?;
+        let company = writer.company_of(owner)?;
+        let comment = writer.as_one(Some(company), |writer| {
+            let files = attach_all(writer, owner, files)?;
+            // A file needs no words to go with it.
+            let names = || {
+                files.iter().map(|file| format!("Attached `{}`.", file.name)).collect::<Vec<_>>().join("\n")
+            };
+            let (body, attachment_ids) =
+                (form.filled("body").unwrap_or_else(names), Some(files.iter().map(|file| file.id).collect()));
+            Ok(writer
+                .comment_on_issue(
+                    &issue,
+                    NewComment { reopen: Some(form.has("reopen")), attachment_ids, ..body.into() },
+                )?
+                .id)
+        });
+        comment.map(|_| Then::Stay)
+    };
+    post.act(move |reader| reader.task_as_owner(&named), command).await
 }

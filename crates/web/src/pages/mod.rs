@@ -3,8 +3,11 @@
 mod activity;
 mod agents;
 mod approvals;
+mod attachments;
 mod cancelling;
+mod chat;
 mod costs;
+mod documents;
 mod fixes;
 mod forecast;
 mod founding;
@@ -13,7 +16,10 @@ mod home;
 mod issues;
 mod org;
 mod packages;
+mod questions;
+mod routines;
 mod runs;
+mod search;
 mod settings;
 mod work;
 mod workers;
@@ -27,15 +33,21 @@ pub(crate) fn routes() -> Router<App> {
         activity::routes,
         agents::routes,
         approvals::routes,
+        attachments::routes,
         cancelling::routes,
+        chat::routes,
         costs::routes,
+        documents::routes,
         founding::routes,
         goals::routes,
         home::routes,
         issues::routes,
         org::routes,
         packages::routes,
+        questions::routes,
+        routines::routes,
         runs::routes,
+        search::routes,
         settings::routes,
         work::routes,
         workers::routes,
@@ -58,5 +70,5 @@ mod prelude {
     pub(super) use crate::App;
     pub(super) use crate::typed::Typed;
     pub(super) use crate::ui::*;
-    pub(super) use crate::visit::{At, Post, Then, Visit};
+    pub(super) use crate::visit::{At, FilePost, Post, Then, Visit};
 }

@@ -24,9 +24,14 @@ pub(crate) struct Draft {
 
 #[derive(Debug, Clone)]
 pub(crate) enum Reply {
-    Refused { field: Option<String>, message: String },
+    Refused {
+        field: Option<String>,
+        message: String,
+    },
     Secret(String),
     Tested(TrialReport),
+    /// It was only to be shown again.
+    Previewed,
 }
 
 /// The forms of one page.
@@ -40,9 +45,9 @@ pub(crate) struct Forms {
 }
 
 /// A refusal whose form is no longer on the page, with the text that would otherwise be lost.
-pub(crate) struct Stray<'a> {
+pub(crate) struct Stray {
     pub(crate) message: Html,
-    pub(crate) typed: Option<&'a str>,
+    pub(crate) typed: Option<String>,
 }
 
 impl Forms {
@@ -79,10 +84,9 @@ impl Forms {
     }
 
     /// The layout asks for it last.
-    pub(crate) fn stray(&self) -> Option<Stray<'_>> {
+    pub(crate) fn stray(&self) -> Option<Stray> {
         let (message, typed) = (self.claim(|_| true)?.sentence(), &self.draft.as_ref()?.typed);
-        let long_texts = ["decisionNote", "body", "description", "instructions"].map(|name| typed.get(name));
-        Some(Stray { message, typed: long_texts.into_iter().find(|text| !text.is_empty()) })
+        Some(Stray { message, typed: typed.prose() })
     }
 }
 
@@ -135,6 +139,16 @@ impl Form<'_> {
 
     pub(crate) fn is_refused(&self) -> bool {
         self.draft.is_some_and(|draft| matches!(draft.reply, Reply::Refused { .. }))
+    }
+
+    /// Whether it has come back with what was typed.
+    pub(crate) fn is_unfinished(&self) -> bool {
+        self.sent().is_some()
+    }
+
+    /// What it was sent with, or else what is stored.
+    pub(crate) fn values(&self) -> Typed {
+        self.sent().unwrap_or(&self.stored).clone()
     }
 
     /// What the form's command has made, and will never show again.
@@ -234,6 +248,12 @@ impl Form<'_> {
         Field { choices, ..self.field(Control::Select, name, label) }
     }
 
+    /// Its form needs `enctype="multipart/form-data"`.
+    pub(crate) fn files(&self, label: &str) -> Field {
+        self.field(Control::Files, "attachments", label)
+            .hint("Or drop or paste them on the page. Up to 100 MiB at a time.")
+    }
+
     pub(crate) fn switch(&self, name: &str, label: &str) -> Field {
         self.field(Control::Switch, name, label)
     }
@@ -265,6 +285,7 @@ enum Control {
     Area,
     Select,
     Switch,
+    Files,
 }
 
 #[derive(Default, Template)]

@@ -24,16 +24,21 @@ macro_rules! linked {
 linked!(
     AgentId => "agents",
     ApprovalId => "approvals",
+    AttachmentId => "attachments",
+    CommentId => "chat-messages",
     CompanyId => "companies",
+    DocumentId => "documents",
     GoalId => "goals",
     IssueId => "issues",
     KeyId => "tokens",
     PolicyId => "policies",
     PriceId => "prices",
     ProjectId => "projects",
+    RoutineId => "routines",
     RunId => "runs",
     SecretId => "secrets",
     SkillId => "skills",
+    TriggerId => "routine-triggers",
     WebhookId => "webhooks"
 );
 

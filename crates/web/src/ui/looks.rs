@@ -7,6 +7,7 @@ use paperclip_core::control::*;
 use paperclip_core::escalation::Passed;
 
 use super::{Choice, Html, Text};
+use paperclip_core::control::view::QuestionStatus;
 
 #[derive(Template)]
 #[template(path = "ui/look.html")]
@@ -120,6 +121,50 @@ looks! {
         Rejected => "Rejected" "blocked" bad,
         Cancelled => "Cancelled" "cross" plain,
     }
+    QuestionStatus {
+        Pending => "Not answered yet" "question" info,
+        Answered => "Answered" "check" good,
+        Accepted => "Accepted" "check" good,
+        Rejected => "Declined" "blocked" bad,
+        Cancelled => "Withdrawn" "cross" plain,
+        Expired => "Closed" "dashed" plain,
+    }
+    RoutineStatus {
+        Active => "Active" "repeat" good,
+        Paused => "Paused" "pause" warn,
+        Archived => "Archived" "cross" plain,
+    }
+    FiringStatus {
+        IssueCreated => "Task made" "half" info,
+        Coalesced => "Joined the open task" "level" plain,
+        Skipped => "Skipped" "dashed" plain,
+        Completed => "Done" "check" good,
+        Failed => "Failed" "alert" bad,
+    }
+    FiringSource {
+        Manual => "Run now",
+        Api => "API",
+    }
+    TriggerKind {
+        Schedule => "Schedule" "clock" plain,
+        Webhook => "Webhook" "inbox" plain,
+        Api => "API" "terminal" plain,
+    }
+    ConcurrencyPolicy {
+        Coalesce => "Join that task",
+        Skip => "Skip this time",
+        AlwaysEnqueue => "Make another task",
+    }
+    CatchUpPolicy {
+        SkipMissed => "Skip them",
+        EnqueueMissed => "Catch up on them",
+    }
+    SigningMode {
+        Bearer => "Its secret, as a bearer token",
+        Hmac => "A signature with a time",
+        Github => "GitHub's signature",
+        None => "Nothing but its address",
+    }
     GoalStatus {
         Planned => "Planned" "dashed" plain,
         Active => "Active" "goal" info,
@@ -228,6 +273,7 @@ looks! {
         ApprovalApproved => "Request approved",
         ApprovalRejected => "Request rejected",
         ApprovalRevisionRequested => "Asked for a revision",
+        ChatMessage => "Chat",
         OnDemand => "Run Heartbeat",
         HeartbeatTimer => "Timer",
     }

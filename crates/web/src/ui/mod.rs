@@ -8,8 +8,11 @@ mod markdown;
 mod outline;
 mod pager;
 pub(crate) mod patch;
+mod preview;
+mod question;
 mod sentence;
 mod text;
+mod times;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -21,12 +24,15 @@ use paperclip_core::control::*;
 use paperclip_store::{Page, Reader, Result};
 
 pub(crate) use self::chart::SpendChart;
-pub(crate) use self::forms::{Button, Choice, Draft, Forms, Reply};
+pub(crate) use self::forms::{Button, Choice, Draft, Field, Form, Forms, Reply};
 pub(crate) use self::links::Linked;
 pub(crate) use self::looks::{Looks, choices, icon};
 pub(crate) use self::outline::{Change, Part, changes, money, parts};
 pub(crate) use self::pager::Pager;
+pub(crate) use self::preview::Shelf;
+pub(crate) use self::question::{Answerable, Asking};
 pub(crate) use self::text::{Count, Html, Money, Text};
+pub(crate) use self::times::Times;
 
 /// The most companies that the switcher lists.
 const MAX_COMPANIES: u32 = 100;
@@ -34,9 +40,13 @@ const MAX_COMPANIES: u32 = 100;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Section {
     Home,
+    Chat,
     Approvals,
     Goals,
     Tasks,
+    Routines,
+    Memory,
+    Search,
     Org,
     Costs,
     Activity,
@@ -53,9 +63,13 @@ pub(crate) struct Tab {
 
 const TABS: &[Tab] = &[
     Tab { section: Section::Home, label: "Home", path: "", icon: "home" },
+    Tab { section: Section::Search, label: "Search", path: "/search", icon: "search" },
+    Tab { section: Section::Chat, label: "Chat", path: "/chat", icon: "chat" },
     Tab { section: Section::Approvals, label: "Approvals", path: "/approvals", icon: "inbox" },
     Tab { section: Section::Goals, label: "Goals", path: "/goals", icon: "goal" },
     Tab { section: Section::Tasks, label: "Tasks", path: "/issues", icon: "tasks" },
+    Tab { section: Section::Routines, label: "Routines", path: "/routines", icon: "repeat" },
+    Tab { section: Section::Memory, label: "Memory", path: "/memory", icon: "book" },
     Tab { section: Section::Org, label: "Org chart", path: "/org", icon: "org" },
     Tab { section: Section::Costs, label: "Costs", path: "/costs", icon: "coin" },
     Tab { section: Section::Activity, label: "Activity", path: "/activity", icon: "pulse" },
@@ -155,6 +169,13 @@ impl Ui {
 
     pub(crate) fn name(&self, id: &AgentId) -> &str {
         self.member(id).map_or("A deleted agent", |agent| &agent.name)
+    }
+
+    pub(crate) fn ceo(&self) -> Option<AgentId> {
+        let mut roots: Vec<_> =
+            self.agents.values().filter(|agent| agent.reports_to.is_none()).cloned().collect();
+        roots.sort_unstable_by_key(|agent| agent.id);
+        goals::ceo(&roots).map(|ceo| ceo.id)
     }
 
     /// Whether it is stopped, and resuming it would not be refused.

@@ -142,6 +142,15 @@ pub(crate) trait Money {
         format!("{}.{:0<2}", micros / DOLLAR, fraction.trim_end_matches('0'))
     }
 
+    /// As a budget, in which 0 is no cap.
+    fn monthly(&self) -> String {
+        if self.cost().cents.0 == 0 {
+            "No cap of its own".to_owned()
+        } else {
+            format!("{} a month", self.money())
+        }
+    }
+
     /// For a field in which blank means no cap.
     fn cap(&self) -> String {
         if self.cost().cents.0 == 0 { String::new() } else { self.dollars() }

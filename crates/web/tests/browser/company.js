@@ -80,7 +80,7 @@ export async function busy(site) {
 /** The pages that every company has. */
 export function sections(path) {
   const settings = ["", "/policies", "/projects", "/webhooks", "/secrets", "/prices", "/tokens", "/export"].map((tab) => `/settings${tab}`);
-  const lists = ["", "/approvals", "/goals", "/goals/new", "/issues", "/issues/new", "/org", "/agents/new", "/costs", "/activity", "/runs", "/workers"];
+  const lists = ["", "/chat", "/routines", "/routines/new", "/approvals", "/goals", "/goals/new", "/issues", "/issues/new", "/org", "/agents/new", "/costs", "/activity", "/runs", "/workers"];
   return [...lists, ...settings].map((section) => path + section);
 }
 

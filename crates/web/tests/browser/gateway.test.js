@@ -40,7 +40,8 @@ scenario("a finding leads to the field for the gateway's key, which is tested an
   await sees(page, "Saved");
   await page.getByRole("navigation", { name: "Company" }).getByRole("link", { name: "Home" }).click();
   await sees(page, "Sell red hats.");
-  assert.equal(await page.getByText("refuses the key").count(), 0);
+  assert.equal(await page.locator("#needs-you").getByText("refuses the key").count(), 0);
+  await sees(page.locator("#away"), "refuses the key");
 
   const [company] = await api.get("/companies");
   const [ceo] = await api.get(`/companies/${company.id}/agents`);

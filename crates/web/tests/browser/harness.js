@@ -5,7 +5,7 @@ import { execSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 
@@ -36,17 +36,21 @@ export function client(url, token) {
   };
 }
 
-async function startServer(folder, listen) {
+async function startServer(folder, listen, ownClock) {
   // Only what git work needs is on its PATH or in its environment, so it can find no model's program and no key.
   const env = { PATH: join(folder, "bin"), HOME: folder, TMPDIR: folder, PAPERCLIP_BOARD_TOKEN: TOKEN };
-  const child = spawn(process.env.SERVER, ["--data-dir", join(folder, "data"), "--listen", listen], { env, stdio: ["ignore", "ignore", "pipe"] });
+  const child = ownClock
+    ? spawn(join(dirname(process.env.SERVER), "examples/clocked"), { env })
+    : spawn(process.env.SERVER, ["--data-dir", join(folder, "data"), "--listen", listen], { env, stdio: ["ignore", "ignore", "pipe"] });
   const exited = once(child, "exit");
   const [greeting] = await once(createInterface(child.stderr), "line");
   assert.match(greeting, /^Paperclip is listening on /);
-  return { url: greeting.split(" ").pop(), stop: () => (child.kill(), exited) };
+  const pass = (seconds) => (child.stdin.write(`${seconds}\n`), once(child.stdout, "data"));
+  return { url: greeting.split(" ").pop(), pass, stop: () => (child.kill(), exited) };
 }
 
-export async function open(options = {}) {
+/** With `ownClock`, the server is `examples/clocked.rs`: it has no worker, and time passes only by `pass`. */
+export async function open({ ownClock, ...options } = {}) {
   assert.ok(process.env.SERVER && process.env.CHROMIUM, "Run these through .ci/pages, which sets SERVER and CHROMIUM.");
   const folder = mkdtempSync(join(tmpdir(), "paperclip-pages-"));
   mkdirSync(join(folder, "bin"));
@@ -54,7 +58,7 @@ export async function open(options = {}) {
     symlinkSync(execSync(`command -v ${name}`, { encoding: "utf8" }).trim(), join(folder, "bin", name));
   }
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: QUIET });
-  let server = await startServer(folder, "127.0.0.1:0");
+  let server = await startServer(folder, "127.0.0.1:0", ownClock);
   const { url } = server;
   const context = await browser.newContext({ baseURL: url, viewport: WIDE, ...options });
   context.setDefaultTimeout(PATIENCE_MS);
@@ -77,6 +81,7 @@ export async function open(options = {}) {
       await theirs.goto(`/login?token=${token}`);
       return theirs;
     },
+    pass: (seconds) => server.pass(seconds),
     stopServer: () => server.stop(),
     startServer: async () => (server = await startServer(folder, new URL(url).host)),
     async close() {
@@ -108,6 +113,12 @@ export async function audit(page) {
   const found = serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
   assert.deepEqual(found, [], `${page.url()}\n${found.join("\n")}`);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), 0, `${page.url()} scrolls sideways`);
+}
+
+/** Audits a page, and keeps a picture of it in the folder that SHOTS names, if any. */
+export async function look(page, name) {
+  await audit(page);
+  if (process.env.SHOTS) await page.screenshot({ path: join(process.env.SHOTS, `${name}.png`), fullPage: true });
 }
 
 export const button = (within, name) => within.getByRole("button", { name, exact: true });

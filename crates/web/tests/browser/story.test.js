@@ -154,8 +154,8 @@ scenario("one click starts the demo, which runs to its end", async ({ page, fold
 
   for (const title of ["Proposed strategy", "Hire Audit Lead", "Hire Analyst 1", "Hire Analyst 2"]) await approve(page, title);
   await sees(page.locator("#goals"), "Achieved");
-  await link(page, "Audit the source tree").click();
-  await page.getByRole("link", { name: "Report on the audit" }).click();
+  await link(page.locator("#goals"), "Audit the source tree").click();
+  await page.locator("#delegation").getByRole("link", { name: "Report on the audit" }).click();
   await sees(page.locator("#result"), "TODO marks: 1");
   await page.locator("#subtasks").getByRole("img", { name: "Verified" }).waitFor();
   await sees(page.locator("#changes"), "paperclip-audit/README.md");

@@ -40,6 +40,8 @@ fn home_says_what_an_agent_waits_for_and_how_to_mend_it(co: Board) {
     let settings = format!("{}/settings", page_of("agents", &ceo));
     co.open(&co.path).has("Refused. Check the Server.").has(&format!("{settings}#adapter"));
     co.submit(&settings, "configure", &[("name", "CEO"), ("adapterConfig.command", "true")]).accepted();
+    // Until it is read, the digest tells of the failure too.
+    co.board.post("/digest/read", json!({})).ok();
     co.open(&co.path).lacks("Refused");
 }
 

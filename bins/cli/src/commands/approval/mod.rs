@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use paperclip_core::control::*;
 use serde_json::json;
 
-pub(super) use self::view::{requester, subject};
+pub(super) use self::view::{outline, requester, subject};
+use super::answer;
 use crate::connection::of_this_run;
 use crate::failure::Failure;
 use crate::input::{self, given};
@@ -103,7 +104,8 @@ impl Command {
                     let mut sheet = view::sheet(session, request)?;
                     if request.status == ApprovalStatus::Pending {
                         let (id, revision) = (short(request.id), request.revision);
-                        sheet.hint(&format!("Decide with `paperclip approval approve|reject|revise {id} --revision {revision}`."));
+                        let decide = format!("Decide with `paperclip approval approve|reject|revise {id} --revision {revision}`.");
+                        sheet.hint(&answer::hint(request).unwrap_or(decide));
                     }
                     Ok(sheet.text())
                 })

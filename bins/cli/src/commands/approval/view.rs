@@ -4,6 +4,7 @@ use anyhow::Result;
 use paperclip_core::control::*;
 use serde_json::Value;
 
+use crate::commands::{answer, schedule};
 use crate::lookup::Roster;
 use crate::session::Session;
 use crate::terminal::{Sheet, indented, table};
@@ -17,6 +18,8 @@ fn kind(request: &Approval) -> &str {
         ApprovalType::RunLimit => "Run limit",
         ApprovalType::BoardRequest => "Request",
         ApprovalType::Escalation => "Escalation",
+        ApprovalType::Routine => "Routine",
+        ApprovalType::Other(_) if request.question.is_some() => "Question",
         ApprovalType::Other(name) => name,
     }
 }
@@ -27,8 +30,10 @@ pub(crate) fn subject(request: &Approval) -> String {
     let about = ["reason", "summary", "title", "name", "scopeName"].into_iter().find_map(text);
     let hires = approvals::hires_in(&request.kind, &request.payload).unwrap_or_default().len();
     let hires = if hires == 0 { String::new() } else { format!(" with {}", count(hires, "hire")) };
+    let schedule = request.routine_plan().and_then(|plan| plan.schedule().ok());
+    let when = schedule.map(|schedule| format!(" · {}", schedule.in_words())).unwrap_or_default();
     line(&format!(
-        "{}{hires}{task}{}",
+        "{}{hires}{task}{}{when}",
         kind(request),
         about.map(|about| format!(": {about}")).unwrap_or_default()
     ))
@@ -58,6 +63,9 @@ pub(super) fn list(requests: &[Approval], roster: &Roster, goals: &[Goal]) -> St
             .find(|goal| Some(goal.id) == request.goal_id && request.kind == ApprovalType::Strategy);
         let subject =
             goal.map(|goal| format!("({}) ", line(&goal.title))).unwrap_or_default() + &subject(request);
+        let choices = answer::choices(request).map(|choices| format!(" [{choices}]"));
+        let default = answer::default(request).map(|default| format!(" Default: {default}"));
+        let subject = subject + &choices.unwrap_or_default() + &default.unwrap_or_default();
         [short(request.id), state(request.status), from, to, subject, ago(request.created_at)]
     });
     table(["ID", "STATUS", "FROM", "FOR", "REQUEST", "ASKED"], rows, "There is no such request.")
@@ -90,19 +98,28 @@ pub(super) fn sheet(session: &Session, request: &Approval) -> Result<Sheet> {
         let (agent, rules) = (roster.name(grant.agent_id), grant.allowed_tools.join(", "));
         sheet.field("Allows", format!("{agent} from now on: {rules}"));
     }
-    sheet.passage("Request", Some(outline(&request.payload, &roster)));
+    if let Some(plan) = request.routine_plan() {
+        schedule::add_plan(&mut sheet, &plan);
+    }
+    match &request.question {
+        Some(question) => sheet
+            .optional("Default", answer::default(request))
+            .passage("Question", Some(answer::in_full(question))),
+        None => sheet.passage("Request", Some(outline(&request.payload, &roster))),
+    };
     for round in session.all::<ApprovalRevision>(&format!("{path}/revisions"))?.iter() {
-        sheet.passage(
-            &format!("Note on revision {} ({})", round.revision, round.status),
-            round.decision_note.as_ref(),
-        );
+        let heading = match request.question {
+            Some(_) if round.status == ApprovalStatus::Approved => "Answer".to_owned(),
+            _ => format!("Note on revision {} ({})", round.revision, round.status),
+        };
+        sheet.passage(&heading, round.decision_note.as_ref());
     }
     add_comments(&mut sheet, &session.all::<Comment>(&format!("{path}/comments"))?, &roster);
     Ok(sheet)
 }
 
 /// A payload has any shape, and all that it says is shown, since all of it is being approved.
-fn outline(fields: &Object, roster: &Roster) -> String {
+pub(crate) fn outline(fields: &Object, roster: &Roster) -> String {
     const LEADING: [&str; 5] = ["name", "title", "summary", "reason", "plan"];
     let mut fields: Vec<_> = fields.iter().collect();
     fields.sort_by_key(|(name, _)| LEADING.iter().position(|first| first == name).unwrap_or(LEADING.len()));

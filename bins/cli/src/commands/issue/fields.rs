@@ -7,6 +7,7 @@ use paperclip_core::control::*;
 use serde_json::{Value, json};
 
 use super::view;
+use crate::commands::attachment::Attach;
 use crate::input::{self, encoded, given};
 use crate::session::Session;
 use crate::terminal;
@@ -37,10 +38,12 @@ pub(crate) struct Fields {
     /// The project that it belongs to, or none [default: its parent's, or the only one]
     #[arg(long)]
     project: Option<String>,
+    #[command(flatten)]
+    pub(super) attach: Attach,
 }
 
 impl Fields {
-    pub(super) fn body(self, session: &Session, title: Option<String>) -> Result<Value> {
+    pub(super) fn body(&self, session: &Session, title: Option<String>) -> Result<Value> {
         let blockers = self.blocked_by.iter().map(|task| session.issue_id(Some(task.trim())));
         let blockers = blockers.collect::<Result<Vec<_>>>()?;
         let mut body = given(json!({
@@ -64,7 +67,7 @@ impl Fields {
 
 #[derive(clap::Args)]
 pub(crate) struct Filter {
-    /// Text to look for in identifiers, titles and descriptions
+    /// Words to look for, or an identifier
     search: Option<String>,
     /// One or more, with commas
     #[arg(short, long, value_delimiter = ',', default_value = "backlog,todo,in_progress,in_review,blocked")]
@@ -81,6 +84,12 @@ pub(crate) struct Filter {
     /// Only this project's
     #[arg(long)]
     project: Option<String>,
+    /// One or more, with commas
+    #[arg(short, long, value_delimiter = ',')]
+    priority: Vec<Priority>,
+    /// Only those that stand still until the board acts
+    #[arg(long)]
+    stalled: bool,
     /// The most to list
     #[arg(short = 'L', long, value_name = "N", default_value = "50")]
     limit: NonZeroUsize,
@@ -91,6 +100,11 @@ impl Filter {
         let statuses: Vec<_> = self.status.iter().map(|status| status.as_str()).collect();
         let filters = [
             ("q", self.search),
+            (
+                "priority",
+                Some(self.priority.iter().map(|priority| priority.as_str()).collect::<Vec<_>>().join(",")),
+            ),
+            ("stalled", self.stalled.then(|| "true".to_owned())),
             ("status", (!self.all).then(|| statuses.join(","))),
             ("assigneeAgentId", session.agent_id(self.assignee.as_deref())?.map(|id| id.to_string())),
             ("goalId", session.goal_id(self.goal.as_deref())?.map(|id| id.to_string())),

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use self::fields::{Fields, Filter};
 pub(super) use self::view::tree;
+use super::attachment::Attach;
 use crate::connection::of_this_run;
 use crate::input::{self, given};
 use crate::session::{Reply, Session};
@@ -81,6 +82,8 @@ pub(crate) enum Command {
         /// The line of its changes that it is about. From the board, this sends a finished task back
         #[arg(long, value_name = "PATH:LINE", value_parser = input::place)]
         at: Option<Place>,
+        #[command(flatten)]
+        attach: Attach,
     },
     /// Mark a task done
     Done {
@@ -89,6 +92,8 @@ pub(crate) enum Command {
         /// What came of it; - reads standard input
         #[arg(short, long, value_name = "TEXT", value_parser = input::text)]
         result: Option<String>,
+        #[command(flatten)]
+        attach: Attach,
     },
     /// Block a task, and ask the manager or the board about it
     #[command(allow_missing_positional = true)]
@@ -136,7 +141,9 @@ impl Command {
                 if body.get("parentId").or(body.get("projectId")).is_none() {
                     body["projectId"] = json!(session.project_or_only(None)?.map(|project| project.id));
                 }
-                let task = session.post::<Issue>(&session.at("issues")?, body)?;
+                let task = fields.attach.with(session, session.company()?.id, |files| {
+                    session.post::<Issue>(&session.at("issues")?, with_files(body, files))
+                })?;
                 session.show(&task, |task| {
                     Ok(success(&format!("Created {}", view::label(task, &session.roster(task.company_id)?))))
                 })
@@ -146,18 +153,23 @@ impl Command {
                 if unassign {
                     body["assigneeAgentId"] = Value::Null;
                 }
-                edit(session, &find(&which)?, body)
-            }
-            Self::Comment { which, text, at } => {
                 let task = find(&which)?;
-                let comment = session.post::<Comment>(
-                    &format!("/issues/{}/comments", task.id),
-                    given(json!({"body": text, "place": at})),
-                )?;
+                fields
+                    .attach
+                    .with(session, task.company_id, |files| edit(session, &task, with_files(body, files)))
+            }
+            Self::Comment { which, text, at, attach } => {
+                let task = find(&which)?;
+                let comment = attach.with(session, task.company_id, |files| {
+                    let body = given(json!({"body": text, "place": at, "attachmentIds": files}));
+                    session.post::<Comment>(&format!("/issues/{}/comments", task.id), body)
+                })?;
                 session.done(&comment, |_| format!("Commented on {}.", task.identifier))
             }
-            Self::Done { which, result } => {
-                edit(session, &find(&which)?, given(json!({"status": IssueStatus::Done, "result": result})))
+            Self::Done { which, result, attach } => {
+                let (task, body) =
+                    (find(&which)?, given(json!({"status": IssueStatus::Done, "result": result})));
+                attach.with(session, task.company_id, |files| edit(session, &task, with_files(body, files)))
             }
             Self::Escalate { which, reason, to } => {
                 let (task, escalation) = (find(&which)?, given(json!({"reason": reason, "to": to})));
@@ -171,6 +183,13 @@ impl Command {
             Self::Reopen(which) => edit(session, &find(&which)?, json!({"reopen": true})),
         }
     }
+}
+
+fn with_files(mut body: Value, files: Option<Vec<AttachmentId>>) -> Value {
+    if let Some(files) = files {
+        body["attachmentIds"] = json!(files);
+    }
+    body
 }
 
 fn edit(session: &Session, task: &Issue, fields: Value) -> Result<()> {

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use console::style;
-use paperclip_core::control::view::{IssueCosts, IssueView};
+use paperclip_core::control::view::{Deliverables, IssueCosts, IssueView};
 use paperclip_core::control::*;
 
+use crate::commands::attachment;
 use crate::lookup::Roster;
 use crate::session::Session;
 use crate::terminal::{Sheet, forest, table};
@@ -42,6 +43,12 @@ pub(super) fn sheet(session: &Session, view: &IssueView) -> Result<String> {
     let children =
         session.all::<Issue>(&format!("/companies/{}/issues?parentId={}", task.company_id, task.id))?;
     let comments = session.all::<Comment>(&format!("/issues/{}/comments?order=asc", task.id))?;
+    let on_it = Deliverables {
+        documents: session.all(&format!("/issues/{}/documents", task.id))?.record,
+        attachments: session.all(&format!("/issues/{}/attachments", task.id))?.record,
+        work_products: session.all(&format!("/issues/{}/work-products", task.id))?.record,
+        issues: vec![task.brief()],
+    };
     let named = |tasks: &[IssueBrief]| {
         tasks
             .iter()
@@ -75,7 +82,8 @@ pub(super) fn sheet(session: &Session, view: &IssueView) -> Result<String> {
         )
         .passage("Description", task.description.as_ref())
         .passage("Subtasks", Some(tree(&children, &roster)))
-        .passage("Result", task.result.as_ref());
+        .passage("Result", task.result.as_ref())
+        .passage("Attachments and documents", Some(attachment::listed(&on_it)));
     for earlier in session.all::<EarlierResult>(&format!("/issues/{}/earlier-results", task.id))?.iter() {
         sheet.passage(
             &format!("A result that was replaced {}", ago(earlier.replaced_at)),

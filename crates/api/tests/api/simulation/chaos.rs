@@ -114,11 +114,20 @@ impl World<'_> {
             } else {
                 "resubmit"
             };
-            attempt(api.act("approvals", &request, action, json!({})));
+            let answer = run
+                .launch
+                .approval
+                .as_ref()
+                .and_then(|request| request.question.as_ref())
+                .map(|_| json!({"decisionNote": "Austria"}));
+            attempt(api.act("approvals", &request, action, answer.unwrap_or(json!({}))));
             return;
         }
         let edit = |fields| api.edit("issues", &task, fields);
-        attempt(match self.dice.u8(..18) {
+        attempt(match self.dice.u8(..22) {
+20 | 21 => self.ask(&api, &task),
+18 => api.put(&format!("/issues/{}/documents/notes", id(&task)), json!({"body": "Some words"})),
+19 => co.attach(&api, &task, "table.csv", format!("a {}", self.dice.u8(..2)).as_bytes()),
             0..3 => {
                 let result = self.dice.choice(["Short", "A long one"]);
                 let left = attempt(edit(json!({"status": "done", "result": result})));
@@ -161,7 +170,8 @@ impl World<'_> {
     fn act_as_board(&mut self) {
         let (co, board) = (self.co, &self.co.board);
         let (agent, other_agent, task, other_task) = (self.agent(), self.agent(), self.task(), self.task());
-        attempt(match self.dice.u8(..34) {
+        attempt(match self.dice.u8(..40) {
+34.. => return self.talk_or_schedule(),
             0..4 => return self.create_task(board, &Value::Null),
             4..10 => return self.decide(),
             10 | 11 => board.act("agents", &agent, "pause", json!({})),

@@ -51,6 +51,20 @@ pub(super) struct Watch {
 impl Watch {
     pub(super) fn check(&mut self, co: &TestServer) {
         self.check_decisions(co);
+        let unaccounted = [
+            "attachments WHERE blob_id NOT IN (SELECT id FROM blobs WHERE is_kept)",
+            "attachments JOIN issues ON issues.id = issue_id WHERE attachments.created_at > issues.completed_at",
+            "issues WHERE id NOT IN (SELECT record_id FROM search_entries)",
+            "(SELECT 1 FROM firings WHERE source = 'schedule' GROUP BY trigger_id, triggered_at HAVING count(*) > 1) fired_twice",
+            "routine_triggers JOIN routines ON routines.id = routine_id WHERE (status = 'active') = (next_run_at IS NULL)",
+            "approvals JOIN issues ON asked_about = 'issue:' || issues.id WHERE approvals.status = 'pending' AND issues.status IN ('done', 'verified', 'cancelled')",
+        ];
+        let counts = unaccounted.map(|rows| format!("(SELECT count(*) FROM {rows})")).join(" + ");
+        assert_eq!(
+            co.database.sql(&format!("SELECT CAST({counts} AS TEXT)")).unwrap(),
+            ["0"],
+            "{unaccounted:?}"
+        );
         let (agents, runs, findings, tasks) = read(co, |reader, company, page| {
             let mut tasks = Vec::new();
             for task in open_tasks(reader, company, page)? {
@@ -154,7 +168,11 @@ impl Watch {
         let find = |id| agents.iter().map(|view| &view.agent).find(|agent| agent.id == id);
         let chain: Vec<_> =
             std::iter::successors(find(launch.agent.id), |agent| find(agent.reports_to?)).take(100).collect();
-        let live: Vec<_> = live.iter().filter(|run| run.started_at.is_some()).collect();
+        let is_chat = |causes: &[Cause]| causes.iter().any(|cause| cause.reason == WakeReason::ChatMessage);
+        let live: Vec<_> = live
+            .iter()
+            .filter(|run| run.started_at.is_some() && !is_chat(&run.context_snapshot.causes))
+            .collect();
         let overspent =
             budgets.iter().filter(|budget| budget.observed_amount >= budget.amount.0 as f64).any(|budget| {
                 match budget.scope_type {

@@ -9,6 +9,7 @@ mod files;
 mod invariants;
 mod promises;
 mod recovery;
+mod talk;
 
 use paperclip_core::control::runs::Outcome;
 use paperclip_protocol::Lease;

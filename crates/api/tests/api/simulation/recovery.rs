@@ -9,6 +9,7 @@ impl World<'_> {
     pub(super) fn recover(&mut self) {
         let co = self.co;
         self.promises.release_all();
+        self.pause_routines();
         std::mem::take(&mut self.runs).iter().for_each(|run| self.end(run, Ending::Exited(0).into()));
         for round in 0..MAX_ROUNDS {
             while self.start_run() || !self.jobs.is_empty() {
@@ -42,12 +43,12 @@ impl World<'_> {
 fn behave(co: &TestServer, run: &TestRun) {
     let briefing = run.briefing();
     for request in briefing["approvals"].as_array().unwrap() {
-        attempt(run.api.act(
-            "approvals",
-            request,
-            if request["status"] == "pending" { "approve" } else { "resubmit" },
-            json!({}),
-        ));
+        let (action, fields) = if request["status"] == "pending" {
+            ("approve", json!({"decisionNote": "Yes"}))
+        } else {
+            ("resubmit", json!({}))
+        };
+        attempt(run.api.act("approvals", request, action, fields));
     }
     if briefing["issue"]["assigneeAgentId"] == briefing["agent"]["id"] {
         attempt(run.api.edit("issues", &briefing["issue"], json!({"status": "done", "result": "Done"})));
@@ -91,6 +92,9 @@ fn follow(co: &TestServer, finding: &Value) {
                 }
                 approved => approved,
             }
+        }
+        ("awaiting_answer", true) => {
+            board.act("approvals", &request, "approve", json!({"decisionNote": "Germany"}))
         }
         ("awaiting_human", false) => board.edit("issues", &task, json!({"status": "todo"})),
         ("ready_to_land" | "cannot_land", _) => board.act("issues", &task, "land", json!({})),

@@ -27,6 +27,8 @@ pub struct Case {
     pub chain: Chain,
     /// The spent budget that it would raise.
     pub incident: Option<Incident>,
+    /// The latest revision of the document that a question asks to have confirmed.
+    pub target_revision: Option<RevisionId>,
 }
 
 impl Case {
@@ -47,6 +49,8 @@ pub struct Decision {
     pub expected_status: Option<ApprovalStatus>,
     /// To approve a spent budget: its new cap.
     pub amount: Option<Amount>,
+    /// To answer a question by its options. Otherwise `decisionNote` is the answer.
+    pub answers: Option<Vec<PartAnswer>>,
 }
 
 impl Decision {
@@ -105,8 +109,14 @@ fn check_unanswered(actor: &Actor, approval: &Approval, expected: Option<Approva
     Err(Refusal::conflict("answered_meanwhile", message).with("status", approval.status))
 }
 
-pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision) -> Decided<()> {
+pub fn decide(turn: &mut Turn, case: Case, verdict: Verdict, input: Decision) -> Decided<()> {
     check_reviewer(&turn.actor, &case.approval)?;
+    if let Some(question) = case.approval.question.clone() {
+        return super::answer::answer(turn, case, &question, verdict, input);
+    }
+    if input.answers.is_some() {
+        return Err(Refusal::field("answers", "applies only to a question. Leave it out."));
+    }
     let seen = input.seen(&turn.actor, case.approval.id);
     check_unanswered(&turn.actor, &case.approval, input.expected_status)?;
     let Some(status) = crate::approval::decide(case.approval.status, case.approval.revision, verdict, seen)?
@@ -139,9 +149,20 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
     if before.status == ApprovalStatus::RevisionRequested {
         comments::keep_answer(turn, before);
     }
+    record(turn, case, status, input.decision_note)
+}
+
+/// Keeps an answer that has been checked, and carries it out.
+pub(super) fn record(
+    turn: &mut Turn,
+    mut case: Case,
+    status: ApprovalStatus,
+    decision_note: Option<String>,
+) -> Decided<()> {
     case.approval = Approval {
         status,
-        decision_note: input.decision_note,
+        decision_note,
+        default_at: None,
         decided_by_user_id: turn.actor.user(),
         decided_by_agent_id: turn.actor.agent(),
         decided_at: Some(turn.now),
@@ -156,7 +177,10 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
         json!({"type": approval.kind, "revision": approval.revision, "decisionNote": approval.decision_note});
     turn.log(&format!("approval.{status}"), approval.id, details);
 
-    let summary = format!("A request is {status}. {}", approval.headline());
+    let summary = match approval.question {
+        Some(_) => format!("A question is closed. {}", approval.headline()),
+        None => format!("A request is {status}. {}", approval.headline()),
+    };
     turn.notify(EventType::ApprovalDecided, &approval, format!("/approvals/{}", approval.id), &summary);
 
     if let Some(Grant { agent_id, allowed_tools }) =
@@ -167,6 +191,9 @@ pub fn decide(turn: &mut Turn, mut case: Case, verdict: Verdict, input: Decision
     if status == ApprovalStatus::Approved {
         for hire in super::hires_in(&approval.kind, &approval.payload)? {
             turn.then(FollowUp::Hire(Box::new(hire)));
+        }
+        if let Some(plan) = routines::plan_in(&approval)? {
+            turn.then(FollowUp::StartRoutine(plan));
         }
     }
     let told = review::let_go(turn, &mut case);
@@ -210,8 +237,13 @@ fn follow_answer(turn: &mut Turn, case: &Case, for_issues: IssueEvent, for_goal:
 }
 
 pub(super) fn mark_cancelled(turn: &mut Turn, approval: Approval) -> Approval {
-    let cancelled =
-        Approval { status: ApprovalStatus::Cancelled, review_due_at: None, updated_at: turn.now, ..approval };
+    let cancelled = Approval {
+        status: ApprovalStatus::Cancelled,
+        review_due_at: None,
+        default_at: None,
+        updated_at: turn.now,
+        ..approval
+    };
     turn.update(cancelled.clone());
     turn.log("approval.cancelled", cancelled.id, json!({"type": cancelled.kind}));
     cancelled

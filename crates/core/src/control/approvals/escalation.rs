@@ -58,6 +58,11 @@ impl Escalation {
         Self { reason, to_board: true, trigger: Trigger::System, grants: None }
     }
 
+    pub(in crate::control) fn for_its_routine(cause: &str) -> Self {
+        let reason = format!("{cause} Then approve this, and the task goes on.");
+        Self { reason, to_board: true, trigger: Trigger::System, grants: None }
+    }
+
     pub(super) fn for_denials(reason: String, grants: Option<Grant>) -> Self {
         Self { reason, to_board: true, trigger: Trigger::System, grants }
     }

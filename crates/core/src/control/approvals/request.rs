@@ -123,6 +123,9 @@ pub(in crate::control) fn blank(
         incident_id: None,
         terms: None,
         grants: None,
+        question: None,
+        default_at: None,
+        asked_about: None,
         excused: Vec::new(),
         idle_runs: 0,
         review_due_at: None,
@@ -148,7 +151,8 @@ pub(in crate::control) fn open(
         && approval.kind != ApprovalType::Strategy
     {
         let of_run = turn.actor.run().and_then(|run| run.goal_id);
-        approval.goal_id = of_run.or(links.found.first().and_then(|issue| issue.goal_id));
+        approval.goal_id =
+            approval.goal_id.or(of_run).or(links.found.first().and_then(|issue| issue.goal_id));
     }
     assign_reviewer(turn, &mut approval, chain, &[], true);
     let id = approval.id;
@@ -195,7 +199,7 @@ pub fn create(turn: &mut Turn, facts: &RequestFacts, input: NewApproval) -> Deci
             approval.payload = strategy::checked(turn, approval.payload, goal, &facts.strategy_hires)?;
             approval.goal_id = goal;
         }
-        _ => {}
+        _ => routines::check_proposal(turn, &approval)?,
     }
     apply_policies(&mut approval, &facts.chain.staff, &facts.policies)?;
     open(turn, approval, &facts.hire.links, &facts.chain)
@@ -276,6 +280,7 @@ pub fn resubmit(
         decided_at: None,
         ..before
     };
+    routines::check_proposal(turn, &approval)?;
     apply_policies(&mut approval, &hire.agent.staff, policies)?;
     assign_reviewer(turn, &mut approval, &case.chain, &[], true);
     turn.log("approval.resubmitted", approval.id, json!({"type": approval.kind, "revision": revision}));

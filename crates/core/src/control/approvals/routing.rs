@@ -124,7 +124,8 @@ pub(super) fn assign_reviewer(
     match agent {
         Some(agent) => ask(turn, approval, agent),
         None if is_new || before.0 == ReviewerKind::Agent => {
-            let summary = format!("A decision is needed. {}", approval.headline());
+            let needed = if approval.question.is_some() { "An answer" } else { "A decision" };
+            let summary = format!("{needed} is needed. {}", approval.headline());
             turn.notify(
                 EventType::ApprovalPending,
                 approval,

@@ -104,6 +104,7 @@ impl Resolution {
         };
         let verdict = if self.action == IncidentAction::Raise { Verdict::Approve } else { Verdict::Reject };
         let decision = Decision {
+            answers: None,
             decision_note: self.decision_note,
             revision: None,
             expected_status: None,

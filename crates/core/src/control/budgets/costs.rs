@@ -97,7 +97,12 @@ pub struct Served {
 
 impl Served {
     pub fn needed(run: Option<&Run>) -> Need<&Run> {
-        Need::of(true, run.filter(|run| run.goal_id.is_none() && run.subject.issue().is_none()))
+        Need::of(
+            true,
+            run.filter(|run| {
+                run.goal_id.is_none() && run.subject.issue().is_none() && run.subject.chat().is_none()
+            }),
+        )
     }
 
     fn goal(&self) -> Option<GoalId> {
@@ -183,6 +188,7 @@ pub fn record(turn: &mut Turn, facts: &CostFacts, input: NewCost) -> Decided<Uui
     let mut charges = Charges::default();
     charges.add(&facts.staff, &event, tokens);
     charges.book(turn);
+    routines::charge(turn, issue.map(Issue::brief).as_ref(), &event, tokens);
     let id = event.id;
     turn.insert(event);
     Ok(id)
@@ -229,12 +235,20 @@ impl Charges {
 }
 
 /// `unpriced` are this month's costs with no amount. Their tokens were counted when they were reported.
-pub fn price_unpriced(turn: &mut Turn, staff: &Staff, prices: &Prices, unpriced: Vec<CostEvent>) {
+pub fn price_unpriced(
+    turn: &mut Turn,
+    staff: &Staff,
+    prices: &Prices,
+    unpriced: Vec<CostEvent>,
+    tasks: &[IssueBrief],
+) {
+    let tasks: BTreeMap<_, _> = tasks.iter().map(|task| (task.id, task)).collect();
     let mut charges = Charges::default();
     for mut event in unpriced {
         event.microcents = prices.cost_of_event(&event);
         if event.microcents.is_some() {
             charges.add(staff, &event, Amount(0));
+            routines::charge(turn, event.issue_id.and_then(|id| tasks.get(&id).copied()), &event, Amount(0));
             turn.update(event);
         }
     }

@@ -18,7 +18,7 @@ pub fn stop_over<'a>(
     stops.find(|stop| match stop.scope_type {
         ScopeType::Agent => stop.scope_id == agent.0,
         ScopeType::Team => stop.scope_id == agent.0 || graph.is_above(&AgentId(stop.scope_id), &agent),
-        ScopeType::Company | ScopeType::Issue => false,
+        ScopeType::Company | ScopeType::Issue | ScopeType::Routine => false,
     })
 }
 

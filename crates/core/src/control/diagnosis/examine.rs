@@ -279,7 +279,7 @@ impl<'a> Examination<'a> {
         let moving: HashSet<_> = snapshot
             .issues
             .iter()
-            .filter(|issue| issue.status.is_active())
+            .filter(|issue| issue.status.is_active() && issue.routine_id.is_none())
             .map(|issue| issue.goal_id)
             .collect();
         let mut still: HashSet<_> = snapshot
@@ -288,7 +288,9 @@ impl<'a> Examination<'a> {
             .map(|standing| Some(standing.goal.id))
             .filter(|goal| !moving.contains(goal))
             .collect();
-        for parked in snapshot.issues.iter().filter(|issue| still.remove(&issue.goal_id)) {
+        for parked in
+            snapshot.issues.iter().filter(|issue| issue.routine_id.is_none() && still.remove(&issue.goal_id))
+        {
             found.entry(Obstacle::WaitingOnParked(parked.id)).or_default();
         }
         for wakeup in &snapshot.wakeups {
@@ -307,7 +309,9 @@ impl<'a> Examination<'a> {
                 (Subject::Issue(_), _) => {
                     (wakeup.hold == Some(Hold::RunLimit)).then_some(Obstacle::RunLimit(wakeup.origin_id))
                 }
-                (subject, _) => self.before_run(wakeup.agent_id, subject),
+                (subject, _) => self.before_run(wakeup.agent_id, subject).filter(|obstacle| {
+                    subject.chat().is_none() || !matches!(obstacle, Obstacle::HeartbeatDisabled(_))
+                }),
             };
             if let Some(obstacle) = obstacle {
                 found.entry(obstacle).or_default();
@@ -372,6 +376,10 @@ impl<'a> Examination<'a> {
         let of_company = [
             self.before_company(),
             active_goals.is_empty().then_some(Obstacle::NoGoal),
+            company
+                .storage_cap()
+                .filter(|cap| self.snapshot.stored_bytes >= cap / 10 * 9)
+                .map(|_| Obstacle::StorageFull),
             (!self.snapshot.unfetched_skills.is_empty()).then_some(Obstacle::SkillsNotFetched),
             ceo.filter(|&ceo| !has_help(ceo)).map(Obstacle::NoActiveReports),
         ];
@@ -382,6 +390,7 @@ impl<'a> Examination<'a> {
             .chain(of_company)
             .chain(self.jobs.keys().chain(self.unlanded.keys()).map(|&issue| self.before_files(issue)))
             .flatten()
+            .chain(self.snapshot.troubled_routines.iter().map(|routine| Obstacle::Routine(routine.id)))
             .chain(retries.map(|wakeup| Obstacle::Retrying(wakeup.agent_id)))
             .chain(setup::sandbox_obstacles(self.snapshot, &self.served_pools))
             .chain(self.snapshot.unpriced_models.iter().map(|(model, totals)| match totals.unpriced_tokens {

@@ -9,7 +9,7 @@ use crate::control::{IssueId, Stage};
 pub(super) fn progress(stage: Option<Stage>) -> &'static str {
     match stage {
         None => "",
-        Some(Stage::Checking) => " Its files are being saved, merged and checked.",
+        Some(Stage::Checking) => " Its files are being saved and checked.",
         Some(Stage::Ready) => " Its work is ready to land.",
         Some(Stage::Landing) => " Its work is in the project's queue to land.",
         Some(Stage::PullRequest) => " Its pull request is open.",

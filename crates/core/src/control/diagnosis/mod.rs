@@ -5,6 +5,7 @@ mod examine;
 mod files;
 mod obstacle;
 mod preview;
+mod routines;
 mod setup;
 mod snapshot;
 
@@ -61,6 +62,10 @@ words! {
         UnknownPrice = "unknown_price",
         UnknownSpend = "unknown_spend",
         SkillNotFetched = "skill_not_fetched",
+        StorageFull = "storage_full",
+        RoutineCannotFire = "routine_cannot_fire",
+        RoutineFailing = "routine_failing",
+        AwaitingAnswer = "awaiting_answer",
         BudgetWarning = "budget_warning",
         BudgetExhausted = "budget_exhausted",
         /// Only an edit made with SQL leaves a task so.
@@ -86,6 +91,7 @@ pub struct Finding {
     pub agent_id: Option<AgentId>,
     pub goal_id: Option<GoalId>,
     pub approval_id: Option<ApprovalId>,
+    pub routine_id: Option<RoutineId>,
 }
 
 words! {
@@ -193,4 +199,11 @@ fn findings(exam: &Examination, obstacles: BTreeMap<Obstacle, Vec<IssueId>>) -> 
 pub fn diagnose(snapshot: &Snapshot) -> Vec<Finding> {
     let exam = Examination::of(snapshot);
     findings(&exam, exam.obstacles())
+}
+
+/// The tasks that stand still until the board acts. The snapshot holds the whole company.
+pub fn stalled_issues(snapshot: &Snapshot) -> Vec<IssueId> {
+    let exam = Examination::of(snapshot);
+    let ids = snapshot.issues.iter().map(|issue| issue.id);
+    ids.filter(|&id| matches!(exam.outlook(id), Some(Outlook::Stalled(_)))).collect()
 }

@@ -28,6 +28,7 @@ pub(super) enum Obstacle<'a> {
     CannotLand(IssueId),
     NoStrategy(GoalId),
     GoalIdle(GoalId),
+    Routine(RoutineId),
     /// A human has to decide this request.
     Decision(ApprovalId),
     /// A human has to land this task's work, or merge it.
@@ -44,6 +45,7 @@ pub(super) enum Obstacle<'a> {
     /// This program or model does not say what it uses.
     UnknownSpend(&'a str),
     SkillsNotFetched,
+    StorageFull,
     NoGoal,
     NoActiveReports(AgentId),
 }
@@ -64,6 +66,7 @@ pub(super) fn finding<const N: usize>(
         agent_id: None,
         goal_id: None,
         approval_id: None,
+        routine_id: None,
     }
 }
 
@@ -91,6 +94,7 @@ impl Obstacle<'_> {
             | Self::HeartbeatDisabled(id)
             | Self::EscalationPathPaused(id)
             | Self::NoActiveReports(id) => Finding { agent_id: Some(id), ..self.about_agent(exam, id) },
+            Self::Routine(id) => super::routines::about(exam.snapshot, id),
             Self::RateLimited(id) => setup::about_rate_limit(exam, id),
             Self::Retrying(id) => setup::about_retry(exam, id),
             Self::NoStrategy(id) | Self::GoalIdle(id) => {
@@ -108,6 +112,7 @@ impl Obstacle<'_> {
             Self::UnknownSpend(model) => setup::about_unknown_spend(model),
             Self::OnFallback(id) => setup::about_fallback(exam, id),
             Self::SkillsNotFetched => setup::about_skills(exam.snapshot),
+            Self::StorageFull => setup::about_storage(exam.snapshot),
             Self::NoGoal => about_no_goal(exam),
             Self::ImportPaused => stalled(
                 Code::ImportPaused,
@@ -333,6 +338,28 @@ fn about_decision(exam: &Examination, id: ApprovalId) -> Finding {
     let approval = exam.approvals.get(&id);
     let agent_id = approval.and_then(|approval| approval.requesting_agent_id);
     let who = agent_id.map_or("The board", |agent| exam.agent_name(agent));
+    if let Some((request, question)) =
+        approval.and_then(|request| Some((request, request.question.as_ref()?)))
+    {
+        let default = request.default_answer().map(|(at, answer)| {
+            format!(
+                " Unless somebody answers by {}, the answer is: {}",
+                String::from(at),
+                excerpt(answer, 200)
+            )
+        });
+        let message =
+            format!("{who} asks: {}{}", excerpt(&question.asks(), 300), default.unwrap_or_default());
+        let answer = format!("Answer it: `paperclip answer {id} ANSWER`.");
+        let (issue_id, goal_id) = (request.asked_about.and_then(Subject::issue), request.goal_id);
+        return Finding {
+            approval_id: Some(id),
+            agent_id,
+            issue_id,
+            goal_id,
+            ..finding(Severity::Warning, Code::AwaitingAnswer, message, [&answer])
+        };
+    }
     let (code, message) = match approval {
         Some(approval) if approval.kind == ApprovalType::Strategy => {
             let mut goals = exam.snapshot.active_goals.iter().map(|standing| &standing.goal);

@@ -143,3 +143,16 @@ pub(super) fn about_agents_outside(exam: &Examination) -> Finding {
     ];
     Finding { agent_id, ..finding(Severity::Warning, Code::OutsideSandbox, message, fixes) }
 }
+
+pub(super) fn about_storage(snapshot: &Snapshot) -> Finding {
+    let sizes = [snapshot.stored_bytes, snapshot.company.storage_cap().unwrap_or_default()];
+    let [stored, cap] = sizes.map(deliverables::size_in_words);
+    finding(
+        Severity::Warning,
+        Code::StorageFull,
+        format!(
+            "Attachments and documents take up {stored} of the company's {cap}. At the cap, no more are accepted."
+        ),
+        ["Raise `maxStorageMib`.", "Delete attachments that are not needed."],
+    )
+}

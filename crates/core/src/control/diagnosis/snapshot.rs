@@ -32,9 +32,13 @@ pub struct Snapshot {
     pub unpriced_models: Vec<(String, view::CostTotals)>,
     /// The slugs of the skills that are still only links, each with why.
     pub unfetched_skills: Vec<(String, Option<String>)>,
+    /// The size of its attachments and documents.
+    pub stored_bytes: u64,
     pub ceo: Option<AgentId>,
     pub active_goals: Vec<GoalStanding>,
     pub planned_goals: Vec<Goal>,
+    /// The active ones that cannot fire, or whose tasks keep failing, oldest first.
+    pub troubled_routines: Vec<Routine>,
 }
 
 #[derive(Debug, Clone)]
@@ -111,6 +115,7 @@ pub struct IssueState {
     pub idle_runs: u32,
     pub stage: Option<Stage>,
     pub is_held: bool,
+    pub routine_id: Option<RoutineId>,
 }
 
 /// A task, open or closed, whose finished files wait for a person.

@@ -96,8 +96,11 @@ pub(in crate::control) fn follow_closing(turn: &mut Turn, issue: &Issue) {
         turn.then(FollowUp::SettleIssue(parent, IssueEvent::ChildClosed(id, issue.status)));
     }
     turn.then(FollowUp::SettleDependents(id, IssueEvent::BlockerClosed(id, issue.status)));
-    if let Some(goal) = issue.goal_id {
+    if let Some(goal) = issue.goal_id.filter(|_| issue.routine_id.is_none()) {
         turn.then(FollowUp::SettleGoal(goal, GoalEvent::WorkClosed));
+    }
+    if let Some(routine) = issue.firing_id.and(issue.routine_id) {
+        turn.then(FollowUp::CountOutcome(routine, issue.status));
     }
 }
 

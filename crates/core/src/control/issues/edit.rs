@@ -29,8 +29,17 @@ struct Draft {
     request: Option<FollowUp>,
 }
 
-pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> Decided<Issue> {
-    authorize(&turn.actor, Action::CreateTask)?;
+pub fn create(turn: &mut Turn, facts: &EditFacts, fields: IssueFields) -> Decided<Issue> {
+    create_by(turn, facts, fields, None)
+}
+
+pub(in crate::control) fn create_by(
+    turn: &mut Turn,
+    facts: &EditFacts,
+    mut fields: IssueFields,
+    firing: Option<&Firing>,
+) -> Decided<Issue> {
+    authorize(&turn.actor, if firing.is_some() { Action::FireRoutine } else { Action::CreateTask })?;
     if *facts.created_by_run.get()? >= MAX_TASKS_PER_RUN {
         let message = format!(
             "A run may create at most {MAX_TASKS_PER_RUN} tasks. Group the work, and let your reports split it further."
@@ -45,7 +54,7 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         issue_number: number,
         title: String::new(),
         description: None,
-        status: IssueStatus::Backlog,
+        status: if firing.is_some() { IssueStatus::Todo } else { IssueStatus::Backlog },
         priority: Priority::default(),
         assignee_agent_id: None,
         parent_id: None,
@@ -64,6 +73,8 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         created_by_agent_id: turn.actor.agent(),
         created_by_user_id: turn.actor.user(),
         created_by_run_id: turn.actor.run_id(),
+        routine_id: firing.map(|firing| firing.routine_id),
+        firing_id: firing.map(|firing| firing.id),
         idle_runs: 0,
         stall_reported: false,
         cleared_to_start: false,
@@ -77,7 +88,7 @@ pub fn create(turn: &mut Turn, facts: &EditFacts, mut fields: IssueFields) -> De
         updated_at: turn.now,
     };
     let assigned = matches!(fields.assignee_agent_id, Some(Some(_)));
-    fields.status = fields.status.or(Some(IssueStatus::initial(assigned)));
+    fields.status = fields.status.or(firing.is_none().then(|| IssueStatus::initial(assigned)));
     let draft = draft(turn, &Standing::of_new(blank), facts, fields, true)?;
     let issue = draft.issue.clone();
 
@@ -135,6 +146,11 @@ pub fn update(
     if let Some(result) = before.result.clone().filter(|_| issue.result != before.result) {
         let earlier = EarlierResult { id: turn.new_id(), issue_id: issue.id, result, replaced_at: turn.now };
         turn.insert(earlier);
+    }
+    if (&issue.title, &issue.description, &issue.result)
+        != (&before.title, &before.description, &before.result)
+    {
+        turn.push(Effect::Reindex(issue.id));
     }
     follow_change(turn, before, &issue);
     follow_during_run(turn, standing, &issue);
@@ -235,6 +251,9 @@ fn draft(
         placement.check_parent(&turn.actor, &issue)?;
         issue.request_depth =
             placement.parent(&issue)?.map_or(0, |parent| parent.request_depth.saturating_add(1));
+    }
+    if is_new && issue.routine_id.is_none() {
+        issue.routine_id = placement.parent(&issue)?.and_then(|parent| parent.routine_id);
     }
     issue.request_depth = fields.request_depth.filter(|&depth| depth > 0).unwrap_or(issue.request_depth);
 

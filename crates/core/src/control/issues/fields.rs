@@ -54,6 +54,8 @@ pub struct IssueFields {
     pub allow_duplicate: Option<bool>,
     /// Always so: a parent waits for its children.
     pub block_parent_until_done: Option<bool>,
+    /// Attachments of the company's that the caller has uploaded, which move to this task.
+    pub attachment_ids: Option<Vec<AttachmentId>>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]

@@ -12,6 +12,7 @@ mod transition;
 pub use checkout::{Checkout, checkout};
 pub use consequences::{cancel_all, delete, hand_over};
 pub(super) use consequences::{follow_closing, save};
+pub(super) use edit::create_by;
 pub use edit::{Edited, create, update};
 pub use fields::{IssueFields, UnblockDescriptor};
 pub use needs::{EditFacts, EditNeeds};

@@ -3,6 +3,7 @@
 use super::{IssueFields, Placement};
 use crate::control::comments::Mentionable;
 use crate::control::goals::Strategy;
+use crate::control::view::Deliverables;
 use crate::control::work::WorkFacts;
 use crate::control::{
     Action, Actor, AgentId, Approval, Cents, Decided, Fact, Goal, GoalId, Issue, IssueId, IssueStatus, Need,
@@ -26,6 +27,8 @@ pub struct EditFacts {
     pub policies: Fact<Vec<Policy>>,
     /// Of the task and everything beneath it.
     pub cost: Fact<Cents>,
+    /// What is on the task itself.
+    pub delivered: Fact<Deliverables>,
     pub last_review: Fact<Option<Approval>>,
     pub work: Fact<Option<WorkFacts>>,
 }
@@ -46,6 +49,7 @@ pub struct EditNeeds {
     pub last_comment: Need<(IssueId, AgentId)>,
     pub policies: Need,
     pub cost: Need<IssueId>,
+    pub delivered: Need<IssueId>,
     pub last_review: Need<IssueId>,
     pub work: Need<IssueId>,
     names_project: bool,
@@ -71,11 +75,16 @@ impl EditNeeds {
         let blocks = fields.status == Some(IssueStatus::Blocked);
         let is_tied = !actor.may(Action::ChangeTask);
         let reviewable = resolves && is_tied;
+        // A routine outlives any one goal, so its tasks serve only one that it names.
+        let has_goal = named_goal.is_some() || !actor.may(Action::FireRoutine);
         let commenter = actor.agent().filter(|_| fields.comment.is_none());
         Ok(Self {
             ancestors: Need::of(placed || assigned, parent),
             height: Need::of(moved, id),
-            goal: Need::of(placed && (named_goal.is_some() || parent.is_none()), Some(named_goal)),
+            goal: Need::of(
+                placed && (named_goal.is_some() || parent.is_none()),
+                has_goal.then_some(named_goal),
+            ),
             blockers,
             waiters: Need::of(changes_waits, could_loop.then_some([id, parent])),
             created_by_run: Need::of(is_new, actor.run_id()),
@@ -83,6 +92,7 @@ impl EditNeeds {
             last_comment: Need::of(resolves || blocks, id.zip(commenter)),
             policies: Need::when(reviewable),
             cost: Need::of(reviewable, id),
+            delivered: Need::of(reviewable, id),
             last_review: Need::of(reviewable, id),
             work: Need::of(
                 reviewable,

@@ -94,7 +94,10 @@ impl Placement {
                     let message = format!("The goal \"{}\" is cancelled. Do no more for it.", goal.title);
                     return Err(Refusal::conflict("goal_cancelled", message).with("goalId", goal.id));
                 }
-                let gated = !turn.actor.may(Action::SkipStrategy) && turn.company.require_strategy_approval;
+                // The board has chosen a routine's goal.
+                let by_the_board =
+                    turn.actor.may(Action::SkipStrategy) || turn.actor.may(Action::FireRoutine);
+                let gated = !by_the_board && turn.company.require_strategy_approval;
                 if gated && *strategy != Strategy::Approved {
                     let message = format!(
                         "The board has not approved a strategy for the goal \"{}\". Propose one as an approval of type `approve_ceo_strategy`, and create tasks once it is approved.",
@@ -161,7 +164,7 @@ pub(super) fn check_assignee(
 ) -> Decided<()> {
     let known = staff.get(assignee).ok_or_else(|| Refusal::unknown("assigneeAgentId", "agent"))?;
     let valid_chain = staff.graph.chain_health(&assignee).fault.is_none();
-    let assigner = authorize_or_tie(actor, Action::AssignTask)?;
+    let assigner = actor.assigner()?;
     let above = lineage(issue.parent_id, ancestors);
     let open = above.iter().filter(|above| above.status.is_open());
     let open = open.map(|above| (&above.identifier, above.created_by_agent_id));

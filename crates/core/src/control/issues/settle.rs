@@ -129,6 +129,9 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
         }
     }
 
+    if !issue.status.is_open() && standing.approvals.iter().any(|request| request.question.is_some()) {
+        turn.then(FollowUp::CancelApprovals(ApprovalScope::QuestionsAbout(Subject::Issue(issue.id))));
+    }
     if issue.project_id.is_some() || issue.stage.is_some() {
         turn.then(FollowUp::SettleWork(issue.id));
         issue.parent_id.into_iter().for_each(|parent| turn.then(FollowUp::SettleWorkFrom(parent)));

@@ -5,6 +5,7 @@ use super::fields::UnblockDescriptor;
 use super::{EditFacts, Standing, check_not_held, start_not_approved, start_ruling};
 use crate::control::approvals::Escalation;
 use crate::control::policies::Occasion;
+use crate::control::view::Deliverables;
 use crate::control::*;
 use crate::issue::{Circumstances, Ties, check_status_change};
 
@@ -129,11 +130,13 @@ impl Transition<'_> {
         }
         let agent = facts.staff.get(agent).ok_or_else(|| Refusal::not_found("agent"))?;
         let (policies, last_review) = (facts.policies.get()?, facts.last_review.get()?.as_ref());
-        let hold =
-            Resolution { agent, cost: *facts.cost.get()?, diff: None, policies, last_review }.hold(issue);
+        let (cost, delivered) = (*facts.cost.get()?, facts.delivered.get()?);
+        let hold = Resolution { agent, cost, delivered, diff: None, policies, last_review }.hold(issue);
         let is_reviewed = hold.is_some() || policies.iter().any(Policy::reads_changes);
         let work = facts.work.get()?.as_ref().filter(|_| issue.project_id == before.project_id);
-        if work.is_some_and(|work| work::must_inspect(work, is_reviewed)) {
+        let is_collected =
+            turn.actor.run().is_some_and(|run| deliverables::brings_files(run, issue, work.is_some()));
+        if is_collected || work.is_some_and(|work| work::must_inspect(work, is_reviewed)) {
             issue.set_status(IssueStatus::InReview, turn.now);
             (issue.stage, issue.handed_in_by) = (Some(Stage::Checking), Some(agent.id));
             return Ok((IssueStatus::InReview, None));
@@ -148,6 +151,7 @@ pub struct Resolution<'a> {
     pub agent: &'a AgentBrief,
     /// Of the task and everything beneath it.
     pub cost: Cents,
+    pub delivered: &'a Deliverables,
     /// None if it has changed no file.
     pub diff: Option<&'a Diff>,
     pub policies: &'a [Policy],
@@ -157,8 +161,9 @@ pub struct Resolution<'a> {
 impl Resolution<'_> {
     /// The review that it needs, if any.
     pub(in crate::control) fn hold(&self, issue: &Issue) -> Option<FollowUp> {
+        let (words, unchanged) = (self.delivered.agents_words(), Diff::default());
         let occasion =
-            Occasion::resolution(self.agent, issue, self.cost, self.diff.unwrap_or(&Diff::default()));
+            Occasion::resolution(self.agent, issue, self.cost, self.diff.unwrap_or(&unchanged), words);
         // A task that was held once is reviewed again, or a shorter result would get around the review.
         let again =
             |last: &Approval| occasion.under(last.kind.clone(), last.terms.clone().unwrap_or_default());

@@ -24,6 +24,8 @@ words! {
         Project = "project",
         Secret = "secret",
         Skill = "skill",
+        Document = "document",
+        Routine = "routine",
     }
 }
 
@@ -53,7 +55,9 @@ entities!(
     WebhookId => Webhook,
     ProjectId => Project,
     SecretId => Secret,
-    SkillId => Skill
+    SkillId => Skill,
+    DocumentId => Document,
+    RoutineId => Routine
 );
 
 /// Who changed what.

@@ -15,6 +15,7 @@ pub enum ApprovalType {
     RunLimit,
     BoardRequest,
     Escalation,
+    Routine,
     Other(String),
 }
 
@@ -27,6 +28,7 @@ impl ApprovalType {
             Self::RunLimit => "run_limit",
             Self::BoardRequest => "request_board_approval",
             Self::Escalation => "escalation",
+            Self::Routine => "create_routine",
             Self::Other(name) => name,
         }
     }
@@ -48,6 +50,7 @@ impl From<String> for ApprovalType {
             Self::RunLimit,
             Self::BoardRequest,
             Self::Escalation,
+            Self::Routine,
         ];
         known.into_iter().find(|kind| kind.as_str() == name).unwrap_or(Self::Other(name))
     }
@@ -122,6 +125,13 @@ pub struct Approval {
     pub issue_id: Option<IssueId>,
     /// What approving it allows an agent. Only Paperclip's own requests have this.
     pub grants: Option<Grant>,
+    /// If it is a question. Its answer in words is the `decisionNote`.
+    pub question: Option<Question>,
+    /// When a pending question's default applies.
+    pub default_at: Option<Timestamp>,
+    /// A question's task or goal.
+    #[serde(skip)]
+    pub asked_about: Option<Subject>,
     #[serde(skip)]
     pub hired_agent_id: Option<AgentId>,
     /// The act whose allowance of runs it would renew.

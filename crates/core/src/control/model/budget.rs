@@ -53,6 +53,8 @@ words! {
         Agent = "agent",
         /// Has totals, and no cap.
         Issue = "issue",
+        /// Has totals, which its routine holds against its own cap.
+        Routine = "routine",
     }
 }
 

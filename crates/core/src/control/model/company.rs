@@ -35,6 +35,8 @@ pub struct Company {
     pub long_run_sec: u32,
     pub retry_backoff_ms: u32,
     pub approval_timeout_sec: u32,
+    /// For its attachments and documents together. 0 means no cap.
+    pub max_storage_mib: u32,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
@@ -75,6 +77,9 @@ pub struct Goal {
     pub status: GoalStatus,
     pub parent_id: Option<GoalId>,
     pub owner_agent_id: Option<AgentId>,
+    /// What came of it, in the words of whoever marked it achieved.
+    pub summary: Option<String>,
+    pub achieved_at: Option<Timestamp>,
     /// Whether the board has shelved or cancelled it.
     #[serde(skip)]
     pub is_held: bool,

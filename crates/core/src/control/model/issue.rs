@@ -38,6 +38,11 @@ pub struct Issue {
     pub created_by_agent_id: Option<AgentId>,
     pub created_by_user_id: Option<String>,
     pub created_by_run_id: Option<RunId>,
+    /// The routine that made it, or a task above it.
+    pub routine_id: Option<RoutineId>,
+    /// The routine's run that made it.
+    #[serde(rename = "originRunId")]
+    pub firing_id: Option<FiringId>,
     /// Runs about it in a row without progress, the live one included.
     #[serde(skip)]
     pub idle_runs: u32,
@@ -77,6 +82,7 @@ impl Issue {
             parent_id: self.parent_id,
             goal_id: self.goal_id,
             project_id: self.project_id,
+            routine_id: self.routine_id,
             request_depth: self.request_depth,
             idle_runs: self.idle_runs,
             updated_at: self.updated_at,
@@ -141,6 +147,8 @@ pub struct IssueBrief {
     pub parent_id: Option<IssueId>,
     pub goal_id: Option<GoalId>,
     pub project_id: Option<ProjectId>,
+    #[serde(skip)]
+    pub routine_id: Option<RoutineId>,
     pub request_depth: u32,
     #[serde(skip)]
     pub idle_runs: u32,

@@ -9,11 +9,16 @@ pub enum Subject {
     Issue(IssueId),
     Goal(GoalId),
     Approval(ApprovalId),
+    Chat(ChatId),
     /// Nothing in particular.
     Agent,
 }
 
 impl Subject {
+    pub fn chat(self) -> Option<ChatId> {
+        if let Self::Chat(chat) = self { Some(chat) } else { None }
+    }
+
     pub fn issue(self) -> Option<IssueId> {
         if let Self::Issue(issue) = self { Some(issue) } else { None }
     }
@@ -24,7 +29,8 @@ pub fn topic(subject: Subject, goal: Option<GoalId>) -> Option<Subject> {
     match subject {
         Subject::Issue(_) | Subject::Goal(_) => Some(subject),
         Subject::Approval(_) => Some(goal.map_or(subject, Subject::Goal)),
-        Subject::Agent => None,
+        // A chat's briefing holds its conversation.
+        Subject::Agent | Subject::Chat(_) => None,
     }
 }
 
@@ -146,6 +152,7 @@ impl Wakeup {
             origin_id,
             failures,
             is_on_fallback: false,
+            attach_paths: None,
             status: RunStatus::Running,
             stop_reason: None,
             exit_code: None,
@@ -225,6 +232,7 @@ words! {
         IssueHeld = "issue_held",
         GoalCancelled = "goal_cancelled",
         AgentLeft = "agent_left",
+        RoutineBudget = "routine_budget",
     }
 }
 
@@ -244,6 +252,9 @@ pub struct Run {
     pub origin_id: OriginId,
     pub failures: u32,
     pub is_on_fallback: bool,
+    /// The files that its agent has asked to attach, which its worker does as it ends. None unless it is a model's run
+    /// on a task, and has a folder.
+    pub attach_paths: Option<Vec<String>>,
     pub status: RunStatus,
     pub stop_reason: Option<StopReason>,
     pub exit_code: Option<i32>,

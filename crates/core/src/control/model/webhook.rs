@@ -18,6 +18,8 @@ words! {
         IssueLanded = "issue.landed",
         AgentError = "agent.error",
         GoalAchieved = "goal.achieved",
+        /// Only a webhook that has a `digestAt` gets it.
+        Digest = "digest.daily",
         /// The board has asked for it, for one webhook.
         Test = "webhook.test",
     }
@@ -44,6 +46,13 @@ pub struct Webhook {
     pub format: WebhookFormat,
     #[serde(skip)]
     pub secret: String,
+    /// The time of day at which it is sent the digest.
+    pub digest_at: Option<String>,
+    pub timezone: Option<String>,
+    pub next_digest_at: Option<Timestamp>,
+    /// Where its last digest ended.
+    #[serde(skip)]
+    pub digested_until: Option<Timestamp>,
     pub created_at: Timestamp,
 }
 

@@ -110,6 +110,7 @@ pub fn stop(turn: &mut Turn, run: Run, reason: StopReason) {
         StopReason::OutOfBudget => {
             (RunError::Stopped, "Stopped by a spent budget. The work starts again when that is raised.")
         }
+        StopReason::RoutineBudget => (RunError::Stopped, "Stopped because its routine has spent its budget."),
         StopReason::Board => (RunError::Stopped, "Stopped by the board."),
         StopReason::Reassigned => (RunError::Reassigned, "Stopped because its task was reassigned."),
         StopReason::IssueCancelled => (RunError::Stopped, "Stopped because its task was cancelled."),
@@ -196,6 +197,7 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
     }
     let pause = if let Ending::RateLimited(pause) = outcome.ending { Some(pause) } else { None };
     let obstacle = if let Ending::Obstructed(cause) = &outcome.ending { Some(cause.clone()) } else { None };
+    let files_are_lost = matches!(outcome.ending, Ending::LeaseLapsed | Ending::Obstructed(_));
     let denials = std::mem::take(&mut outcome.denials);
     record(&mut run, outcome, turn.now);
     if falls_back && run.error_code == Some(RunError::RateLimited) {
@@ -231,6 +233,8 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
     });
     // None: the same work is queued again, so this run was not its turn.
     let toll = match (run.status, run.stop_reason) {
+        // The person is there, and says whether to try again.
+        (status, _) if run.subject.chat().is_some() && status != RunStatus::Interrupted => Some(Toll::Free),
         (RunStatus::Failed, _) if let Some((issue, cause)) = workable.zip(obstacle.as_ref()) => {
             turn.then(FollowUp::Escalate(issue.id, Escalation::for_its_workspace(cause)));
             Some(Toll::Free)
@@ -267,6 +271,10 @@ pub fn finish(turn: &mut Turn, mut run: Run, facts: EndFacts, mut outcome: Outco
         } else if toll != Some(Toll::One) {
             issue.idle_runs = issue.idle_runs.saturating_sub(1);
         }
+        if files_are_lost && issue.awaits_its_files() && issue.branch.is_none() {
+            // Its files never arrived, so it has to be handed in again.
+            issue.set_status(IssueStatus::Todo, turn.now);
+        }
         if issue != before {
             turn.update(issue);
         }
@@ -299,6 +307,9 @@ fn follow_up(turn: &mut Turn, run: &Run, toll: Option<Toll>) {
         .issue()
         .into_iter()
         .for_each(|issue| turn.then(FollowUp::SettleIssue(issue, IssueEvent::RunEnded)));
+    if let Some(chat) = run.subject.chat() {
+        turn.then(FollowUp::SettleChat(chat, run.id));
+    }
     let event = GoalEvent::RunEnded(run.agent_id, toll.unwrap_or(Toll::Free));
     run.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, event)));
     turn.push(Effect::Release(Release::NextOfAgent(run.agent_id)));

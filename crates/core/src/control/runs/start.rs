@@ -16,7 +16,7 @@ pub enum SubjectFacts {
     /// With the tasks that the wake-up reports as stalled.
     Issue(Standing, Vec<Issue>),
     Goal(GoalStanding),
-    /// The request that the wake-up is about, or no subject at all.
+    /// A request, a chat, or no subject at all.
     Other,
     /// The subject has been deleted.
     Gone,
@@ -212,19 +212,22 @@ fn gate(turn: &Turn, wakeup: &Wakeup, facts: &GateFacts, causes: &[Cause]) -> De
         cause.reason == WakeReason::RunRetry
             || (agent.adapter_type.calls_a_model() && asks_nothing(facts, cause))
     };
+    // A person is waiting, so a chat takes no slot and waits for no timer.
+    let is_work = wakeup.subject.chat().is_none();
     let capped = |count: u32, cap: u32| cap > 0 && count >= cap;
     Ok(Gate {
         pointless: causes.iter().all(is_idle) || !agent.status.is_employed(),
         not_due: wakeup.due_at > Some(turn.now),
         company_stopped: company.status != CompanyStatus::Active
             || companies::budget_stop(&facts.incidents).is_some(),
-        company_full: facts.company_is_full(company, 0)?,
+        company_full: is_work && facts.company_is_full(company, 0)?,
         agent_stopped: !facts.staff.can_run(agent.id)
             || agent.rate_limited_until > Some(turn.now)
             || facts.lacks_a_secret()?
             || budgets::stop_over(&facts.incidents, &facts.staff.graph, agent.id).is_some(),
-        agent_full: !agent.has_free_slot(facts.agent_live_runs),
-        awaits_timer: !agent.runtime_config.heartbeat.wake_on_demand
+        agent_full: is_work && !agent.has_free_slot(facts.agent_live_runs),
+        awaits_timer: is_work
+            && !agent.runtime_config.heartbeat.wake_on_demand
             && agent.ticked_at < Some(wakeup.created_at),
         issue_locked: standing.is_some_and(|standing| standing.lock.is_some() || standing.is_with_a_job()),
         issue_blocked: standing.is_some_and(|standing| is_still_blocked(agent, standing, causes)),
@@ -259,7 +262,7 @@ pub fn admit(
     let admission = gate.admit();
 
     // Whatever leaves a line passes its place on, unless the way is shut behind it.
-    let started = u32::from(admission == Admission::Start);
+    let started = u32::from(admission == Admission::Start && wakeup.subject.chat().is_none());
     if !gate.agent_stopped
         && facts.agent.has_free_slot(facts.agent_live_runs + started)
         && admission != Admission::Hold(Hold::Company)
@@ -323,7 +326,9 @@ fn forget(turn: &mut Turn, wakeup: &Wakeup) {
 fn start(turn: &mut Turn, wakeup: Wakeup, facts: GateFacts, worker_id: WorkerId, hash: String) -> Launch {
     let worker_token_id = workers::caller(&turn.actor).ok().and_then(WorkerCaller::token_id);
     let is_on_fallback = facts.agent.falls_back_until > Some(turn.now);
-    let run = Run { worker_token_id, is_on_fallback, ..wakeup.into_run(worker_id, turn.now) };
+    let has_folder = facts.agent.has_files && facts.agent.adapter_type.calls_a_model();
+    let attach_paths = wakeup.subject.issue().filter(|_| has_folder).map(|_| Vec::new());
+    let run = Run { worker_token_id, is_on_fallback, attach_paths, ..wakeup.into_run(worker_id, turn.now) };
     let Run { id, company_id, agent_id, subject, origin_id, .. } = run;
     turn.push(Effect::Remove(Removal::Wakeup(id)));
     turn.insert(run.clone());

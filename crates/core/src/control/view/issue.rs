@@ -13,6 +13,13 @@ pub struct Absent {
     labels: Vec<String>,
 }
 
+words! {
+    pub enum OriginKind {
+        Manual = "manual",
+        Routine = "routine_execution",
+    }
+}
+
 /// A task in a list.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -24,12 +31,17 @@ pub struct IssueRow {
     pub execution_run_id: Option<RunId>,
     pub active_run: Option<RunView>,
     pub last_activity_at: Timestamp,
+    pub origin_kind: OriginKind,
+    /// The routine that made it.
+    pub origin_id: Option<RoutineId>,
 }
 
 impl IssueRow {
     pub fn new(issue: Issue, live_run: Option<Run>) -> Self {
         let (execution_run_id, last_activity_at) = (live_run.as_ref().map(|run| run.id), issue.updated_at);
         Self {
+            origin_kind: if issue.firing_id.is_some() { OriginKind::Routine } else { OriginKind::Manual },
+            origin_id: issue.firing_id.and(issue.routine_id),
             issue,
             absent: Absent::default(),
             execution_run_id,

@@ -43,6 +43,15 @@ pub struct Briefing {
     pub reports: Vec<Colleague>,
     /// The least that is left of the budgets that cap this agent; null if none does.
     pub budget_left_cents: Option<Cents>,
+    /// What is on the task, on those above and beneath it, on its blockers, on its goal and on the company.
+    pub deliverables: super::Deliverables,
+    /// The answered questions about the task, those above it and its goals, oldest first; the latest 20.
+    #[serde(default)]
+    pub answers: Vec<super::Interaction>,
+    /// If a routine has made the task.
+    pub routine: Option<super::RoutineBriefing>,
+    /// If somebody is talking to the agent.
+    pub chat: Option<super::ChatBriefing>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::input::{excerpt, object, web_address};
+use super::schedule::Schedule;
+use super::view::Digest;
 use super::*;
 
 const MAX_WEBHOOKS: usize = 20;
@@ -28,6 +30,10 @@ pub struct NewWebhook {
     /// By default, every type.
     pub events: Option<Vec<EventType>>,
     pub format: Option<WebhookFormat>,
+    /// Such as `08:00`. It is then sent the company's digest each day, whatever its `events`.
+    pub digest_at: Option<String>,
+    /// Of `digestAt`. By default, UTC.
+    pub timezone: Option<String>,
 }
 
 pub fn create(
@@ -45,6 +51,14 @@ pub fn create(
     }
     let (id, url) = (turn.new_id(), web_address("url", &input.url)?);
     let (events, format) = (input.events.unwrap_or_default(), input.format.unwrap_or_default());
+    if events.contains(&EventType::Digest) && input.digest_at.is_none() {
+        return Err(Refusal::field(
+            "digestAt",
+            "is required for the digest. Give a time of day, such as 08:00.",
+        ));
+    }
+    let zone = input.timezone.as_deref().unwrap_or("UTC");
+    let daily = input.digest_at.as_deref().map(|time| Schedule::daily("digestAt", time, zone)).transpose()?;
     // The address stays out of the log, which agents read: a chat's webhook address is its password.
     turn.log("webhook.created", id, json!({"events": events, "format": format}));
     turn.insert(Webhook {
@@ -54,6 +68,10 @@ pub fn create(
         events,
         format,
         secret,
+        digest_at: input.digest_at.map(|time| time.trim().to_owned()),
+        timezone: daily.as_ref().map(|daily| daily.zone().to_owned()),
+        next_digest_at: daily.and_then(|daily| daily.next_after(turn.now)),
+        digested_until: None,
         created_at: turn.now,
     });
     Ok(id)
@@ -92,6 +110,30 @@ pub fn fan_out(turn: &mut Turn, webhooks: &[Webhook], event: &Event) {
     for webhook in webhooks.iter().filter(wants) {
         queue(turn, webhook.id, event.clone());
     }
+}
+
+impl Webhook {
+    /// Where its next digest begins. None if that is not due.
+    pub fn digest_since(&self, now: Timestamp) -> Option<Timestamp> {
+        let due = self.next_digest_at.filter(|&due| due <= now)?;
+        Some(self.digested_until.unwrap_or(due.minus(Duration::from_hours(24))))
+    }
+}
+
+pub fn send_digest(turn: &mut Turn, webhook: Webhook, digest: &Digest) -> Decided<()> {
+    authorize(&turn.actor, Action::KeepTime)?;
+    let goals = digest.achieved.iter().map(|goal| format!("\nAchieved: {}", goal.title));
+    let waiting = digest.needs_you.iter().map(|finding| format!("\nNeeds you: {}", finding.message));
+    let summary =
+        format!("{}: {}{}", digest.company_name, digest.headline(), String::from_iter(goals.chain(waiting)));
+    let (summary, page) = (excerpt(&summary, MAX_MESSAGE), format!("/companies/{}", digest.company_id));
+    queue(turn, webhook.id, Event { kind: EventType::Digest, summary, page, record: object(digest) });
+    let (time, zone) =
+        (webhook.digest_at.as_deref().unwrap_or_default(), webhook.timezone.as_deref().unwrap_or_default());
+    let next_digest_at =
+        Schedule::daily("digestAt", time, zone).ok().and_then(|daily| daily.next_after(turn.now));
+    turn.update(Webhook { next_digest_at, digested_until: Some(digest.until), ..webhook });
+    Ok(())
 }
 
 /// Queues an event that tells of nothing, to see whether it arrives.

@@ -76,7 +76,7 @@ pub fn settle(
     let before = &standing.issue;
     let Some(facts) = facts.filter(|_| !before.status.is_open() || before.awaits_its_files()) else {
         job.into_iter().for_each(|job| turn.push(Effect::Remove(Removal::Job(job.id))));
-        return let_go(turn, before);
+        return let_go(turn, standing);
     };
     if job.is_some_and(|job| job.worker_id.is_some() && is_still_wanted(job, facts))
         && standing.lock.is_none()
@@ -112,10 +112,13 @@ fn is_still_wanted(job: &Job, facts: &WorkFacts) -> bool {
         }
 }
 
-/// With no workspace, there is nothing to wait for or to land.
-fn let_go(turn: &mut Turn, before: &Issue) {
+/// With no workspace, there is nothing to check or to land.
+fn let_go(turn: &mut Turn, standing: &Standing) {
+    let before = &standing.issue;
     match before.stage {
         None | Some(Stage::Landed) => {}
+        // Its worker attaches what the run has made before it ends.
+        Some(Stage::Checking) if standing.lock.is_some() => {}
         Some(Stage::Checking) => turn.then(FollowUp::Conclude(before.id)),
         Some(_) if before.status.is_open() => drop(close(turn, before, IssueStatus::Done)),
         Some(_) => set_stage(turn, before, None),

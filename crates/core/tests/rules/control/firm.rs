@@ -178,7 +178,14 @@ impl Firm {
         let chain = if approval.climbs_from().is_some() { self.chain() } else { Chain::default() };
         let incident =
             self.incidents.iter().find(|incident| Some(incident.id) == approval.incident_id).cloned();
-        Case { approval: approval.clone(), issues, wakeups: Vec::new(), chain, incident }
+        Case {
+            approval: approval.clone(),
+            issues,
+            wakeups: Vec::new(),
+            chain,
+            incident,
+            target_revision: None,
+        }
     }
 
     pub fn task(&self, id: IssueId) -> &Issue {
@@ -270,6 +277,7 @@ impl Firm {
             last_comment: needs.last_comment.load(|_| found(None))?,
             policies: needs.policies.load(|()| found(self.policies.clone()))?,
             cost: needs.cost.load(|_| found(Cents(0)))?,
+            delivered: needs.delivered.load(|_| found(Default::default()))?,
             last_review: needs.last_review.load(|id| found(last_review(id)))?,
             work: needs.work.load(|_| found(None))?,
         })

@@ -95,6 +95,11 @@ impl<'a> Updates<'a> {
     }
 
     pub(super) fn end_text(&mut self) {
+        self.session.context.end_message();
+        self.transcribe_text();
+    }
+
+    fn transcribe_text(&mut self) {
         let text = std::mem::take(&mut self.text);
         if !text.trim().is_empty() {
             self.session.apply(Signal::Said(Entry::Text { text }));
@@ -106,9 +111,10 @@ impl<'a> Updates<'a> {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 if let ContentBlock::Text(piece) = chunk.content {
                     self.text.push_str(&piece.text);
+                    self.session.context.say(&piece.text);
                 }
                 if self.text.len() > MAX_TEXT_BYTES {
-                    self.end_text();
+                    self.transcribe_text();
                 }
             }
             SessionUpdate::ToolCall(call) => self.follow(call.into()),

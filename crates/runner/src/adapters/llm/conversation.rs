@@ -5,7 +5,7 @@ use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{Entry, RunError, Subject};
 use paperclip_protocol::{Reminder, ToolOffer};
 
-use super::exchange::{Answer, Call, Reply, Request, Stop, Turn};
+use super::exchange::{Answer, Call, Listener, Reply, Request, Stop, Turn};
 use super::history::History;
 use super::model::{Model, warning};
 use super::toolbox::Toolbox;
@@ -22,7 +22,10 @@ const TOO_SMALL: &str = "The model's context does not hold even its briefing. Gi
 const SMALL_OUTPUT: u32 = 768;
 
 /// A small model calls these in the place of doing its task. It can still ask, by escalating.
-const LURES: [&str; 2] = ["request_approval", "use_tool"];
+const LURES: [&str; 3] = ["attach_file", "request_approval", "use_tool"];
+
+/// It would call these in the place of planning, too.
+const BEYOND_A_SMALL_MODEL: [&str; 2] = ["ask", "propose_routine"];
 
 /// In replies.
 const LONGEST_CIRCLE: usize = 4;
@@ -65,6 +68,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
         history.current.push(Turn::User(prompt.briefing));
         let (role, mut tools): (_, Vec<_>) =
             (prompt.role, prompt.tools.into_iter().chain(toolbox.offers()).collect());
+        tools.retain(|tool| !(model.is_small && BEYOND_A_SMALL_MODEL.contains(&tool.name.as_str())));
         if model.is_small && tools.iter().any(|tool| tool.name == "escalate") {
             tools.retain(|tool| !LURES.contains(&tool.name.as_str()));
         }
@@ -131,6 +135,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
         if tools.is_empty() {
             tools.extend(&self.tools);
         }
+        let listener: Listener = &|so_far| context.saying(so_far);
         let reply = loop {
             let request = Request {
                 role: &self.role,
@@ -142,6 +147,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
                     .max_output_tokens
                     .or(self.model.is_small.then_some(SMALL_OUTPUT)),
                 cache_key: &cache_key,
+                listener: context.is_chat().then_some(listener),
             };
             match self.model.ask(&request, |usage| context.transcribe(Entry::Usage(usage))).await {
                 Err(Trouble::TooLong) if self.history.halve() => {
@@ -169,6 +175,7 @@ impl<'a, 'b> Conversation<'a, 'b> {
         is_led: bool,
     ) -> Step<Option<Ending>> {
         self.reminder = None;
+        self.context.said(&text);
         if !text.trim().is_empty() {
             self.context.transcribe(Entry::Text { text });
         }
@@ -206,7 +213,8 @@ impl<'a, 'b> Conversation<'a, 'b> {
         match () {
             // Only the model knows when it has done what a free wake-up asks.
             () if self.context.claim.subject == Subject::Agent => Ok(None),
-            () if closes && !is_repeat => {
+            // In a chat, the model has yet to say what it has done.
+            () if closes && !is_repeat && !self.context.is_chat() => {
                 Ok(self.context.reminder().await?.is_none().then_some(Ending::Finished))
             }
             () if is_repeat => self.remind(Ending::Finished).await,

@@ -20,6 +20,8 @@ pub(super) struct Answer {
     pub(super) failed: bool,
 }
 
+pub(super) type Listener<'a> = &'a (dyn Fn(&str) + Sync);
+
 #[derive(Clone)]
 pub(super) struct Request<'a> {
     pub(super) role: &'a str,
@@ -29,6 +31,8 @@ pub(super) struct Request<'a> {
     pub(super) max_output_tokens: Option<u32>,
     /// The same for requests that begin alike.
     pub(super) cache_key: &'a str,
+    /// With one, the reply is streamed, and it is told the text so far.
+    pub(super) listener: Option<Listener<'a>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -8,6 +8,7 @@ mod files;
 mod history;
 mod model;
 mod responses;
+mod streaming;
 mod toolbox;
 mod trouble;
 
@@ -79,6 +80,7 @@ pub(super) async fn greet(
         must_call: false,
         max_output_tokens: Some(16),
         cache_key: "paperclip",
+        listener: None,
     };
     model.ask(&request, drop).await.map_err(Trouble::ending)?;
     let answered = format!("The model {} has answered.", model.name);

@@ -9,10 +9,11 @@ use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{BillingType, RunError, Usage, excerpt};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, RequestBuilder, Url};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::chat::Server;
-use super::exchange::{Reply, Request, Used};
+use super::exchange::{Listener, Reply, Request, Used};
+use super::streaming;
 use super::trouble::{Trouble, failed, patiently};
 use super::{anthropic, chat, responses, variable};
 use crate::context::Secrets;
@@ -21,7 +22,7 @@ use crate::network::{retry_after, with_cause};
 
 const NO_KEY: &str = "It has no model to call. Give it `adapterConfig.apiKey`, or `adapterConfig.baseUrl` for a local server. The secret ANTHROPIC_API_KEY or OPENAI_API_KEY serves every agent that has neither.";
 
-const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
+pub(super) const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
 
 /// A briefing with a task in it, one file and an answer do not fit in less.
 const LEAST_CONTEXT: u32 = 8192;
@@ -115,9 +116,10 @@ impl Model {
 
     /// Choosing among several could choose a dear one.
     async fn only_model(&mut self) -> Step<String> {
-        let list = patiently(self.limit, || self.send(self.http.get(format!("{}models", self.base_url))))
-            .await
-            .map_err(Trouble::ending)?;
+        let list =
+            patiently(self.limit, || self.send(self.http.get(format!("{}models", self.base_url)), None))
+                .await
+                .map_err(Trouble::ending)?;
         if let Some(server) = Server::known_by(&list) {
             self.server.get_or_init(|| server);
         }
@@ -135,7 +137,7 @@ impl Model {
         ))
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Value, Trouble> {
+    async fn send(&self, request: RequestBuilder, listener: Option<Listener<'_>>) -> Result<Value, Trouble> {
         // A local server wants no key, and takes any.
         let key = self.key.as_deref().unwrap_or("none").trim();
         let request = match self.provider {
@@ -149,6 +151,9 @@ impl Model {
             )))
         };
         let (mut response, mut bytes) = (request.send().await.map_err(unreachable)?, Vec::new());
+        if let Some(listener) = listener.filter(|_| streaming::is_stream(&response)) {
+            return Ok(streaming::gather(response, self.provider, listener).await);
+        }
         while let Some(piece) = response.chunk().await.map_err(unreachable)? {
             bytes.extend(piece);
             if bytes.len() > MAX_REPLY_BYTES {
@@ -181,11 +186,17 @@ impl Model {
             ),
             Provider::OpenAiResponses => ("responses", responses::body(request, &self.name)),
         };
+        if request.listener.is_some() {
+            body["stream"] = json!(true);
+            if self.provider == Provider::OpenAi {
+                body["stream_options"] = json!({"include_usage": true});
+            }
+        }
         body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         let call = || async {
             let post =
                 self.http.post(format!("{}{path}", self.base_url)).header(CONTENT_TYPE, "application/json");
-            let answer = self.send(post.body(body.to_string())).await?;
+            let answer = self.send(post.body(body.to_string()), request.listener).await?;
             let (trouble, is_anthropic, used) =
                 (Trouble::within(&answer), self.provider == Provider::Anthropic, Used::of(&answer));
             if trouble.is_none() || answer["usage"].is_object() {
@@ -216,6 +227,10 @@ impl Model {
                 self.post(&Request { max_output_tokens: Some(MODEST_OUTPUT), ..request.clone() }, &charge)
                     .await
             }
+            // Not every server streams, or streams with tools, or for every account.
+            Err(Trouble::Misfit(_)) if request.listener.is_some() => {
+                self.post(&Request { listener: None, ..request.clone() }, &charge).await
+            }
             body => body,
         }?;
         let reply = match self.provider {
@@ -229,7 +244,7 @@ impl Model {
 
     async fn about(&self, path: &str) -> Option<Value> {
         let url = format!("{}/{path}", self.base_url.trim_end_matches("/v1/"));
-        tokio::time::timeout(Duration::from_secs(5), self.send(self.http.get(url))).await.ok()?.ok()
+        tokio::time::timeout(Duration::from_secs(5), self.send(self.http.get(url), None)).await.ok()?.ok()
     }
 
     /// Ollama and llama.cpp can be asked, once they have replied. Ollama drops what does not fit, and says nothing.

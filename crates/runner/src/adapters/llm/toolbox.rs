@@ -166,12 +166,14 @@ impl<'a> Toolbox<'a> {
 
     pub(super) async fn close(self, ending: Step<Ending>) -> Step<Ending> {
         drop(self.servers);
+        let ending = match self.workspace {
+            Some(workspace) => workspace.close(ending).await,
+            None => ending,
+        };
+        // Only now, since a file to be attached may lie there.
         if let Some(folder) = self.temporary {
             tokio::task::spawn_blocking(|| std::fs::remove_dir_all(folder));
         }
-        match self.workspace {
-            Some(workspace) => workspace.close(ending).await,
-            None => ending,
-        }
+        ending
     }
 }

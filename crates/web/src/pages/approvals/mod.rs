@@ -6,7 +6,7 @@ use paperclip_core::control::approvals::Decision;
 use paperclip_core::control::comments::NewComment;
 use paperclip_store::Error;
 
-pub(super) use self::request::Request;
+pub(super) use self::request::{Candidate, Request};
 use super::prelude::*;
 use super::work::Work;
 
@@ -67,6 +67,7 @@ struct Show {
     goal: Option<Goal>,
     issues: Vec<IssueBrief>,
     work: Option<Work>,
+    delivered: Shelf,
     /// Newest first.
     rounds: Vec<Round>,
     comments: Vec<Comment>,
@@ -92,7 +93,10 @@ async fn show(visit: Visit, At(id): At<ApprovalId>) -> Response {
         comments.drain(..usize::from(more_comments));
         let reviewed = request.issue_id.filter(|_| request.trigger == Trigger::IssueResolved);
         let reviewed = reviewed.and_then(|task| reader.issue(&Reference::Id(task)).ok());
+        let delivered =
+            reviewed.as_ref().map(|view| reader.deliverables_from(view.row.issue.id)).transpose()?;
         Ok(Show {
+            delivered: Shelf::with_previews(reader, delivered.unwrap_or_default())?,
             work: reviewed
                 .map(|view| Work::load(reader, view.row.issue, &visit.query))
                 .transpose()?
@@ -121,6 +125,7 @@ async fn decide(At(id): At<ApprovalId>, post: Post) -> Response {
         let overspend = writer.approval(id)?.overspend().filter(|_| verdict == Verdict::Approve);
         let amount = overspend.as_ref().map(|overspend| overspend.new_cap(form)).transpose()?.flatten();
         let decision = Decision {
+            answers: None,
             decision_note: form.filled("decisionNote"),
             revision: form.count("revision")?,
             // Only the form for a request that was sent back says otherwise.

@@ -27,14 +27,16 @@ const TASK: &[&str] = &["issueId", "identifier", "title"];
 pub(in crate::pages) struct Candidate {
     pub(in crate::pages) fields: AgentFields,
     pub(in crate::pages) adapter: AdapterForm,
+    /// The agent that waits for the answer, if it has been made already.
+    pub(in crate::pages) agent: Option<AgentId>,
     rest: Object,
 }
 
 impl Candidate {
-    fn new(fields: AgentFields, payload: &Object) -> Option<Self> {
+    pub(in crate::pages) fn new(fields: AgentFields, payload: &Object) -> Option<Self> {
         let adapter =
             AdapterForm::of(fields.adapter_type.as_ref()?.parse().ok()?, fields.adapter_config.clone()?);
-        Some(Self { fields, adapter, rest: payload.clone() })
+        Some(Self { fields, adapter, agent: None, rest: payload.clone() })
     }
 
     pub(in crate::pages) fn name(&self) -> &str {
@@ -54,8 +56,7 @@ impl Candidate {
     }
 
     pub(in crate::pages) fn budget(&self) -> String {
-        let cap = self.fields.budget_monthly_cents.filter(|cap| cap.0 > 0);
-        cap.map_or_else(|| "No cap of its own".to_owned(), |cap| format!("{} a month", cap.money()))
+        self.fields.budget_monthly_cents.unwrap_or_default().monthly()
     }
 }
 
@@ -108,6 +109,10 @@ pub(in crate::pages) trait Request {
     /// Those that approving a strategy hires.
     fn new_agents(&self) -> Vec<Candidate>;
     fn overspend(&self) -> Option<Overspend>;
+    /// If it is a question.
+    fn asked(&self) -> Option<Interaction>;
+    /// Its status, in the words of its type.
+    fn standing(&self) -> Html;
     /// The rest of its payload.
     fn parts(&self) -> Vec<Part>;
     /// What its decider said. One that is cancelled can only have been sent back.
@@ -124,10 +129,14 @@ fn text<'a>(request: &'a Approval, field: &str) -> Option<&'a str> {
 
 impl Request for Approval {
     fn title(&self) -> String {
+        if let Some(question) = &self.question {
+            return question.heading().map_or_else(|| question.asks(), str::to_owned).excerpt(120);
+        }
         let [task, title, name] =
             ["identifier", "title", "name"].map(|field| text(self, field).map(|text| text.excerpt(120)));
         match (&self.kind, self.issue_id.and(task), title) {
             (ApprovalType::Hire, ..) => format!("Hire {}", name.unwrap_or_default()),
+            (ApprovalType::Routine, _, Some(title)) => format!("Routine: {title}"),
             (ApprovalType::Escalation, Some(task), Some(title)) => format!("{task} is blocked: {title}"),
             (_, Some(task), Some(title)) if self.trigger == Trigger::IssueStarted => {
                 format!("Start {task}: {title}")
@@ -151,6 +160,8 @@ impl Request for Approval {
 
     fn shape(&self) -> &'static str {
         match self.kind {
+            _ if self.question.is_some() => "question",
+            ApprovalType::Routine => "repeat",
             ApprovalType::Strategy => "plan",
             ApprovalType::Hire => "person",
             ApprovalType::BudgetOverride => "coin",
@@ -163,7 +174,7 @@ impl Request for Approval {
 
     fn candidate(&self) -> Option<Candidate> {
         let fields = self.hired_agent_id.and_then(|_| agents::hire_fields(&self.payload).ok())?;
-        Candidate::new(fields, &self.payload)
+        Some(Candidate { agent: self.hired_agent_id, ..Candidate::new(fields, &self.payload)? })
     }
 
     fn new_agents(&self) -> Vec<Candidate> {
@@ -174,6 +185,14 @@ impl Request for Approval {
 
     fn overspend(&self) -> Option<Overspend> {
         self.incident_id.and_then(|_| serde_json::from_value(self.payload.clone().into()).ok())
+    }
+
+    fn asked(&self) -> Option<Interaction> {
+        self.question.as_ref().and_then(|_| Interaction::of(self.clone()))
+    }
+
+    fn standing(&self) -> Html {
+        self.asked().map_or_else(|| self.status.badge(), |asked| asked.status.badge())
     }
 
     fn parts(&self) -> Vec<Part> {
@@ -219,6 +238,7 @@ impl Request for Approval {
                 "Approving makes these hires, and lets the CEO create tasks under this goal."
             }
             (ApprovalType::Strategy, _) => "Approving lets the CEO create tasks under this goal.",
+            (ApprovalType::Routine, _) => "Approving starts this routine. Each of its tasks spends.",
             (ApprovalType::Hire, _) => {
                 "Rejecting ends the hire. A revision sends your note to whoever asked."
             }

@@ -64,6 +64,7 @@ fn stored(company: &Company) -> Typed {
         .with("longRunSec", company.long_run_sec)
         .with("approvalTimeoutSec", company.approval_timeout_sec)
         .with("retryBackoffMs", company.retry_backoff_ms)
+        .with("maxStorageMib", company.max_storage_mib)
 }
 
 async fn save(At(company): At<CompanyId>, post: Post) -> Response {
@@ -89,6 +90,7 @@ async fn save(At(company): At<CompanyId>, post: Post) -> Response {
             long_run_sec: limit("longRunSec")?,
             retry_backoff_ms: limit("retryBackoffMs")?,
             approval_timeout_sec: limit("approvalTimeoutSec")?,
+            max_storage_mib: form.count("maxStorageMib")?,
         };
         writer.update_company(company, fields)
     })

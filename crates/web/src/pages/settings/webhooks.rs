@@ -44,7 +44,7 @@ impl Webhooks {
     }
 
     fn event(&self, kind: &EventType) -> &'static str {
-        EVENTS.iter().find(|(event, _)| event == kind).map_or("A test", |(_, label)| label)
+        EVENTS.iter().find(|(event, _)| event == kind).map_or("The daily digest", |(_, label)| label)
     }
 
     fn formats(&self) -> Vec<Choice> {
@@ -73,6 +73,8 @@ async fn create(At(company): At<CompanyId>, post: Post) -> Response {
             url: form.get("url").to_owned(),
             events: Some(events),
             format: form.choice("format")?,
+            digest_at: form.filled("digestAt"),
+            timezone: form.filled("timezone"),
         };
         Ok(writer.create_webhook(company, input)?.secret.map_or(Then::Stay, Then::Reveal))
     })

@@ -1,0 +1,151 @@
+//! A conversation with an agent, and the stream that brings its reply as it is written.
+
+use std::time::Duration;
+
+use axum::response::IntoResponse;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use futures_util::StreamExt;
+use futures_util::stream::unfold;
+use paperclip_core::control::chats::{NewMessage, START_AFRESH};
+use paperclip_store::Notice;
+use serde::Serialize;
+use tokio::time::{sleep, timeout};
+
+use super::approvals::Candidate;
+use super::prelude::*;
+use crate::failure::Failure;
+
+/// The backstop for a lost notice.
+const LOOK_AGAIN: Duration = Duration::from_secs(2);
+/// Keeps a fast writer from becoming a storm of reads.
+const PACE: Duration = Duration::from_millis(20);
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/companies/{company}/chat", get(show))
+        .route("/companies/{company}/chat/{agent}", post(say))
+        .route("/companies/{company}/chat/{agent}/events", get(follow))
+        .route("/chat-messages/{message}/accept", post(accept))
+}
+
+/// What an open page is told of its chat.
+#[derive(Clone, PartialEq, Serialize)]
+struct Progress {
+    /// Changes when the page has to be loaded again.
+    mark: String,
+    run: Option<RunId>,
+    /// The reply so far, as sanitised markup.
+    draft: String,
+}
+
+impl Progress {
+    fn of(view: Option<&ChatView>) -> Self {
+        let run = view.and_then(|view| view.run_id);
+        let ids = [view.and_then(|view| view.latest_message_id).map(|id| id.0), run.map(|id| id.0)];
+        let draft = view.and_then(|view| view.draft.as_deref()).unwrap_or_default();
+        let mark = ids.map(|id| id.unwrap_or_default().to_string()).join(" ");
+        Self { mark, run, draft: draft.markdown().to_string() }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "chat.html")]
+struct Show {
+    ui: Ui,
+    /// None in a company that has nobody yet.
+    agent: Option<AgentId>,
+    view: Option<ChatView>,
+    mark: String,
+    /// What keeps the reply from starting.
+    hold: Option<Hold>,
+    messages: Vec<ChatMessage>,
+    pager: Pager,
+    is_latest: bool,
+}
+
+impl Show {
+    fn candidate(&self, card: &Card) -> Option<Candidate> {
+        let Card::Hire { agent } = card else { return None };
+        Candidate::new(card.hire().ok()?, agent)
+    }
+
+    fn made(&self, message: &ChatMessage) -> Option<String> {
+        let id = message.made_id?;
+        Some(match message.card.as_ref()? {
+            Card::Goal { .. } => GoalId(id).href(),
+            Card::Task { .. } => IssueId(id).href(),
+            Card::Routine(_) => RoutineId(id).href(),
+            Card::Hire { .. } => AgentId(id).href(),
+        })
+    }
+
+    fn consequence(&self, card: &Card) -> &'static str {
+        match card {
+            Card::Goal { .. } => "Accepting sets this goal, and wakes the CEO.",
+            Card::Task { .. } => "Accepting creates this task, and wakes its assignee.",
+            Card::Routine(_) => "Accepting starts this routine. Each of its tasks spends.",
+            Card::Hire { .. } => "Accepting creates this agent, exactly as shown, and starts spending.",
+        }
+    }
+}
+
+async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
+    let page = move |reader: &mut Reader, visit: &Visit| {
+        let ui = visit.ui(reader, company, Section::Chat)?;
+        let agent = visit.query.choice("agent")?.or_else(|| ui.ceo());
+        let view = agent.map(|agent| reader.chat_with(company, &Reference::Id(agent))).transpose()?.flatten();
+        let (mut messages, pager) = Pager::load(&visit.query, |page| {
+            let Some(view) = &view else { return Ok(Vec::new()) };
+            Ok(reader.chat_messages(view.chat.id, page)?.into_iter().rev().collect())
+        })?;
+        messages.reverse();
+        let run = view.as_ref().and_then(|view| view.run_id);
+        Ok(Show {
+            hold: run.and_then(|run| reader.run(run).ok()?.hold),
+            mark: Progress::of(view.as_ref()).mark,
+            is_latest: visit.query.count("offset")?.unwrap_or(0) == 0,
+            pager: pager.by_age(),
+            ui,
+            agent,
+            view,
+            messages,
+        })
+    };
+    visit.show(page).await
+}
+
+async fn say(At((company, agent)): At<(CompanyId, AgentId)>, post: Post) -> Response {
+    post.act(move |writer, form| {
+        let message = NewMessage { body: form.get("body").to_owned(), ..NewMessage::default() };
+        writer.say(company, &Reference::Id(agent), message)?;
+        Ok(Then::Open(company.at(&format!("/chat?agent={agent}#say"))))
+    })
+    .await
+}
+
+async fn accept(At(message): At<CommentId>, post: Post) -> Response {
+    post.change(move |writer, _| writer.accept_card(message)).await
+}
+
+async fn follow(
+    visit: Visit,
+    At((company, agent)): At<(CompanyId, AgentId)>,
+) -> Result<impl IntoResponse, Failure> {
+    let (bell, shutdown) = (visit.app.store.listen(Notice::Chat), visit.app.shutdown.clone());
+    let look = move |reader: &mut Reader| {
+        Ok(Progress::of(reader.chat_with(company, &Reference::Id(agent))?.as_ref()))
+    };
+    visit.read(look).await?;
+    let events = unfold((visit, bell, None), move |(visit, mut bell, told)| async move {
+        loop {
+            bell.mark_unchanged();
+            let progress = visit.read(look).await.ok()?;
+            if told.as_ref() != Some(&progress) {
+                return Some((Event::default().json_data(&progress), (visit, bell, Some(progress))));
+            }
+            sleep(PACE).await;
+            timeout(LOOK_AGAIN, bell.changed()).await.ok();
+        }
+    });
+    Ok(Sse::new(events.take_until(shutdown.cancelled_owned())).keep_alive(KeepAlive::default()))
+}
