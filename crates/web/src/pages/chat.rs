@@ -1,5 +1,6 @@
 //! A conversation with an agent, and the stream that brings its reply as it is written.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use axum::response::IntoResponse;
@@ -59,6 +60,8 @@ struct Show {
     /// What keeps the reply from starting.
     hold: Option<Hold>,
     messages: Vec<ChatMessage>,
+    /// The cards of the reply that is being written, which stand beneath it.
+    offers: Vec<ChatMessage>,
     pager: Pager,
     is_latest: bool,
 }
@@ -89,6 +92,24 @@ impl Show {
     }
 }
 
+/// A run offers its cards as it goes, but the reply that introduces them is posted only at its end.
+fn put_cards_after_replies(messages: &mut [ChatMessage]) {
+    let replies: HashMap<RunId, CommentId> = messages
+        .iter()
+        .filter(|message| message.author_type == ActorType::Agent && message.card.is_none())
+        .filter_map(|reply| Some((reply.created_by_run_id?, reply.id)))
+        .collect();
+    messages.sort_by_key(|message| match offered_by(message).and_then(|run| replies.get(&run)) {
+        Some(&reply) => (reply, Some(message.id)),
+        None => (message.id, None),
+    });
+}
+
+/// None unless it is a card.
+fn offered_by(message: &ChatMessage) -> Option<RunId> {
+    message.card.as_ref().and(message.created_by_run_id)
+}
+
 async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
     let page = move |reader: &mut Reader, visit: &Visit| {
         let ui = visit.ui(reader, company, Section::Chat)?;
@@ -98,8 +119,10 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
             let Some(view) = &view else { return Ok(Vec::new()) };
             Ok(reader.chat_messages(view.chat.id, page)?.into_iter().rev().collect())
         })?;
-        messages.reverse();
+        put_cards_after_replies(&mut messages);
         let run = view.as_ref().and_then(|view| view.run_id);
+        let (offers, messages) =
+            messages.into_iter().partition(|message| run.is_some() && offered_by(message) == run);
         Ok(Show {
             hold: run.and_then(|run| reader.run(run).ok()?.hold),
             mark: Progress::of(view.as_ref()).mark,
@@ -109,6 +132,7 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
             agent,
             view,
             messages,
+            offers,
         })
     };
     visit.show(page).await

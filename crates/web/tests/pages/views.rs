@@ -1,5 +1,6 @@
 //! What pages work out: roll-ups, unknown prices, and the limits on what they show.
 
+use paperclip_core::control::runs::{Ending, Outcome};
 use paperclip_core::control::{BillingType, Entry, LogChunk, Stream, Tokens, Usage};
 use paperclip_testkit::*;
 
@@ -144,7 +145,25 @@ fn an_agent_shows_the_banner_that_its_chain_calls_for(co: Board) {
     assert!(co.crawl().iter().all(|(_, page)| !page.body.contains(invalid)));
 }
 
+fn a_card_stands_beneath_the_reply_that_introduces_it(co: Board) {
+    let ceo = co.agent("CEO", None);
+    co.board.post(&co.at("chats/ceo/messages"), json!({"body": "What next?"})).ok();
+    let run = co.expect_run(&ceo, "chat_message");
+    for title in ["Sell tea", "Sell cake"] {
+        run.api.post("/chat-cards", json!({"type": "goal", "title": title})).ok();
+    }
+    let stand_in_order = |parts: [&str; 4]| {
+        let page = co.open(&co.at("chat")).body;
+        assert!(parts.map(|part| page.find(part).unwrap()).is_sorted(), "{page}");
+    };
+    stand_in_order(["What next?", r#"id="draft""#, "Sell tea", "Sell cake"]);
+    let reply = Outcome { stdout_excerpt: Some("I have two ideas.".to_owned()), ..Ending::Exited(0).into() };
+    co.runtime.block_on(run.ending(reply, Vec::new())).unwrap();
+    stand_in_order(["What next?", "I have two ideas.", "Sell tea", "Sell cake"]);
+}
+
 on_both_engines!(
+    a_card_stands_beneath_the_reply_that_introduces_it,
     status_and_cost_roll_up_the_delegation_tree,
     the_costs_page_lists_every_cap_with_the_nearest_first,
     an_unknown_price_is_never_shown_as_zero,
