@@ -826,8 +826,8 @@ record! {
         problem -> Nullable<Text>,
         failures -> BigInt,
         missed -> BigInt,
-    } others {
         title -> Text,
+    } others {
         description -> Nullable<Text>,
         goal_id -> Nullable<Id>,
         parent_issue_id -> Nullable<Id>,

@@ -79,12 +79,8 @@ impl NamedCompany {
         if let Ok(id) = named.parse() {
             return Ok(RoutineId(id));
         }
-        let all = self.id(reader).and_then(|company| reader.routines(company, None, Page::ALL))?;
-        let all = all
-            .into_iter()
-            .map(|view| view.routine)
-            .filter(|routine| routine.status != RoutineStatus::Archived);
-        the_one("routine", Some(named), &all.map(|routine| (routine.id, routine.title)).collect::<Vec<_>>())
+        let all = self.id(reader).and_then(|company| reader.routine_titles(company))?;
+        the_one("routine", Some(named), &all)
     }
 
     /// Whatever its status.

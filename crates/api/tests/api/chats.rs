@@ -105,7 +105,26 @@ fn a_card_does_nothing_until_its_person_accepts_it(co: TestServer) {
     }
 }
 
+fn a_chat_is_read_in_pages_as_comments_are(co: TestServer) {
+    co.agent("CEO", None);
+    let [_, second, third, _] = ["1", "2", "3", "4"].map(|body| say(&co, body).ok());
+    let chat = co.board.get(&co.at("chats/ceo"));
+    let page =
+        |query: &str| column(&co.board.get(&format!("/issues/{}/comments?{query}", id(&chat))), "body");
+    assert_eq!(page("limit=2&offset=1"), json!(["3", "2"]));
+    assert_eq!(page("order=asc&limit=2"), json!(["1", "2"]));
+    assert_eq!(page(&format!("after={}", id(&third))), json!(["2", "1"]));
+    assert_eq!(page(&format!("order=asc&limit=1&after={}", id(&second))), json!(["3"]));
+}
+
+fn no_chat_is_opened_with_another_companys_agent(co: TestServer) {
+    let stranger = Company::found(&co.url).agent("CEO", None);
+    co.board.post(&co.at(&format!("chats/{}", id(&stranger))), json!({})).refused(404, "not_found");
+}
+
 on_both_engines!(
+    a_chat_is_read_in_pages_as_comments_are,
+    no_chat_is_opened_with_another_companys_agent,
     a_reply_comes_beside_a_long_run_and_knows_the_company,
     a_failure_is_said_once_and_a_spent_budget_refuses_the_message,
     a_card_does_nothing_until_its_person_accepts_it,

@@ -1,28 +1,27 @@
 use paperclip_core::control::approvals::{self, AskFacts, NewQuestion, Reason};
 use paperclip_core::control::view::Interaction;
-use paperclip_core::control::{ApprovalId, CompanyId, Owner, Reference, Refusal, Subject};
+use paperclip_core::control::{ApprovalId, Owner, Refusal, Subject};
 
 use crate::{Page, Reader, Result, Writer};
 
-impl Reader<'_> {
-    /// Checks that the caller may see the task or goal.
-    fn subject_of(&mut self, about: Owner) -> Result<(CompanyId, Subject)> {
-        Ok(match about {
-            Owner::Company(id) => (self.visible_company(id)?.id, Subject::Agent),
-            Owner::Goal(id) => (self.goal(id)?.company_id, Subject::Goal(id)),
-            Owner::Issue(id) => (self.issue_record(&Reference::Id(id))?.company_id, Subject::Issue(id)),
-        })
+fn subject_of(about: Owner) -> Subject {
+    match about {
+        Owner::Company(_) => Subject::Agent,
+        Owner::Goal(id) => Subject::Goal(id),
+        Owner::Issue(id) => Subject::Issue(id),
     }
+}
 
+impl Reader<'_> {
     /// The questions about a task or a goal, oldest first.
     pub fn interactions(&mut self, about: Owner, page: Page) -> Result<Vec<Interaction>> {
-        let (_, subject) = self.subject_of(about)?;
-        Ok(page.of(self.db.questions_about(subject)?.into_iter().filter_map(Interaction::of)))
+        self.company_of(about)?;
+        Ok(page.of(self.db.questions_about(subject_of(about))?.into_iter().filter_map(Interaction::of)))
     }
 
     pub fn interaction(&mut self, about: Owner, id: ApprovalId) -> Result<Interaction> {
-        let (_, subject) = self.subject_of(about)?;
-        let request = self.db.approval(id)?.filter(|request| request.asked_about == Some(subject));
+        self.company_of(about)?;
+        let request = self.db.approval(id)?.filter(|request| request.asked_about == Some(subject_of(about)));
         Ok(request.and_then(Interaction::of).ok_or_else(|| Refusal::not_found("question"))?)
     }
 }
@@ -30,13 +29,13 @@ impl Reader<'_> {
 impl Writer<'_> {
     pub fn ask(&mut self, about: Owner, input: NewQuestion) -> Result<Interaction> {
         let input = self.concealed(input)?;
-        let (company, subject) = self.subject_of(about)?;
+        let company = self.company_of(about)?;
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
             let facts = AskFacts {
                 about: writer.destination(about)?,
                 chain: writer.db.chain(company, turn.actor.agent())?,
-                earlier: writer.db.questions_about(subject)?,
+                earlier: writer.db.questions_about(subject_of(about))?,
             };
             Ok(approvals::ask_question(turn, &facts, input)?)
         })?;

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::Notice;
+use crate::{CommentFilter, Notice};
 
 impl Db {
     pub(crate) fn chat(&mut self, id: ChatId) -> Result<Option<Chat>> {
@@ -18,11 +18,20 @@ impl Db {
         self.first(chat_messages::table.find(id.raw()).select(ChatMessage::COLUMNS))
     }
 
-    /// Newest first.
-    pub(crate) fn chat_messages(&mut self, chat: ChatId, page: Page) -> Result<Vec<ChatMessage>> {
+    pub(crate) fn chat_messages(
+        &mut self,
+        chat: ChatId,
+        filter: CommentFilter,
+        page: Page,
+    ) -> Result<Vec<ChatMessage>> {
         let own =
             chat_messages::table.filter(chat_messages::chat_id.eq(chat.raw())).select(ChatMessage::COLUMNS);
-        self.all(own.order(chat_messages::id.desc()).limit(page.limit).offset(page.offset))
+        let (own, start) = (own.limit(page.limit).offset(page.offset), filter.start().raw());
+        if filter.oldest_first {
+            self.all(own.filter(chat_messages::id.gt(start)).order(chat_messages::id))
+        } else {
+            self.all(own.filter(chat_messages::id.lt(start)).order(chat_messages::id.desc()))
+        }
     }
 
     pub(crate) fn latest_chat_message(&mut self, chat: ChatId) -> Result<Option<CommentId>> {

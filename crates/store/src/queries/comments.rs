@@ -7,6 +7,13 @@ pub struct CommentFilter {
     pub after: Option<CommentId>,
 }
 
+impl CommentFilter {
+    /// The id that the list starts after, in the chosen order.
+    pub(super) fn start(self) -> CommentId {
+        self.after.unwrap_or(CommentId(if self.oldest_first { Uuid::nil() } else { Uuid::max() }))
+    }
+}
+
 impl Db {
     pub(crate) fn comment(&mut self, id: CommentId) -> Result<Option<Comment>> {
         self.first(comments::table.find(id.raw()).select(Comment::COLUMNS))
@@ -21,17 +28,9 @@ impl Db {
         let thread = comments::table.filter(comments::issue_id.eq(issue.raw())).select(Comment::COLUMNS);
         let thread = thread.limit(page.limit).offset(page.offset);
         if filter.oldest_first {
-            self.all(
-                thread
-                    .filter(comments::id.gt(filter.after.unwrap_or(CommentId(Uuid::nil())).raw()))
-                    .order(comments::id),
-            )
+            self.all(thread.filter(comments::id.gt(filter.start().raw())).order(comments::id))
         } else {
-            self.all(
-                thread
-                    .filter(comments::id.lt(filter.after.unwrap_or(CommentId(Uuid::max())).raw()))
-                    .order(comments::id.desc()),
-            )
+            self.all(thread.filter(comments::id.lt(filter.start().raw())).order(comments::id.desc()))
         }
     }
 

@@ -26,6 +26,12 @@ impl Db {
         }
     }
 
+    pub(crate) fn routine_titles(&mut self, company: CompanyId) -> Result<Vec<(RoutineId, String)>> {
+        let kept =
+            routines::company_id.eq(company.raw()).and(routines::status.ne(RoutineStatus::Archived.raw()));
+        self.all(routines::table.filter(kept).select((routines::id, routines::title)).order(routines::id))
+    }
+
     pub(crate) fn count_routines(&mut self, company: CompanyId) -> Result<u32> {
         let kept =
             routines::company_id.eq(company.raw()).and(routines::status.ne(RoutineStatus::Archived.raw()));

@@ -12,8 +12,12 @@ const BRIEFED_ITEMS: usize = 20;
 impl Reader<'_> {
     pub(crate) fn chat_partner(&mut self, company: CompanyId, agent: &Reference<AgentId>) -> Result<Agent> {
         self.visible_company(company)?;
-        let agent = self.db.resolve_agent(company, agent)?.map(|id| self.db.agent(id)).transpose()?.flatten();
-        Ok(agent.filter(|agent| agent.company_id == company).ok_or_else(|| Refusal::not_found("agent"))?)
+        let agent = self.agent_id(agent, Some(company)).and_then(|id| self.agent_record(id))?;
+        // The board sees every company's agents, and an id may name any of them.
+        if agent.company_id != company {
+            return Err(Refusal::not_found("agent").into());
+        }
+        Ok(agent)
     }
 
     /// The caller's own chat with an agent, if it has begun.
@@ -47,13 +51,8 @@ impl Reader<'_> {
         filter: CommentFilter,
         page: Page,
     ) -> Result<Vec<Comment>> {
-        let mut messages = self.db.chat_messages(chat.id, Page::ALL)?;
-        if filter.oldest_first {
-            messages.reverse();
-        }
-        let passed = filter.after.and_then(|after| messages.iter().position(|message| message.id == after));
-        let rest = messages.into_iter().skip(passed.map_or(0, |place| place + 1));
-        Ok(page.of(rest.map(|message| message.into_comment(chat))))
+        let messages = self.db.chat_messages(chat.id, filter, page)?;
+        Ok(messages.into_iter().map(|message| message.into_comment(chat)).collect())
     }
 
     pub fn chat(&mut self, id: ChatId) -> Result<ChatView> {
@@ -72,7 +71,7 @@ impl Reader<'_> {
     /// Oldest first. The page counts back from the newest.
     pub fn chat_messages(&mut self, id: ChatId, page: Page) -> Result<Vec<ChatMessage>> {
         self.chat_record(id)?;
-        Ok(self.db.chat_messages(id, page)?.into_iter().rev().collect())
+        Ok(self.db.chat_messages(id, CommentFilter::default(), page)?.into_iter().rev().collect())
     }
 
     pub(crate) fn chat_briefing(&mut self, company: &Company, id: ChatId) -> Result<ChatBriefing> {

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use paperclip_core::control::view::{RoutineBriefing, RoutineView, TriggerView};
 use paperclip_core::control::{
     Action, Cents, CompanyId, Firing, Issue, ProjectId, Refusal, Routine, RoutineId, RoutineRevision, Scope,
@@ -21,8 +23,9 @@ impl Db {
         let firings = self.firings(routine, page)?;
         let tasks =
             self.issue_briefs(&Vec::from_iter(firings.iter().filter_map(|firing| firing.linked_issue_id)))?;
+        let tasks: HashMap<_, _> = tasks.iter().map(|task| (task.id, task)).collect();
         let judged = |firing: Firing| {
-            let task = tasks.iter().find(|task| Some(task.id) == firing.linked_issue_id);
+            let task = firing.linked_issue_id.and_then(|id| tasks.get(&id).copied());
             firing.with_outcome(task)
         };
         Ok(firings.into_iter().map(judged).collect())
@@ -62,6 +65,12 @@ impl Reader<'_> {
             .into_iter()
             .map(|routine| self.routine_view(routine, 1))
             .collect()
+    }
+
+    /// Of all that are not archived, oldest first.
+    pub fn routine_titles(&mut self, company: CompanyId) -> Result<Vec<(RoutineId, String)>> {
+        self.visible_company(company)?;
+        self.db.routine_titles(company)
     }
 
     /// Newest first.
