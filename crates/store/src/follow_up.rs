@@ -209,7 +209,8 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             }
         }
         FollowUp::StartRoutine(plan) => {
-            routines::start(turn, &db.routine_facts(company, &plan.fields())?, plan)?;
+            let fields = plan.fields();
+            routines::create(turn, &db.routine_facts(company, &fields)?, fields)?;
         }
         FollowUp::CheckAssignee(agent) => {
             routines::check_assignee(&db.staff(company, [Some(agent)])?, agent)?

@@ -81,6 +81,18 @@ fn every_create_is_safe_to_repeat(co: TestServer) {
     assert_eq!(first["identifier"], second["identifier"]);
 }
 
+fn a_client_request_id_makes_a_comment_safe_to_repeat(co: TestServer) {
+    let agent = co.agent("CEO", None);
+    let request = co.board.post(&co.at("approvals"), json!({"type": "spend", "payload": {}})).ok();
+    for (kind, thread) in [("issues", co.task(&agent)), ("issues", co.task(&agent)), ("approvals", request)] {
+        let path = format!("/{kind}/{}/comments", id(&thread));
+        let send = |body: &str| co.board.post(&path, json!({"body": body, "clientRequestId": co.id}));
+        assert_eq!(send("Twin").ok()["id"], send("Twin").ok()["id"]);
+        send("Other").refused(409, "idempotency_conflict");
+        assert_eq!(column(&co.board.get(&path), "body"), json!(["Twin"]));
+    }
+}
+
 fn an_idempotency_key_belongs_to_one_member_and_one_company(co: TestServer) {
     let send = |by: &Api, path: &str| {
         by.raw("POST", path, &[("Idempotency-Key", "once")], json!({"name": "Twin"}).to_string()).ok()
@@ -109,5 +121,6 @@ on_both_engines!(
     bad_input_is_named_and_changes_nothing,
     a_body_is_read_as_people_and_the_originals_client_send_it,
     every_create_is_safe_to_repeat,
+    a_client_request_id_makes_a_comment_safe_to_repeat,
     an_idempotency_key_belongs_to_one_member_and_one_company,
 );

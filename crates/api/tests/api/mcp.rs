@@ -1,3 +1,6 @@
+use paperclip_core::control::RoutineStatus;
+use paperclip_core::control::routines::RoutineFields;
+use paperclip_store::Page;
 use rmcp::ServiceExt;
 use rmcp::model::CallToolRequestParams;
 use rmcp::transport::StreamableHttpClientTransport;
@@ -312,7 +315,24 @@ fn the_board_keeps_routines_from_its_assistant(co: TestServer) {
     assert_says(&tool("get_task", json!({"task": "ACM-1"})), "created by the routine \"Sum up\"");
 }
 
+fn a_routine_is_listed_however_many_came_before_it(co: TestServer) {
+    let company = co.id.parse().unwrap();
+    let old = RoutineFields {
+        title: Some("Old".to_owned()),
+        status: Some(RoutineStatus::Archived),
+        ..RoutineFields::default()
+    };
+    let filling = co.store.write(co.store.caller(BOARD_TOKEN), move |writer| {
+        (0..Page::MAX).try_for_each(|_| writer.create_routine(company, old.clone()).map(drop))
+    });
+    co.runtime.block_on(filling).unwrap();
+    co.board.post(&co.at("routines"), json!({"title": "New"})).ok();
+    let listed = call(&co, BOARD_TOKEN, "list_routines", json!({}));
+    assert!(listed.contains("\"New\"") && !listed.contains("Old"), "{listed}");
+}
+
 on_both_engines!(
+    a_routine_is_listed_however_many_came_before_it,
     a_question_climbs_until_somebody_answers,
     a_proposed_routine_is_revised_and_then_starts,
     the_board_keeps_routines_from_its_assistant,

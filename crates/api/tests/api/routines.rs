@@ -303,7 +303,20 @@ fn an_agent_proposes_one_and_the_board_approves_it(co: TestServer) {
     assert_eq!(co.board.get(&co.at("routines"))[0]["triggers"][0]["nextRunAt"], "2030-01-14T09:00:00.000Z");
 }
 
+fn a_routine_is_made_together_with_its_schedule_or_not_at_all(co: TestServer) {
+    let ceo = co.agent("CEO", None);
+    let never = json!({"title": "Sum up", "schedule": {"cronExpression": "0 0 31 2 *"}});
+    co.board.post(&co.at("routines"), never).refused(422, "invalid_schedule");
+    assert_eq!(co.board.get(&co.at("routines")), json!([]));
+
+    let weekly = json!({"schedule": {"cronExpression": "0 9 * * 1"}});
+    let made = routine(&co, &ceo, weekly.clone());
+    assert_eq!(column(&made["triggers"], "nextRunAt"), json!(["2030-01-14T09:00:00.000Z"]));
+    co.board.edit("routines", &made, weekly).refused(400, "invalid_field");
+}
+
 on_both_engines!(
+    a_routine_is_made_together_with_its_schedule_or_not_at_all,
     a_weekly_task_sees_the_last_result_and_keeps_no_goal_open,
     each_day_fires_once_through_both_changes_of_daylight_saving,
     downtime_follows_the_policy_and_a_pause_leaves_nothing_to_catch_up,

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{excerpt, line};
@@ -15,7 +16,8 @@ use super::*;
 const MAX_PATH: usize = 4096;
 const MAX_QUOTED: usize = 500;
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewComment {
     pub body: String,
@@ -27,7 +29,7 @@ pub struct NewComment {
     pub place: Option<Place>,
     /// Attachments of the task's or the company's that the caller has uploaded, which move to this comment.
     pub attachment_ids: Option<Vec<AttachmentId>>,
-    /// Makes a message to a chat safe to send again.
+    /// Makes it safe to send again.
     pub client_request_id: Option<Uuid>,
 }
 

@@ -1,14 +1,16 @@
 //! Founding a company and changing its settings.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{MAX_NAME, changes, line, nullable, overwrite};
 use super::*;
 
 /// `name` is required for a new company.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct CompanyFields {
     pub name: Option<String>,

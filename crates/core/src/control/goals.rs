@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{MAX_TITLE, changes, line, nullable, overwrite};
@@ -13,7 +14,8 @@ use super::*;
 use crate::waits::check_waits;
 
 /// `title` is required for a new goal.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct GoalFields {
     pub title: Option<String>,

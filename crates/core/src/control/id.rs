@@ -71,8 +71,8 @@ ids!(
 );
 
 /// A record as a caller names it: by id, or by an agent's `urlKey` or a task's identifier.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(from = "String", bound = "Id: FromStr")]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged, from = "String", bound(deserialize = "Id: FromStr"))]
 pub enum Reference<Id> {
     Id(Id),
     Name(String),

@@ -33,7 +33,8 @@ impl TryFrom<u64> for Amount {
     }
 }
 
-/// Tells a field that is absent (`None`) from one that is null (`Some(None)`).
+/// Tells a field that is absent (`None`) from one that is null (`Some(None)`). An input that a client
+/// sends also needs `skip_serializing_none`, or it would clear each such field that it leaves out.
 pub(super) fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     field: D,
 ) -> Result<Option<Option<T>>, D::Error> {

@@ -1,7 +1,8 @@
 //! Approval policies: saving them, and finding the one that applies.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{MAX_NAME, changes, line, nullable, overwrite};
@@ -19,7 +20,8 @@ const PATHS: &str = "paths";
 const OF_CHANGES: [(&str, Type); 3] = [("files_changed", Number), ("lines_changed", Number), (PATHS, Text)];
 
 /// `trigger` is required for a new policy. Each field may also be written in snake case.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PolicyFields {
     /// `issue_started`, `issue_resolved` or `action_requested`.

@@ -1,7 +1,8 @@
 //! Projects: a group of tasks, and the files that they work on.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::agents::url_key;
@@ -14,7 +15,8 @@ const MAX_COMMAND: usize = 10_000;
 const LONGEST_CHECK_SEC: u32 = 24 * 3600;
 
 /// `name` is required for a new project.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ProjectFields {
     pub name: Option<String>,

@@ -86,16 +86,12 @@ impl Schedule {
 
     /// The day that it is in its zone.
     pub fn date(&self, moment: Timestamp) -> chrono::NaiveDate {
-        DateTime::from_timestamp_micros(moment.micros())
-            .unwrap_or_default()
-            .with_timezone(&self.zone)
-            .date_naive()
+        moment.utc().with_timezone(&self.zone).date_naive()
     }
 
     /// As a clock in its zone shows it: "Mon 4 Jan 2027, 09:00".
     pub fn local(&self, moment: Timestamp) -> String {
-        let utc = DateTime::from_timestamp_micros(moment.micros()).unwrap_or_default();
-        utc.with_timezone(&self.zone).format("%a %-d %b %Y, %H:%M").to_string()
+        moment.utc().with_timezone(&self.zone).format("%a %-d %b %Y, %H:%M").to_string()
     }
 
     pub fn times_after(&self, moment: Timestamp) -> impl Iterator<Item = Timestamp> {

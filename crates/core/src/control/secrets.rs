@@ -1,7 +1,8 @@
 //! Values that agents are given and nobody reads back. The store encrypts them; only names are judged here.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{MAX_NAME, line, nullable, overwrite};
@@ -18,7 +19,8 @@ words! {
     }
 }
 
-#[derive(Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewSecret {
     pub name: String,
@@ -35,7 +37,7 @@ pub struct SecretFields {
     pub description: Option<Option<String>>,
 }
 
-#[derive(Clone, Default, Deserialize, ToSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rotation {
     pub value: String,

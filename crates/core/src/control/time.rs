@@ -61,7 +61,7 @@ impl Timestamp {
         self.start_of_month()..self.start_of_next_month()
     }
 
-    fn utc(self) -> DateTime<Utc> {
+    pub(super) fn utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_micros(self.0).unwrap_or_default()
     }
 }

@@ -1,7 +1,8 @@
 //! Queuing wake-ups: merged, on demand, and by timer.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::excerpt;
@@ -142,7 +143,8 @@ words! {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Demand {
     /// Kept in the activity log, as is `triggerDetail`.
@@ -155,7 +157,8 @@ pub struct Demand {
     pub force_fresh_session: Option<bool>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct DemandPayload {
     /// The task that the run is about.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{MAX_NAME, line};
@@ -21,7 +22,8 @@ const MAX_POOLS: usize = 100;
 const MAX_COMPANIES: usize = 100;
 const LONGEST_LEASE: Duration = Duration::from_secs(u16::MAX as u64);
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewWorkerToken {
     /// The machine's.

@@ -4,6 +4,7 @@ use paperclip_core::control::approvals::{
 };
 use paperclip_core::control::comments::NewComment;
 use paperclip_core::control::*;
+use serde_json::json;
 
 use crate::{Result, Writer};
 
@@ -68,6 +69,7 @@ impl Writer<'_> {
     pub fn comment_on_approval(&mut self, id: ApprovalId, input: NewComment) -> Result<Comment> {
         let input = self.concealed(input)?;
         let (mut turn, _) = self.turn_on(|reader| reader.approval_record(id))?;
+        self.use_client_key(id.0, input.client_request_id, || json!(input).to_string());
         let comment = self.once(&mut turn, |_, turn| Ok(comments::on_approval(turn, id, input)?.id))?;
         self.comment(comment)
     }

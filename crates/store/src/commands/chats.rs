@@ -6,7 +6,7 @@ use paperclip_core::control::{
     AgentId, Card, ChatMessage, CommentId, CompanyId, Reference, Refusal, Turn, Uuid, routines,
 };
 
-use crate::{Idempotency, Result, Writer};
+use crate::{Result, Writer};
 
 impl Writer<'_> {
     /// Finds the caller's chat with an agent, or begins it.
@@ -25,10 +25,7 @@ impl Writer<'_> {
         input: NewMessage,
     ) -> Result<ChatMessage> {
         let chat = self.open_chat(company, agent)?.chat;
-        if let Some(key) = input.client_request_id {
-            self.idempotency =
-                Some(Idempotency { key: format!("{} {key}", chat.id), request: input.body.clone() });
-        }
+        self.use_client_key(chat.id.0, input.client_request_id, || input.body.clone());
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
             let facts = ChatFacts {
@@ -59,7 +56,6 @@ impl Writer<'_> {
 
     /// A second click makes nothing more.
     pub fn accept_card(&mut self, id: CommentId) -> Result<ChatMessage> {
-        self.idempotency = None;
         let (mut turn, message) = self.turn_on(|reader| reader.visible(|db| db.chat_message(id)))?;
         self.chat_record(message.chat_id).map_err(|_| Refusal::not_found("message"))?;
         if let Some(card) = chats::card_to_accept(&turn.actor, &message)? {
@@ -92,7 +88,8 @@ impl Writer<'_> {
                 self.create_issue(company, fields)?.issue.id.0
             }
             Card::Routine(plan) => {
-                routines::start(turn, &self.db.routine_facts(company, &plan.fields())?, plan)?.0
+                let fields = plan.fields();
+                routines::create(turn, &self.db.routine_facts(company, &fields)?, fields)?.0
             }
             Card::Hire { .. } => self.create_agent(company, card.hire()?)?.agent.id.0,
         })

@@ -3,6 +3,7 @@ use paperclip_core::control::goals::Strategy;
 use paperclip_core::control::issues::{Checkout, EditFacts, EditNeeds, IssueFields, Placement, Waiters};
 use paperclip_core::control::view::{EditedIssue, IssueRow, IssueView};
 use paperclip_core::control::*;
+use serde_json::json;
 
 use crate::engine::Db;
 use crate::{Page, Result, Writer};
@@ -79,8 +80,9 @@ impl Writer<'_> {
                 .into_comment(&chat));
         }
         let mut input = self.concealed(input)?;
-        let files = input.attachment_ids.take();
         let (mut turn, mut issue) = self.turn_on(|reader| reader.issue_record(issue))?;
+        self.use_client_key(issue.id.0, input.client_request_id, || json!(input).to_string());
+        let files = input.attachment_ids.take();
         let id = self.once(&mut turn, |writer, turn| {
             if let Some(reopen) = input.reopening(&turn.actor, &issue) {
                 issue = writer.update_issue(&Reference::Id(issue.id), reopen)?.view.row.issue;

@@ -42,6 +42,13 @@ impl Writer<'_> {
         self
     }
 
+    /// A `clientRequestId` is the key of a message or a comment, within its chat, task or request.
+    fn use_client_key(&mut self, thread: Uuid, key: Option<Uuid>, request: impl FnOnce() -> String) {
+        if let Some(key) = key {
+            self.idempotency = Some(Idempotency { key: format!("{thread} {key}"), request: request() });
+        }
+    }
+
     /// Keeps others from changing a company until the commit, so that what is read now stays true.
     pub fn lock(&mut self, company: CompanyId) -> Result<()> {
         self.turn(company).map(drop)

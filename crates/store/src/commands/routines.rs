@@ -29,7 +29,7 @@ impl Writer<'_> {
     pub fn create_routine(&mut self, company: CompanyId, fields: RoutineFields) -> Result<RoutineView> {
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
-            Ok(routines::create(turn, &writer.db.routine_facts(company, &fields)?, fields)?.routine.id)
+            Ok(routines::create(turn, &writer.db.routine_facts(company, &fields)?, fields)?)
         })?;
         self.routine(id)
     }

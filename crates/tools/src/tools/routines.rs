@@ -1,4 +1,4 @@
-use paperclip_core::control::routines::{RoutineFields, RunRequest, TriggerFields};
+use paperclip_core::control::routines::{NewSchedule, RoutineFields, RunRequest};
 use paperclip_core::control::view::RoutineView;
 use serde_json::json;
 
@@ -70,9 +70,9 @@ fn line(view: RoutineView) -> String {
 
 /// Those that are not archived.
 pub(super) fn lines(reader: &mut Reader, company: CompanyId, max: usize) -> Result<Few<String>> {
-    let mut all = reader.routines(company, None, Page::first(Page::MAX))?;
-    all.retain(|view| view.routine.status != RoutineStatus::Archived);
-    Ok(Few::of(all, max).map(line))
+    let Few { items, more } = Few::of(reader.routine_titles(company)?, max);
+    let items = items.into_iter().map(|(id, _)| reader.routine(id).map(line)).collect::<Result<_>>()?;
+    Ok(Few { items, more })
 }
 
 /// The routines, which make tasks by a schedule or a webhook, with their next and last runs.
@@ -115,17 +115,11 @@ pub(crate) fn create_routine(
         assignee_agent_id: Some(Some(company.agent(writer, &input.assignee)?)),
         project_id: Some(company.project(writer, input.project.as_deref())?),
         budget_monthly_cents: input.budget_monthly_cents,
+        schedule: Some(NewSchedule { cron_expression: input.cron, timezone: input.timezone }),
         ..RoutineFields::default()
     };
-    let id = company.id(writer).and_then(|id| writer.create_routine(id, fields))?.routine.id;
-    let schedule = TriggerFields {
-        kind: Some(TriggerKind::Schedule),
-        cron_expression: Some(input.cron),
-        timezone: input.timezone,
-        ..TriggerFields::default()
-    };
-    writer.add_trigger(id, schedule)?;
-    Ok(format!("Created {}.", line(writer.routine(id)?)))
+    let made = company.id(writer).and_then(|id| writer.create_routine(id, fields))?;
+    Ok(format!("Created {}.", line(made)))
 }
 
 #[derive(Deserialize, JsonSchema)]

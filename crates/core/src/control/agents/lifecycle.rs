@@ -1,7 +1,8 @@
 //! Pausing, failing, resuming and leaving, and the keys that die with an agent.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::control::input::{MAX_NAME, line};
@@ -147,7 +148,8 @@ pub enum Leaving {
     Delete,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Succession {
     /// Who inherits the reports and open tasks. By default, the leaver's manager does.

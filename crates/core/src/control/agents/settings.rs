@@ -1,7 +1,8 @@
 //! An agent's configuration, and who may change which part of it.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::adapter::{Adapter, fallback};
@@ -15,7 +16,8 @@ use crate::control::*;
 const MAX_INSTRUCTIONS: usize = 100_000;
 
 /// `name` is required for a new agent.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AgentFields {
     pub name: Option<String>,
@@ -55,13 +57,15 @@ pub struct AgentFields {
     pub source_issue_id: Option<IssueId>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RuntimeFields {
     pub heartbeat: Option<HeartbeatFields>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct HeartbeatFields {
     pub enabled: Option<bool>,
@@ -71,7 +75,8 @@ pub struct HeartbeatFields {
     pub max_concurrent_runs: Option<u32>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PermissionFields {
     pub can_create_agents: Option<bool>,

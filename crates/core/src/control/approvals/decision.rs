@@ -1,7 +1,8 @@
 //! Answering a request, and what happens when it goes unanswered.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::escalation::Escalation;
@@ -38,7 +39,8 @@ impl Case {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Decision {
     pub decision_note: Option<String>,

@@ -1,7 +1,8 @@
 //! A task that cannot go on becomes a request, and each one goes higher than the last.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::request::{Links, blank, open};
@@ -83,7 +84,8 @@ words! {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct EscalationInput {
     pub reason: String,

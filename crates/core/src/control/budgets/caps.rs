@@ -1,6 +1,7 @@
 //! The ways in which the board sets a cap. Each is an edit of the company or of an agent.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::control::agents::{AgentFacts, AgentFields};
@@ -43,7 +44,8 @@ impl TryFrom<BudgetFields> for CompanyFields {
 }
 
 /// One cap of one scope.
-#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BudgetPolicy {
     pub scope_type: ScopeType,

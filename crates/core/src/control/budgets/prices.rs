@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::control::input::{MAX_NAME, line};
@@ -146,7 +147,8 @@ impl Prices {
 }
 
 /// Cents for a million tokens. 0 is free, as a local model is.
-#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewPrice {
     pub model: String,

@@ -1,6 +1,7 @@
 //! What a caller may say about a task.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::control::input::nullable;
@@ -9,7 +10,8 @@ use crate::control::*;
 pub const MAX_BLOCKERS: usize = 1000;
 
 /// `title` is required for a new task.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct IssueFields {
     pub title: Option<String>,
@@ -58,7 +60,7 @@ pub struct IssueFields {
     pub attachment_ids: Option<Vec<AttachmentId>>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct UnblockDescriptor {
     /// `"board"` or `{userId}` sends the escalation to the board; otherwise it climbs the org.

@@ -9,13 +9,16 @@ mod watch;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 pub use self::firing::{Call, FiringFacts, MAX_OPEN_TASKS, RunRequest, fire_by_call, fire_when_due};
-pub use self::proposal::{check_assignee, start};
+pub use self::proposal::check_assignee;
 pub(super) use self::proposal::{check_plan, check_proposal, plan_in};
 pub use self::signature::{MAX_PAYLOAD_BYTES, Proof, WebhookCall, bad_signature};
-pub use self::triggers::{TriggerFields, add_trigger, delete_trigger, rotate_secret, update_trigger};
+pub use self::triggers::{
+    NewSchedule, TriggerFields, add_trigger, delete_trigger, rotate_secret, update_trigger,
+};
 pub(super) use self::watch::charge;
 pub use self::watch::{TROUBLED_AFTER, check_budget, count_outcome, hand_over};
 use super::input::{MAX_NAME, changes, line, nullable, overwrite};
@@ -24,39 +27,34 @@ use super::*;
 const MAX_ROUTINES: u32 = 10_000;
 
 /// `title` is required for a new routine.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RoutineFields {
     /// It and the description may hold `{{variables}}`. `date` and `timestamp` are built in.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "nullable")]
     pub description: Option<Option<String>>,
     /// Without one, a new routine is paused.
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "nullable")]
     pub assignee_agent_id: Option<Option<AgentId>>,
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "nullable")]
     pub project_id: Option<Option<ProjectId>>,
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "nullable")]
     pub goal_id: Option<Option<GoalId>>,
-    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "nullable")]
     pub parent_issue_id: Option<Option<IssueId>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<Priority>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<RoutineStatus>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency_policy: Option<ConcurrencyPolicy>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub catch_up_policy: Option<CatchUpPolicy>,
     /// A placeholder that is not listed is required text.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub variables: Option<Vec<Variable>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub budget_monthly_cents: Option<Amount>,
     /// The revision that was read. The change is refused if there is a later one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub base_revision_id: Option<RevisionId>,
+    /// Only for a new routine: its first trigger. If that is refused, no routine is made.
+    pub schedule: Option<NewSchedule>,
 }
 
 /// The records that an edit names.
@@ -138,9 +136,10 @@ fn check_has_room(facts: &RoutineFacts) -> Decided<()> {
     Ok(())
 }
 
-pub fn create(turn: &mut Turn, facts: &RoutineFacts, fields: RoutineFields) -> Decided<Setup> {
+pub fn create(turn: &mut Turn, facts: &RoutineFacts, mut fields: RoutineFields) -> Decided<RoutineId> {
     authorize(&turn.actor, Action::ManageRoutines)?;
     check_has_room(facts)?;
+    let schedule = fields.schedule.take();
     let id = turn.new_id();
     let blank = Routine {
         id,
@@ -175,11 +174,21 @@ pub fn create(turn: &mut Turn, facts: &RoutineFacts, fields: RoutineFields) -> D
     }
     turn.insert(routine.clone());
     turn.log("routine.created", id, json!({"title": routine.title}));
-    revise(turn, &[], Setup { routine, triggers: Vec::new() }, "Created")
+    let setup = revise(turn, &[], Setup { routine, triggers: Vec::new() }, "Created")?;
+    if let Some(schedule) = schedule {
+        add_trigger(turn, setup, schedule.into(), None)?;
+    }
+    Ok(id)
 }
 
 pub fn update(turn: &mut Turn, before: Setup, facts: &RoutineFacts, fields: RoutineFields) -> Decided<Setup> {
     authorize(&turn.actor, Action::ManageRoutines)?;
+    if fields.schedule.is_some() {
+        return Err(Refusal::field(
+            "schedule",
+            "applies only to a new routine. Add or change a trigger instead.",
+        ));
+    }
     let latest = before.routine.latest_revision_id;
     if fields.base_revision_id.is_some_and(|base| base != latest) {
         let message = "Somebody has changed this routine since you read it. Read it again, and make your change to that.";
@@ -220,6 +229,7 @@ impl Routine {
             variables: Some(self.variables.clone()),
             budget_monthly_cents: Some(self.budget_monthly_cents),
             base_revision_id: None,
+            schedule: None,
         }
     }
 }

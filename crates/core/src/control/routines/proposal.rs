@@ -1,6 +1,6 @@
 //! A routine that an agent proposes, and that the board approves as it does a hire.
 
-use super::{RoutineFacts, RoutineFields, TriggerFields, add_trigger, create, template};
+use super::{NewSchedule, RoutineFields, template};
 use crate::control::input::{MAX_NAME, line};
 use crate::control::schedule::Schedule;
 use crate::control::*;
@@ -16,6 +16,10 @@ impl RoutinePlan {
             description: Some(self.description.clone()),
             assignee_agent_id: Some(Some(self.assignee_agent_id)),
             budget_monthly_cents: self.budget_monthly_cents,
+            schedule: Some(NewSchedule {
+                cron_expression: self.cron_expression.clone(),
+                timezone: self.timezone.clone(),
+            }),
             ..RoutineFields::default()
         }
     }
@@ -51,16 +55,4 @@ pub(in crate::control) fn check_plan(turn: &mut Turn, plan: &RoutinePlan) -> Dec
 pub fn check_assignee(staff: &Staff, agent: AgentId) -> Decided<()> {
     let employed = staff.get(agent).filter(|agent| agent.status.is_employed());
     employed.map(drop).ok_or_else(|| Refusal::unknown("assigneeAgentId", "working agent"))
-}
-
-pub fn start(turn: &mut Turn, facts: &RoutineFacts, plan: RoutinePlan) -> Decided<RoutineId> {
-    let setup = create(turn, facts, plan.fields())?;
-    let (id, kind) = (setup.routine.id, Some(TriggerKind::Schedule));
-    let schedule = TriggerFields {
-        kind,
-        cron_expression: Some(plan.cron_expression),
-        timezone: plan.timezone,
-        ..TriggerFields::default()
-    };
-    add_trigger(turn, setup, schedule, None).map(|_| id)
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{Setup, revise, template};
@@ -13,26 +14,42 @@ const MAX_TRIGGERS: usize = 20;
 pub(super) const REPLAY_WINDOW_SEC: u32 = 300;
 
 /// `kind` is required for a new trigger, and never changes.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct TriggerFields {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<TriggerKind>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub enabled: Option<bool>,
     /// Five fields, as in `0 9 * * 1`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cron_expression: Option<String>,
     /// By default, UTC.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timezone: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub signing_mode: Option<SigningMode>,
     /// How old an `hmac_sha256` call may be: 30 to 86400, and by default 300.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replay_window_sec: Option<u32>,
+}
+
+/// When a new routine runs.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewSchedule {
+    /// Five fields, as in `0 9 * * 1`.
+    pub cron_expression: String,
+    /// By default, UTC.
+    pub timezone: Option<String>,
+}
+
+impl From<NewSchedule> for TriggerFields {
+    fn from(NewSchedule { cron_expression, timezone }: NewSchedule) -> Self {
+        Self {
+            kind: Some(TriggerKind::Schedule),
+            cron_expression: Some(cron_expression),
+            timezone,
+            ..Self::default()
+        }
+    }
 }
 
 impl RoutineTrigger {

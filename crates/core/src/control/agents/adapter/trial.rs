@@ -1,12 +1,14 @@
 //! Trying an adapter's settings before any run depends on them.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::Adapter;
 use crate::control::{AdapterType, DEFAULT_POOL, Object, SecretRef, Worker};
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct TrialFields {
     #[serde(default)]
