@@ -75,14 +75,6 @@ pub(crate) fn place(argument: &str) -> Result<Place> {
     Ok(Place { path, line, side: Side::New, text: None })
 }
 
-/// Leaves out the fields whose flags were not given, since a null would clear them.
-pub(crate) fn given(mut fields: Value) -> Value {
-    if let Value::Object(fields) = &mut fields {
-        fields.retain(|_, value| !value.is_null());
-    }
-    fields
-}
-
 /// For a path or a query.
 pub(crate) fn encoded(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.as_bytes()).collect()

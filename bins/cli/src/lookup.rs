@@ -4,7 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 use paperclip_core::control::view::IssueView;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Agent, AgentBrief, AgentId, Approval, ChatMessage, Company, CompanyId, CompanyStatus, Goal, GoalId,
+    Issue, IssueId, Policy, Project, ProjectId, Routine, RoutineTrigger, Secret, Uuid, WorkerToken, projects,
+    view,
+};
 use serde_json::Value;
 
 use crate::connection::of_this_run;

@@ -16,7 +16,10 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::commands::*;
+use crate::commands::{
+    agent, answer, api, approval, attachment, budget, chat, company, document, goal, issue, org, policy,
+    price, project, routine, run, search, secret, skill, status, watch, worker,
+};
 use crate::session::{Options, Session};
 
 const EXAMPLES: &str = "\

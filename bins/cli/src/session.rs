@@ -6,7 +6,8 @@ use std::ops::Deref;
 
 use anyhow::{Result, bail, ensure};
 use paperclip_client::{Client, Error};
-use paperclip_core::control::Agent;
+use paperclip_core::control::{Agent, Object};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -91,11 +92,17 @@ impl Session {
         }
     }
 
-    pub(crate) fn post<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<Reply<T>> {
+    pub(crate) fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<Reply<T>> {
         Reply::new(self.client.post(path, body)?)
     }
 
-    pub(crate) fn patch<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<Reply<T>> {
+    /// Posts to a route that takes no fields.
+    pub(crate) fn act<T: DeserializeOwned>(&self, path: &str) -> Result<Reply<T>> {
+        self.post(path, &Object::new())
+    }
+
+    pub(crate) fn patch<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<Reply<T>> {
+        let body = serde_json::to_value(body)?;
         if body.as_object().is_some_and(|fields| fields.is_empty()) {
             bail!(Failure::Usage("There is nothing to change. --help lists the flags.".into()));
         }

@@ -1,11 +1,11 @@
 //! `paperclip answer`, and a question in words.
 
 use anyhow::{Result, bail};
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::approvals::Decision;
+use paperclip_core::control::{Approval, Question, QuestionKind, QuestionOutcome};
 
 use crate::failure::Failure;
-use crate::input::{self, given};
+use crate::input;
 use crate::session::Session;
 use crate::wording::{line, short};
 
@@ -34,7 +34,8 @@ impl Answer {
         let words = Some(input::text(&self.words.join(" "))?).filter(|words| !words.trim().is_empty());
         let route = if self.decline { "reject" } else { "approve" };
         let path = format!("/approvals/{}/{route}", request.id);
-        let closed = session.post::<Approval>(&path, given(json!({"decisionNote": words})))?;
+        let closed =
+            session.post::<Approval>(&path, &Decision { decision_note: words, ..Decision::default() })?;
         session.done(&closed, |request| {
             let result = request.question.as_ref().and_then(|question| question.result.as_ref());
             let outcome = match result.map(|result| result.outcome) {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use paperclip_client::Part;
 use paperclip_core::control::deliverables::{check_size, file_name, size_in_words};
 use paperclip_core::control::view::Deliverables;
-use paperclip_core::control::*;
+use paperclip_core::control::{Attachment, AttachmentId, CompanyId, Issue};
 use serde_json::Value;
 
 use crate::connection::of_this_run;
@@ -14,7 +14,7 @@ use crate::failure::Failure;
 use crate::lookup::is_part_of;
 use crate::session::{Reply, Session};
 use crate::terminal::{self, table};
-use crate::wording::*;
+use crate::wording::{ago, count, line, short, success};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

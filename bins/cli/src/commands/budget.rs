@@ -1,14 +1,14 @@
 //! `paperclip budget`
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use paperclip_core::control::budgets::BudgetPolicy;
 use paperclip_core::control::view::{AgentCosts, BudgetOverview, BudgetView, CostSummary};
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::{Amount, Cents, Metric, Scope, ScopeType};
 
 use crate::input;
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
-use crate::wording::*;
+use crate::wording::{cap, cost, count, line, spend, state};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -36,15 +36,17 @@ impl Command {
     pub(crate) fn run(self, session: &Session) -> Result<()> {
         let Self::Set { dollars, tokens, agent, team } = self else { return show(session) };
         let company = session.company()?.id;
-        let Scope(scope, id) = match (session.agent_id(agent.as_deref())?, session.agent_id(team.as_deref())?)
-        {
-            (Some(agent), _) => Scope(ScopeType::Agent, agent.into()),
-            (_, Some(manager)) => Scope(ScopeType::Team, manager.into()),
-            _ => Scope(ScopeType::Company, company.into()),
-        };
+        let Scope(scope_type, scope_id) =
+            match (session.agent_id(agent.as_deref())?, session.agent_id(team.as_deref())?) {
+                (Some(agent), _) => Scope(ScopeType::Agent, agent.into()),
+                (_, Some(manager)) => Scope(ScopeType::Team, manager.into()),
+                _ => Scope(ScopeType::Company, company.into()),
+            };
         let metric = if tokens.is_some() { Metric::Tokens } else { Metric::Cents };
-        let policy = json!({"scopeType": scope, "scopeId": id, "metric": metric, "amount": dollars.or(tokens.map(Amount))});
-        let budget = session.post::<BudgetView>(&format!("/companies/{company}/budgets/policies"), policy)?;
+        let amount = dollars.or(tokens.map(Amount)).context("Give the cap, in dollars or with --tokens.")?;
+        let policy = BudgetPolicy { scope_type, scope_id, metric: Some(metric), amount };
+        let budget =
+            session.post::<BudgetView>(&format!("/companies/{company}/budgets/policies"), &policy)?;
         session.done(&budget, |budget| {
             let stop = if budget.paused { " That is spent already, so it is paused." } else { "" };
             format!("The budget of {}: {}.{stop}", whose(budget), limit(budget))

@@ -3,15 +3,19 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use paperclip_core::control::companies::CompanyFields;
+use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::projects::ProjectFields;
 use paperclip_core::control::view::CostSummary;
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::{
+    AgentBrief, Amount, Company, CompanyId, CompanyStatus, Goal, GoalLevel, Project, Workspace,
+};
 
 use super::{package, project};
-use crate::input::{self, given};
+use crate::input;
 use crate::session::Session;
 use crate::terminal::{self, Sheet, table};
-use crate::wording::*;
+use crate::wording::{ago, cap, count, line, short, spend, state};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -72,17 +76,30 @@ impl Founding {
     fn run(self, session: &Session) -> Result<()> {
         let workspace =
             Some(self.files.edit()?.applied_to(None)).filter(|files| *files != Workspace::default());
-        let fields =
-            json!({"name": self.name, "description": self.description, "budgetMonthlyCents": self.budget});
-        let company = session.post::<Company>("/companies", given(fields))?;
+        let fields = CompanyFields {
+            name: Some(self.name.clone()),
+            description: self.description.map(Some),
+            budget_monthly_cents: self.budget,
+            ..CompanyFields::default()
+        };
+        let company = session.post::<Company>("/companies", &fields)?;
         let path = format!("/companies/{}", company.id);
         let furnish = || -> Result<()> {
-            let goal = self.goal.as_ref().map(|title| json!({"title": title, "level": GoalLevel::Company}));
-            let goal = goal.map(|goal| session.post::<Goal>(&format!("{path}/goals"), goal)).transpose()?;
-            if let Some(workspace) = &workspace {
-                let project =
-                    json!({"name": self.name, "workspace": workspace, "goalId": goal.map(|goal| goal.id)});
-                session.post::<Project>(&format!("{path}/projects"), given(project))?;
+            let mut project = ProjectFields {
+                name: Some(self.name),
+                workspace: workspace.map(Some),
+                ..ProjectFields::default()
+            };
+            if self.goal.is_some() {
+                let goal = GoalFields {
+                    title: self.goal.clone(),
+                    level: Some(GoalLevel::Company),
+                    ..GoalFields::default()
+                };
+                project.goal_id = Some(Some(session.post::<Goal>(&format!("{path}/goals"), &goal)?.id));
+            }
+            if project.workspace.is_some() {
+                session.post::<Project>(&format!("{path}/projects"), &project)?;
             }
             Ok(())
         };
@@ -109,7 +126,8 @@ impl Which {
 impl Command {
     pub(crate) fn run(self, session: &Session) -> Result<()> {
         let set_status = |company: &Company, status: CompanyStatus| {
-            session.patch::<Company>(&format!("/companies/{}", company.id), json!({"status": status}))
+            let fields = CompanyFields { status: Some(status), ..CompanyFields::default() };
+            session.patch::<Company>(&format!("/companies/{}", company.id), &fields)
         };
         let standing = |company: &Company| format!("{} is {}.", company.name, company.status);
         match self {
@@ -134,12 +152,10 @@ impl Command {
                     company = set_status(&company, CompanyStatus::Active)?.record;
                 }
                 let path = format!("/companies/{}/resume-imported", company.id);
-                session.done(&session.post::<Vec<AgentBrief>>(&path, json!({}))?, |agents| {
-                    match agents.len() {
-                        0 => standing(&company),
-                        resumed => {
-                            format!("Resumed {} of {}.", count(resumed, "imported agent"), company.name)
-                        }
+                session.done(&session.act::<Vec<AgentBrief>>(&path)?, |agents| match agents.len() {
+                    0 => standing(&company),
+                    resumed => {
+                        format!("Resumed {} of {}.", count(resumed, "imported agent"), company.name)
                     }
                 })
             }

@@ -6,14 +6,14 @@ use anyhow::{Result, anyhow};
 use paperclip_client::Error;
 use paperclip_core::control::deliverables::{DocumentFields, document_key};
 use paperclip_core::control::view::DocumentView;
-use paperclip_core::control::*;
-use serde_json::Value;
+use paperclip_core::control::{Document, DocumentRevision, RevisionId};
+use serde::Deserialize;
 
 use crate::failure::Failure;
 use crate::input;
 use crate::session::{Reply, Session};
 use crate::terminal::table;
-use crate::wording::*;
+use crate::wording::{ago, line};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -74,6 +74,18 @@ pub(crate) struct Which {
     name: String,
 }
 
+/// Whom a board token stands for.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BoardIdentity {
+    user_id: String,
+}
+
+#[derive(Deserialize)]
+struct RevisionDiff {
+    patch: String,
+}
+
 fn list_of(session: &Session, task: Option<&str>) -> Result<String> {
     match task.filter(|task| !task.eq_ignore_ascii_case("company")) {
         Some(task) => Ok(format!("/issues/{}/documents", session.issue(Some(task))?.id)),
@@ -110,8 +122,7 @@ fn own_revision(session: &Session, route: &str) -> Result<Option<RevisionId>> {
     let is_own = match session.me()? {
         Some(me) => current.updated_by_agent_id == Some(me.id),
         None => {
-            current.updated_by_user_id.as_deref()
-                == session.get::<Value>("/cli-auth/me")?.json["userId"].as_str()
+            current.updated_by_user_id == Some(session.client.get::<BoardIdentity>("/cli-auth/me")?.user_id)
         }
     };
     let number = current.latest_revision_number;
@@ -127,7 +138,7 @@ impl Command {
             format!("{} is at revision {}.", document.key, document.latest_revision_number)
         };
         let act = |which: Which, action: &str| {
-            session.post::<Document>(&format!("{}/{action}", which.route(session)?), Object::new().into())
+            session.act::<Document>(&format!("{}/{action}", which.route(session)?))
         };
         match self {
             Self::List { task } => {
@@ -186,9 +197,9 @@ impl Command {
             Self::Diff { which, from, to } => {
                 let [from, to] =
                     [from, to].map(|number| number.map(|number| number.to_string()).unwrap_or_default());
-                let diff =
-                    session.get::<Value>(&format!("{}/diff?from={from}&to={to}", which.route(session)?))?;
-                session.show(&diff, |diff| Ok(diff["patch"].as_str().unwrap_or_default().to_owned()))
+                let diff = session
+                    .get::<RevisionDiff>(&format!("{}/diff?from={from}&to={to}", which.route(session)?))?;
+                session.show(&diff, |diff| Ok(diff.patch.clone()))
             }
             Self::Restore { which, revision } => {
                 let id = revision_id(session, &which.route(session)?, revision)?;

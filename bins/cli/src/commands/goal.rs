@@ -1,16 +1,16 @@
 //! `paperclip goal`
 
 use anyhow::Result;
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::view::GoalOutcome;
+use paperclip_core::control::{AttachmentId, Goal, GoalStatus, Issue};
 
 use super::attachment::{self, Attach};
 use super::{issue, preview, project};
-use crate::input::{self, given};
+use crate::input;
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
-use crate::wording::*;
-use paperclip_core::control::view::GoalOutcome;
+use crate::wording::{ago, line, short, state};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -75,6 +75,19 @@ pub(crate) struct Fields {
     attach: Attach,
 }
 
+impl Fields {
+    fn body(&self, title: Option<String>, attachment_ids: Option<Vec<AttachmentId>>) -> GoalFields {
+        GoalFields {
+            title,
+            description: self.description.clone().map(Some),
+            status: self.status,
+            summary: self.summary.clone().map(Some),
+            attachment_ids,
+            ..GoalFields::default()
+        }
+    }
+}
+
 impl Command {
     pub(crate) fn run(self, session: &Session) -> Result<()> {
         let find = |wanted: &str| session.find::<Goal>("goals", wanted);
@@ -104,18 +117,12 @@ impl Command {
                         .text())
                 })
             }
-            Self::Create {
-                title,
-                parent,
-                project,
-                fields: Fields { description, status, summary, attach },
-            } => {
-                let parent = session.goal_id(parent.as_deref())?;
-
+            Self::Create { title, parent, project, fields } => {
+                let parent_id = session.goal_id(parent.as_deref())?.map(Some);
                 let project = session.project_or_only(project.as_deref())?;
-                let goal = attach.with(session, session.company()?.id, |files| {
-                    let fields = json!({"title": title, "description": description, "status": status, "summary": summary, "parentId": parent, "attachmentIds": files});
-                    session.post::<Goal>(&session.at("goals")?, given(fields))
+                let goal = fields.attach.with(session, session.company()?.id, |files| {
+                    let body = GoalFields { parent_id, ..fields.body(Some(title), files) };
+                    session.post::<Goal>(&session.at("goals")?, &body)
                 })?;
                 // An agent's sub-goal takes its tasks' project from their parents.
                 if let Some(project) = project.filter(|_| matches!(session.me(), Ok(None))) {
@@ -123,9 +130,9 @@ impl Command {
                 }
                 session.done(&goal, standing)
             }
-            Self::Edit { goal, title, fields: Fields { description, status, summary, attach } } => {
+            Self::Edit { goal, title, fields } => {
                 let goal = find(&goal)?;
-                if status == Some(GoalStatus::Cancelled) {
+                if fields.status == Some(GoalStatus::Cancelled) {
                     let question =
                         format!("Cancel the goal \"{}\" and all open work under it?", line(&goal.title));
                     preview::confirm_cancelling(
@@ -135,9 +142,8 @@ impl Command {
                         &question,
                     )?;
                 }
-                let edited = attach.with(session, goal.company_id, |files| {
-                    let fields = json!({"title": title, "description": description, "status": status, "summary": summary, "attachmentIds": files});
-                    session.patch(&format!("/goals/{}", goal.id), given(fields))
+                let edited = fields.attach.with(session, goal.company_id, |files| {
+                    session.patch(&format!("/goals/{}", goal.id), &fields.body(title, files))
                 });
                 session.done(&edited?, standing)
             }

@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use console::style;
 use paperclip_core::control::{AdapterType, CompanyId};
-use paperclip_package::*;
-use serde_json::{Value, json};
+use paperclip_package::{
+    EnvInput, Export, ImportPreview, ImportRequest, Imported, InputKind, Manifest, PackageSource,
+    Requirement, Target, read_folder, write_folder,
+};
+use serde_json::Value;
 
 use crate::session::Session;
 use crate::terminal::{self, Sheet, forest};
-use crate::wording::*;
+use crate::wording::{advice, count, line, short, success, warning};
 
 #[derive(clap::Args)]
 pub(crate) struct ImportArgs {
@@ -34,12 +37,12 @@ pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
         Some(url) => ImportRequest::from(PackageSource::Github { url: url.to_owned() }),
         None => ImportRequest::of(read_folder(&args.dir)?),
     };
-    let mut request = json!(ImportRequest {
+    let mut request = ImportRequest {
         adapter_type: args.adapter,
         target: Some(Target::NewCompany { name: args.name }),
         ..source
-    });
-    let preview = session.post::<ImportPreview>("/companies/import/preview", request.clone())?;
+    };
+    let preview = session.post::<ImportPreview>("/companies/import/preview", &request)?;
     drop(spinner);
 
     if args.dry_run && session.options.json {
@@ -61,10 +64,10 @@ pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
     session.confirm(&format!("Import {}, with its agents paused?", line(&preview.manifest.company.name)))?;
 
     if let Some(url) = &preview.pinned_url {
-        request["source"]["url"] = json!(url);
+        request.source = PackageSource::Github { url: url.clone() };
     }
     let spinner = terminal::spinner("Importing");
-    let imported = session.post::<Imported>("/companies/import", request)?;
+    let imported = session.post::<Imported>("/companies/import", &request)?;
     drop(spinner);
     session.show(&imported, |Imported { company, agents, env_inputs, warnings, .. }| {
         let flag =
@@ -140,7 +143,7 @@ fn all(warnings: &[String]) -> String {
 
 pub(super) fn export(session: &Session, company: CompanyId, out: &Path) -> Result<()> {
     let spinner = terminal::spinner("Exporting");
-    let export = session.post::<Export>(&format!("/companies/{company}/export"), json!({}))?;
+    let export = session.act::<Export>(&format!("/companies/{company}/export"))?;
     // The files are written as they came, and not as they would be printed.
     write_folder(out, &serde_json::from_value(export.json["files"].clone())?)?;
     drop(spinner);

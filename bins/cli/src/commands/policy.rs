@@ -1,14 +1,13 @@
 //! `paperclip policy`
 
 use anyhow::Result;
-use paperclip_core::control::*;
-use serde_json::{Value, json};
+use paperclip_core::control::policies::PolicyFields;
+use paperclip_core::control::{Policy, RequiredApprover, Trigger};
 
-use crate::input::given;
 use crate::lookup::pick;
 use crate::session::Session;
 use crate::terminal::table;
-use crate::wording::*;
+use crate::wording::{line, short};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -56,14 +55,14 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
-    fn fields(self, trigger: Option<Trigger>) -> Value {
-        given(json!({
-            "trigger": trigger,
-            "condition": self.when,
-            "requiredApprover": self.approver,
-            "approverCondition": self.approver_condition,
-            "approvalType": self.kind,
-        }))
+    fn fields(self, trigger: Option<Trigger>) -> PolicyFields {
+        PolicyFields {
+            trigger,
+            condition: self.when.map(Some),
+            required_approver: self.approver,
+            approver_condition: self.approver_condition.map(Some),
+            approval_type: self.kind,
+        }
     }
 }
 
@@ -87,10 +86,10 @@ impl Command {
                 Ok(table(["ID", "TRIGGER", "WHEN", "APPROVER", "TYPE"], rows, none))
             }),
             Self::Create { trigger, terms } => {
-                session.done(&session.post(&path, terms.fields(Some(trigger)))?, saved)
+                session.done(&session.post(&path, &terms.fields(Some(trigger)))?, saved)
             }
             Self::Edit { id, terms } => session.done(
-                &session.patch(&format!("/approval-policies/{}", find(&id)?.id), terms.fields(None))?,
+                &session.patch(&format!("/approval-policies/{}", find(&id)?.id), &terms.fields(None))?,
                 saved,
             ),
             Self::Delete { id } => {

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use paperclip_core::control::diagnosis::Preview;
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::{CompanyId, Issue};
 
 use crate::session::Session;
 use crate::terminal;
-use crate::wording::*;
+use crate::wording::{count, findings, line};
 
 /// Of the tasks that would be cancelled.
 const NAMED: usize = 10;
@@ -51,7 +50,7 @@ pub(super) fn confirm_cancelling(
     question: &str,
 ) -> Result<()> {
     if !session.options.yes && session.me()?.is_none() {
-        tell(session, company, &*session.post::<Preview>(&format!("{record}/cancel/preview"), json!({}))?)?;
+        tell(session, company, &*session.act::<Preview>(&format!("{record}/cancel/preview"))?)?;
     }
     session.confirm(question)
 }

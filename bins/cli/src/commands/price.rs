@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use paperclip_core::control::budgets::published_prices;
+use paperclip_core::control::budgets::{NewPrice, published_prices};
 use paperclip_core::control::view::PriceView;
 use paperclip_core::control::{Cents, Rates};
-use serde_json::json;
 
 use crate::failure::Failure;
 use crate::harmless;
-use crate::input::{self, given};
+use crate::input;
 use crate::session::{Reply, Session};
 use crate::terminal::table;
 use crate::wording::{count, line, money};
@@ -67,14 +66,14 @@ impl Command {
                 ))
             }),
             Self::Set { model, input, output, cached_input, cache_write } => {
-                let price = given(json!({
-                    "model": model,
-                    "inputCents": input,
-                    "outputCents": output,
-                    "cachedInputCents": cached_input,
-                    "cacheWriteCents": cache_write,
-                }));
-                session.done(&session.post(&path, price)?, |PriceView { model, rates, .. }| {
+                let price = NewPrice {
+                    model,
+                    input_cents: input,
+                    output_cents: output,
+                    cached_input_cents: cached_input,
+                    cache_write_cents: cache_write,
+                };
+                session.done(&session.post(&path, &price)?, |PriceView { model, rates, .. }| {
                     let (input, output) = (money(rates.input_cents), money(rates.output_cents));
                     format!("{model} costs {input} in and {output} out, for a million tokens.")
                 })
@@ -95,9 +94,14 @@ impl Command {
                     session.confirm(&format!("Set the prices of {}?", harmless::text(&models)))?;
                 }
                 let set = published.into_iter().map(|(model, rates)| {
-                    let mut price = json!(rates);
-                    price["model"] = json!(model);
-                    Ok(session.post::<PriceView>(&path, price)?.json)
+                    let price = NewPrice {
+                        model,
+                        input_cents: rates.input_cents,
+                        output_cents: rates.output_cents,
+                        cached_input_cents: Some(rates.cached_input_cents),
+                        cache_write_cents: Some(rates.cache_write_cents),
+                    };
+                    Ok(session.post::<PriceView>(&path, &price)?.json)
                 });
                 let set = Reply::<Vec<PriceView>>::new(set.collect::<Result<_>>()?)?;
                 session.done(&set, |set| format!("Set {}.", count(set.len(), "price")))

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use paperclip_core::control::projects::{ProjectFields, WorkspaceEdit};
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::{GoalId, Landing, Project, ProjectStatus};
 
 use crate::failure::Failure;
-use crate::input::{self, given};
+use crate::input;
 use crate::session::{Reply, Session};
 use crate::terminal::{Sheet, table};
-use crate::wording::*;
+use crate::wording::{line, state};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -115,7 +114,7 @@ impl Files {
 
 impl Fields {
     /// `before` is the project as it came, since what is printed has been made harmless.
-    fn body(self, session: &Session, before: Option<Project>) -> Result<serde_json::Value> {
+    fn body(self, session: &Session, before: Option<Project>) -> Result<ProjectFields> {
         let edit = WorkspaceEdit {
             repo_ref: self.start.map(Some),
             check_timeout_sec: self.check_timeout.map(Some),
@@ -124,13 +123,18 @@ impl Fields {
             forge_url: self.forge_url.map(Some),
             ..self.files.edit()?
         };
-        let goals = session.goal_id(self.goal.as_deref())?.map(|goal| match &before {
+        let goal_ids = session.goal_id(self.goal.as_deref())?.and_then(|goal| match &before {
             Some(project) => ProjectFields::also_serving(project, goal).goal_ids,
             None => Some(vec![goal]),
         });
         let workspace = (edit != WorkspaceEdit::default())
-            .then(|| edit.applied_to(before.and_then(|project| project.workspace)));
-        Ok(json!({"description": self.description, "goalIds": goals, "workspace": workspace}))
+            .then(|| Some(edit.applied_to(before.and_then(|project| project.workspace))));
+        Ok(ProjectFields {
+            description: self.description.map(Some),
+            goal_ids,
+            workspace,
+            ..ProjectFields::default()
+        })
     }
 }
 
@@ -144,8 +148,8 @@ impl Which {
 }
 
 pub(super) fn serve(session: &Session, project: &Project, goal: GoalId) -> Result<()> {
-    let goals = json!({"goalIds": ProjectFields::also_serving(project, goal).goal_ids});
-    session.patch::<Project>(&format!("/projects/{}", project.id), goals).map(drop)
+    let edit = ProjectFields::also_serving(project, goal);
+    session.patch::<Project>(&format!("/projects/{}", project.id), &edit).map(drop)
 }
 
 impl Command {
@@ -164,17 +168,15 @@ impl Command {
             }),
             Self::Show(which) => session.show(&which.find(session)?, |project| Ok(sheet(project))),
             Self::Create { name, fields } => {
-                let mut body = fields.body(session, None)?;
-                body["name"] = name.into();
-                let project = session.post::<Project>(&session.at("projects")?, given(body))?;
+                let body = ProjectFields { name: Some(name), ..fields.body(session, None)? };
+                let project = session.post::<Project>(&session.at("projects")?, &body)?;
                 session.done(&project, |project| format!("Created the project {}.", project.name))
             }
             Self::Edit { which, name, status, fields } => {
                 let before: Project = serde_json::from_value(which.find(session)?.json)?;
                 let path = format!("/projects/{}", before.id);
-                let mut body = fields.body(session, Some(before))?;
-                (body["name"], body["status"]) = (json!(name), json!(status));
-                session.show(&session.patch(&path, given(body))?, |project| Ok(sheet(project)))
+                let body = ProjectFields { name, status, ..fields.body(session, Some(before))? };
+                session.show(&session.patch(&path, &body)?, |project| Ok(sheet(project)))
             }
             Self::Delete { project } => {
                 let project = session.find::<Project>("projects", &project)?;

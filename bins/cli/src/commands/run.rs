@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use console::style;
 use paperclip_core::control::view::{RunEvent, RunView};
-use paperclip_core::control::*;
-use serde_json::{Value, json};
+use paperclip_core::control::{Entry, RunId, RunStatus, Usage};
+use serde_json::Value;
 
 use crate::connection::of_this_run;
 use crate::failure::Failure;
 use crate::lookup::{is_part_of, pick};
 use crate::session::{PAGE, Reply, Session};
 use crate::terminal::{self, Sheet, indented, table};
-use crate::wording::*;
+use crate::wording::{ago, cost, line, short, spend, state};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
@@ -76,8 +76,7 @@ impl Command {
                 let run = read(session, which.find(session)?)?;
                 let roster = session.roster(run.company_id)?;
                 session.confirm(&format!("Stop run {} of {}?", short(run.id), roster.name(run.agent_id)))?;
-                let stopped =
-                    session.post::<RunView>(&format!("/heartbeat-runs/{}/cancel", run.id), json!({}))?;
+                let stopped = session.act::<RunView>(&format!("/heartbeat-runs/{}/cancel", run.id))?;
                 session.done(&stopped, |run| format!("Run {}: {}.", short(run.id), standing(run)))
             }
         }

@@ -7,6 +7,13 @@ use paperclip_core::control::{RoutinePlan, Timestamp};
 
 use crate::terminal::Sheet;
 
+/// By this machine's clock.
+pub(super) fn now() -> Timestamp {
+    Timestamp::from_micros(
+        UNIX_EPOCH.elapsed().unwrap_or_default().as_micros().try_into().unwrap_or_default(),
+    )
+}
+
 /// `first` and the two times after it, as a clock in the schedule's zone shows them.
 pub(super) fn next_times(schedule: &Schedule, first: Timestamp) -> String {
     let times = [first].into_iter().chain(schedule.times_after(first)).take(3);
@@ -16,8 +23,7 @@ pub(super) fn next_times(schedule: &Schedule, first: Timestamp) -> String {
 /// When a routine would run, if it were accepted now.
 pub(super) fn add_plan(sheet: &mut Sheet, plan: &RoutinePlan) {
     let Ok(schedule) = plan.schedule() else { return };
-    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros().try_into().unwrap_or_default();
-    let first = schedule.next_after(Timestamp::from_micros(now));
+    let first = schedule.next_after(now());
     sheet
         .field("Schedule", schedule.in_words())
         .optional("Next", first.map(|first| next_times(&schedule, first)));

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use paperclip_core::control::Secret;
-use serde_json::json;
+use paperclip_core::control::secrets::{NewSecret, Rotation};
 
 use crate::failure::Failure;
 use crate::lookup::pick;
@@ -57,9 +57,11 @@ impl Command {
                 };
                 let saved = match secrets.iter().find(|secret| secret.name == name) {
                     Some(secret) => {
-                        session.post(&format!("/secrets/{}/rotate", secret.id), json!({"value": value}))?
+                        session.post(&format!("/secrets/{}/rotate", secret.id), &Rotation { value })?
                     }
-                    None => session.post::<Secret>(&path, json!({"name": name, "value": value}))?,
+                    None => {
+                        session.post::<Secret>(&path, &NewSecret { name, value, ..NewSecret::default() })?
+                    }
                 };
                 session.done(&saved, |secret| {
                     format!("Saved {}, version {}.", secret.name, secret.latest_version)

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use paperclip_core::control::skills::{SkillName, SkillSync, SyncMode};
 use paperclip_core::control::view::{AgentSkills, ImportedSkills, SkillFileView, SkillView};
-use paperclip_package::read_skills_folder;
-use serde_json::{Value, json};
+use paperclip_package::{Files, read_skills_folder};
+use serde::Serialize;
 
 use crate::input::encoded;
-use crate::session::Session;
+use crate::session::{Reply, Session};
 use crate::terminal::{self, Sheet, table};
 use crate::wording::{count, line, success, warning};
 
@@ -42,9 +43,18 @@ pub(crate) enum Command {
     Delete { skill: String },
 }
 
+/// The server's own type is in a crate that needs the database.
+#[derive(Serialize)]
+struct SkillImport {
+    source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    files: Option<Files>,
+}
+
 impl Command {
     pub(crate) fn run(self, session: &Session) -> Result<()> {
         let library = session.at("skills")?;
+        let import = format!("{library}/import");
         let path = |skill: &str| format!("{library}/{}", encoded(skill));
         match self {
             Self::List => session.show(&session.all::<SkillView>(&library)?, |skills| {
@@ -76,7 +86,7 @@ impl Command {
                 })
             }
             Self::Add { source } if source.contains(':') && !Path::new(&source).exists() => {
-                bring(session, &format!("{library}/import"), json!({"source": source}))
+                bring(session, || session.post(&import, &SkillImport { source, files: None }))
             }
             Self::Add { source } => {
                 let files = read_skills_folder(source.as_ref())?;
@@ -86,11 +96,11 @@ impl Command {
                     .unwrap_or_default()
                     .to_string_lossy()
                     .into_owned();
-                bring(session, &format!("{library}/import"), json!({"source": name, "files": files}))
+                bring(session, || session.post(&import, &SkillImport { source: name, files: Some(files) }))
             }
-            Self::Fetch => bring(session, &format!("{library}/fetch"), json!({})),
-            Self::Give { agent, skills } => sync(session, &agent, "add", &skills),
-            Self::Take { agent, skills } => sync(session, &agent, "remove", &skills),
+            Self::Fetch => bring(session, || session.act(&format!("{library}/fetch"))),
+            Self::Give { agent, skills } => sync(session, &agent, SyncMode::Add, skills),
+            Self::Take { agent, skills } => sync(session, &agent, SyncMode::Remove, skills),
             Self::Delete { skill } => {
                 let name = line(&session.get::<SkillView>(&path(&skill))?.skill.slug);
                 session.confirm(&format!("Delete the skill {name} and its files?"))?;
@@ -117,9 +127,9 @@ fn sheet(SkillView { skill, markdown, .. }: &SkillView) -> String {
         .text()
 }
 
-fn bring(session: &Session, path: &str, body: Value) -> Result<()> {
+fn bring(session: &Session, send: impl FnOnce() -> Result<Reply<ImportedSkills>>) -> Result<()> {
     let spinner = terminal::spinner("Fetching");
-    let reply = session.post::<ImportedSkills>(path, body)?;
+    let reply = send()?;
     drop(spinner);
     if reply.imported.is_empty() && !reply.warnings.is_empty() {
         bail!("{}", reply.warnings.join("\n"));
@@ -134,10 +144,10 @@ fn bring(session: &Session, path: &str, body: Value) -> Result<()> {
     })
 }
 
-fn sync(session: &Session, agent: &str, mode: &str, skills: &[String]) -> Result<()> {
+fn sync(session: &Session, agent: &str, mode: SyncMode, skills: Vec<String>) -> Result<()> {
     let agent = session.agent(agent)?;
-    let reply = session
-        .post(&format!("/agents/{}/skills/sync", agent.id), json!({"mode": mode, "desiredSkills": skills}))?;
+    let change = SkillSync { mode, desired_skills: skills.into_iter().map(SkillName::Plain).collect() };
+    let reply = session.post(&format!("/agents/{}/skills/sync", agent.id), &change)?;
     session.done(&reply, |AgentSkills { desired_skills, .. }| match desired_skills.len() {
         0 => format!("{} has no skill from the library.", agent.name),
         _ => format!("{} has {}.", agent.name, desired_skills.join(", ")),

@@ -4,14 +4,14 @@ use anyhow::Result;
 use console::style;
 use paperclip_core::control::diagnosis::{Finding, Severity};
 use paperclip_core::control::view::{CostSummary, Dashboard, InboxItem};
-use paperclip_core::control::*;
+use paperclip_core::control::{Agent, Approval, Company, CompanyId, Goal, GoalStatus, diagnosis};
 use serde_json::json;
 
 use super::digest::Digests;
 use super::{agent, answer, approval};
 use crate::session::{Reply, Session};
 use crate::terminal::{self, Sheet, table};
-use crate::wording::*;
+use crate::wording::{cap, findings, line, short, spend, state, success};
 
 pub(crate) fn run(session: &Session, mark_read: bool) -> Result<()> {
     match session.me()? {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use console::style;
 use paperclip_client::{Client, Error, Events};
-use paperclip_core::control::*;
+use paperclip_core::control::{Activity, EntityType};
 use serde_json::Value;
 
 use crate::lookup::Roster;

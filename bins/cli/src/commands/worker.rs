@@ -2,11 +2,9 @@
 
 use anyhow::Result;
 use paperclip_core::control::view::{WorkerTokenView, WorkerView};
-use paperclip_core::control::workers::command_line;
+use paperclip_core::control::workers::{NewWorkerToken, command_line};
 use paperclip_core::control::{DEFAULT_POOL, WorkerToken};
-use serde_json::json;
 
-use crate::input::given;
 use crate::lookup::pick;
 use crate::session::Session;
 use crate::terminal::{self, table};
@@ -96,8 +94,8 @@ impl TokenCommand {
                 let company_id = |name: &String| Ok(pick(session.companies()?.record, name)?.id);
                 let ids = companies.iter().map(company_id).collect::<Result<Vec<_>>>()?;
                 let input =
-                    json!({"name": name, "pools": pool, "companyIds": (!ids.is_empty()).then_some(ids)});
-                session.show(&session.post::<WorkerTokenView>("/worker-tokens", given(input))?, |made| {
+                    NewWorkerToken { name, pools: pool, company_ids: (!ids.is_empty()).then_some(ids) };
+                session.show(&session.post::<WorkerTokenView>("/worker-tokens", &input)?, |made| {
                     terminal::remark("Paste this line on the other machine. It is not shown again.");
                     Ok(command_line(session.client.url(), made.token.as_deref().unwrap_or_default()))
                 })

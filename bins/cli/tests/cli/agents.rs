@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{Value, json};
+
+use crate::{Shell, says, short};
 
 #[test]
 fn the_org_is_a_tree_with_states_and_warnings() {

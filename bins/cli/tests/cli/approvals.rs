@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{Api, Value, id, json};
+
+use crate::{Shell, says, short};
 
 fn ask(sh: &Shell, by: &Api, kind: &str, title: &str) -> Value {
     by.post(&sh.at("approvals"), json!({"type": kind, "payload": {"title": title}})).ok()

@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{Value, id, json};
+
+use crate::{Shell, runs, says};
 
 const HOSTILE: &str = "x\u{1b}[2J\u{1b}]0;t\u{7}\u{9b}1m\u{7f}\r\u{8}\u{202e}y";
 

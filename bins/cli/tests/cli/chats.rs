@@ -1,8 +1,10 @@
 use std::io::Read;
+use std::process::Stdio;
 
 use paperclip_core::control::runs::Ending;
+use paperclip_testkit::{TestRun, Value, id, json, until};
 
-use crate::*;
+use crate::{Outcome, Shell, column, says, short};
 
 fn draft(sh: &Shell, run: &TestRun, reply: &str) {
     let progress = serde_json::from_value(json!({"chunks": [], "reply": reply})).unwrap();

@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{id, json};
+
+use crate::{Outcome, Shell, says, short};
 
 #[test]
 fn a_company_goes_from_nothing_to_an_approved_strategy() {

@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{BOARD_TOKEN, Value, dead_url};
+
+use crate::{Outcome, Shell, says};
 
 #[test]
 fn it_calls_any_route_as_the_board() {

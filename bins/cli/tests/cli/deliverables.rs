@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::json;
+
+use crate::{Outcome, Shell, says};
 
 #[test]
 fn files_go_in_with_a_goal_and_the_outcome_comes_back() {

@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{Value, json};
+
+use crate::{Shell, says};
 
 #[test]
 fn tasks_are_created_drawn_explained_and_closed() {
@@ -62,4 +64,20 @@ fn a_list_longer_than_a_page_is_read_to_its_end() {
         sh.create(&sh.board, json!({})).ok();
     }
     assert_eq!(sh.ok(&["issue", "tree"]).lines().count(), 1001);
+}
+
+#[test]
+fn an_edit_changes_only_what_its_flags_name() {
+    let sh = Shell::new();
+    sh.agent("CEO", None);
+    sh.ok(&["goal", "create", "Grow", "-d", "Twice as large", "--status", "planned"]);
+    let made = sh.json(&["issue", "create", "Write", "-d", "A page", "-a", "ceo"]);
+    let renamed = sh.json(&["issue", "edit", "1", "--title", "Draft"]);
+    for field in ["description", "assigneeAgentId", "status"] {
+        assert_eq!(renamed[field], made[field], "{field}");
+    }
+    let freed = sh.json(&["issue", "edit", "1", "--unassign"]);
+    assert_eq!((&freed["assigneeAgentId"], &freed["description"]), (&Value::Null, &json!("A page")));
+    assert_eq!(sh.json(&["goal", "edit", "grow", "--title", "Double"])["description"], "Twice as large");
+    sh.run(&["issue", "edit", "1"]).fails(2, "nothing to change");
 }

@@ -23,7 +23,7 @@ use std::io::Write;
 use std::ops::Deref;
 use std::process::{Command, Stdio};
 
-use paperclip_testkit::*;
+use paperclip_testkit::{BOARD_TOKEN, Engine, TestDatabase, TestRun, TestServer, Value, id};
 
 /// A server with one company, and a shell that finds it as it would the local one.
 struct Shell {

@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{Value, id, json};
+
+use crate::{Shell, says};
 
 fn report(sh: &Shell, agent: &Value, cents: Option<f64>) {
     let cost = json!({"agentId": id(agent), "provider": "p", "model": "new", "inputTokens": 1_000_000, "costCents": cents});

@@ -1,6 +1,8 @@
 use std::path::Path;
 
-use crate::*;
+use paperclip_testkit::{id, json};
+
+use crate::{Shell, says};
 
 fn write(folder: &Path, files: &[(&str, &str)]) -> String {
     for (path, text) in files {

@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{Value, id, json};
+
+use crate::{Shell, says, short};
 
 fn ask(sh: &Shell, agent: &Value, kind: &str, payload: Value) -> Value {
     let path = format!("/issues/{}/interactions", id(&sh.task(agent)));

@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::{id, json};
+
+use crate::{Shell, column, says};
 
 #[test]
 fn a_routine_is_made_changed_run_and_archived() {
@@ -7,6 +9,8 @@ fn a_routine_is_made_changed_run_and_archived() {
     let create = |more: &[&str]| sh.run(&[&["routine", "create", "Summary", "-a", "ceo"], more].concat());
     create(&["--cron", "0 25 * * *"]).fails(1, "cronExpression");
     create(&["--cron", "0 9 * * 1", "--timezone", "Mars"]).fails(1, "no time zone");
+    create(&["--cron", "0 0 31 2 *"]).fails(1, "never comes");
+    create(&["--cron", "0 9 * * 1", "-d", "Of {{region}}"]).fails(1, "has no default");
     create(&["--timezone", "UTC"]).fails(2, "--cron");
     assert_eq!(sh.json(&["routine", "list"]), json!([]));
 
@@ -26,6 +30,8 @@ fn a_routine_is_made_changed_run_and_archived() {
     says(&made, &["is active", "Monday", "Europe/Berlin"]);
     assert_eq!(made.matches("Mon ").count(), 3, "{made}");
     sh.run(&["routine", "update", "summary"]).fails(2, "nothing to change");
+    sh.run(&["routine", "update", "summary", "--title", "Other", "--cron", "0 0 31 2 *"])
+        .fails(1, "never comes");
     let changed = sh.json(&[
         "routine",
         "update",

@@ -1,9 +1,11 @@
 use std::io::{BufRead, BufReader, Read};
+use std::process::Stdio;
 
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::{Entry, LogChunk, Stream};
+use paperclip_testkit::{Process, TestRun, Value, id, json};
 
-use crate::*;
+use crate::{Shell, says, short};
 
 /// Adds an entry to a run's transcript, as its worker does.
 pub fn record(sh: &Shell, run: &TestRun, seq: u32, entry: Value) {

@@ -1,4 +1,4 @@
-use paperclip_testkit::*;
+use paperclip_testkit::{GitServer, json};
 
 use crate::{Shell, says};
 

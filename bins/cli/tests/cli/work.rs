@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::Value;
+
+use crate::{Shell, says};
 
 #[test]
 fn a_company_is_founded_on_a_folder_and_later_work_joins_it() {

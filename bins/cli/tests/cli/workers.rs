@@ -1,4 +1,6 @@
-use crate::*;
+use paperclip_testkit::json;
+
+use crate::{Shell, says};
 
 #[test]
 fn a_worker_token_is_made_listed_and_revoked() {

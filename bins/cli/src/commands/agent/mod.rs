@@ -4,18 +4,20 @@ mod settings;
 mod view;
 
 use anyhow::Result;
-use paperclip_core::control::agents::adapter::{TrialCheck, TrialLevel, TrialReport, TrialStatus};
-use paperclip_core::control::diagnosis::Preview;
+use paperclip_core::control::agents::Succession;
+use paperclip_core::control::agents::adapter::{
+    TrialCheck, TrialFields, TrialLevel, TrialReport, TrialStatus,
+};
+use paperclip_core::control::diagnosis::{Operation, OrgChange, OrgChanges, Preview};
 use paperclip_core::control::view::{AgentView, Hire, KeyView};
-use paperclip_core::control::*;
+use paperclip_core::control::wakeups::{Demand, DemandPayload};
+use paperclip_core::control::{Agent, AgentId, RunId};
 use serde::Deserialize;
-use serde_json::json;
 
 use self::settings::Settings;
 pub(super) use self::view::{NONE, standing, troubles};
-use crate::input::given;
 use crate::session::Session;
-use crate::wording::*;
+use crate::wording::{count, line, short, success, warning};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -110,14 +112,14 @@ impl Command {
             }
             Self::Create { name, settings } => {
                 let agent =
-                    session.post::<Agent>(&session.at("agents")?, settings.fields(session, Some(name))?)?;
+                    session.post::<Agent>(&session.at("agents")?, &settings.fields(session, Some(name))?)?;
                 session.done(&agent, |agent| {
                     format!("Created {} ({}, {}).", agent.name, agent.role, agent.adapter_type)
                 })
             }
             Self::Hire { name, settings } => {
                 let hire = session
-                    .post::<Hire>(&session.at("agent-hires")?, settings.fields(session, Some(name))?)?;
+                    .post::<Hire>(&session.at("agent-hires")?, &settings.fields(session, Some(name))?)?;
                 session.done(&hire, |Hire { agent: AgentView { agent, .. }, approval }| match approval {
                     Some(request) => {
                         format!("Asked to hire {}, in request {}.", agent.name, short(request.id))
@@ -128,25 +130,26 @@ impl Command {
             Self::Edit { which, name, root, settings } => {
                 let mut fields = settings.fields(session, name)?;
                 if root {
-                    fields["reportsTo"] = json!(null);
+                    fields.reports_to = Some(None);
                 }
-                session.done(&session.patch::<Agent>(&path(&which, "")?, fields)?, |agent| {
+                session.done(&session.patch::<Agent>(&path(&which, "")?, &fields)?, |agent| {
                     format!("Changed {}.", agent.name)
                 })
             }
             Self::Test(which) => test(session, &session.agent(&which.agent)?),
-            Self::Pause(which) => session.done(&session.post(&path(&which, "/pause")?, json!({}))?, now),
-            Self::Resume(which) => session.done(&session.post(&path(&which, "/resume")?, json!({}))?, now),
+            Self::Pause(which) => session.done(&session.act(&path(&which, "/pause")?)?, now),
+            Self::Resume(which) => session.done(&session.act(&path(&which, "/resume")?)?, now),
             Self::Sandbox => {
-                let moved = session.post::<Vec<Agent>>(&session.at("sandbox-agents")?, json!({}))?;
+                let moved = session.act::<Vec<Agent>>(&session.at("sandbox-agents")?)?;
                 session.done(&moved, |agents| {
                     format!("Moved {} into the sandbox.", count(agents.len(), "agent"))
                 })
             }
             Self::Wake { which, task, note } => {
-                let payload = session.issue_id(task.as_deref())?.map(|task| json!({"issueId": task}));
-                let demand = given(json!({"reason": note, "payload": payload}));
-                session.show(&session.post::<Woken>(&path(&which, "/wakeup")?, demand)?, |woken| {
+                let payload =
+                    session.issue_id(task.as_deref())?.map(|id| DemandPayload { issue_id: Some(id) });
+                let demand = Demand { reason: note, payload, ..Demand::default() };
+                session.show(&session.post::<Woken>(&path(&which, "/wakeup")?, &demand)?, |woken| {
                     Ok(match woken.id {
                         Some(run) => success(&format!(
                             "Queued a run. Follow it with `paperclip run logs -f {}`.",
@@ -157,15 +160,15 @@ impl Command {
                 })
             }
             Self::Key(which) => {
-                let key = session.post::<KeyView>(&path(&which, "/keys")?, json!({}))?;
+                let key = session.act::<KeyView>(&path(&which, "/keys")?)?;
                 session.show(&key, |key| Ok(key.token.clone().unwrap_or_default()))
             }
             Self::Terminate { which, successor } => {
                 let (agent, successor) =
                     (session.agent(&which.agent)?, session.agent_id(successor.as_deref())?);
                 confirm_termination(session, &agent, successor)?;
-                let succession = given(json!({"successorId": successor}));
-                session.done(&session.post(&format!("/agents/{}/terminate", agent.id), succession)?, now)
+                let succession = Succession { successor_id: successor };
+                session.done(&session.post(&format!("/agents/{}/terminate", agent.id), &succession)?, now)
             }
         }
     }
@@ -173,8 +176,8 @@ impl Command {
 
 fn test(session: &Session, agent: &Agent) -> Result<()> {
     let route = format!("/companies/{}/adapters/{}/test-environment", agent.company_id, agent.adapter_type);
-    let report = session
-        .post::<TrialReport>(&route, json!({"adapterConfig": agent.adapter_config, "pool": agent.pool}))?;
+    let trial = TrialFields { adapter_config: agent.adapter_config.clone(), pool: Some(agent.pool.clone()) };
+    let report = session.post::<TrialReport>(&route, &trial)?;
     session.show(&report, |report| {
         let said = |check: &TrialCheck| match check.level {
             TrialLevel::Info => success(&check.message),
@@ -190,11 +193,10 @@ fn confirm_termination(session: &Session, agent: &Agent, successor: Option<Agent
     if session.options.yes {
         return Ok(());
     }
-    let change = json!({"op": "terminate", "agentId": agent.id, "successorId": successor});
-    let preview = session.post::<Preview>(
-        &format!("/companies/{}/org/preview", agent.company_id),
-        json!({"changes": [change]}),
-    )?;
+    let change =
+        OrgChange { op: Operation::Terminate, agent_id: agent.id, reports_to: None, successor_id: successor };
+    let path = format!("/companies/{}/org/preview", agent.company_id);
+    let preview = session.post::<Preview>(&path, &OrgChanges { changes: vec![change] })?;
     super::preview::tell(session, agent.company_id, &preview)?;
     let (tasks, reviews) = (preview.reassigned_issue_ids.len(), preview.rerouted_approval_ids.len());
     let moved = format!("{} and {}", count(tasks, "task"), count(reviews, "review"));

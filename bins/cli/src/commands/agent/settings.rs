@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::{AdapterType, Amount, Object, Sandbox};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::input::{self, given};
+use crate::input;
 use crate::session::Session;
 
 #[derive(clap::Args)]
@@ -56,28 +57,30 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn fields(self, session: &Session, name: Option<String>) -> Result<Value> {
+    pub(super) fn fields(self, session: &Session, name: Option<String>) -> Result<AgentFields> {
         let mut config: Object = self.config.into_iter().collect();
-        config.extend(self.model.map(|model| ("model".to_owned(), json!(model))));
-        config.extend(self.sandbox.map(|sandbox| ("sandbox".to_owned(), json!(sandbox))));
+        config.extend(self.model.map(|model| ("model".to_owned(), model.into())));
+        config.extend(self.sandbox.map(|sandbox| ("sandbox".to_owned(), sandbox.as_str().into())));
         if let Some((command, args)) = self.program.split_first() {
-            config.extend([("command".to_owned(), json!(command)), ("args".to_owned(), json!(args))]);
+            config
+                .extend([("command".to_owned(), command.as_str().into()), ("args".to_owned(), args.into())]);
         }
         if !self.secret.is_empty() {
-            config.insert("requiredSecrets".to_owned(), json!(self.secret));
+            config.insert("requiredSecrets".to_owned(), self.secret.into());
         }
         let from_file = self.instructions_file.as_deref().map(input::file).transpose()?;
-        Ok(given(json!({
-            "name": name,
-            "role": self.role,
-            "title": self.title,
-            "reportsTo": session.agent_id(self.reports_to.as_deref())?,
-            "capabilities": self.capabilities,
-            "instructions": self.instructions.or(from_file),
-            "adapterType": self.adapter,
-            "adapterConfig": (!config.is_empty()).then_some(config),
-            "pool": self.pool,
-            "budgetMonthlyCents": self.budget,
-        })))
+        Ok(AgentFields {
+            name,
+            role: self.role,
+            title: self.title.map(Some),
+            reports_to: session.agent_id(self.reports_to.as_deref())?.map(Some),
+            capabilities: self.capabilities.map(Some),
+            instructions: self.instructions.or(from_file).map(Some),
+            adapter_type: self.adapter.map(|adapter| adapter.to_string()),
+            adapter_config: (!config.is_empty()).then_some(config),
+            pool: self.pool,
+            budget_monthly_cents: self.budget,
+            ..AgentFields::default()
+        })
     }
 }

@@ -6,7 +6,7 @@ use paperclip_core::control::{Agent, FALLBACK, MCP_SERVERS};
 
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
-use crate::wording::*;
+use crate::wording::{ago, cap, line, spend, state, warning};
 
 pub(crate) const NONE: &str =
     "There is no agent yet. Start with `paperclip agent create CEO --role ceo --adapter claude_local`.";

@@ -3,14 +3,15 @@
 mod view;
 
 use anyhow::{Result, bail};
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::approvals;
+use paperclip_core::control::comments::NewComment;
+use paperclip_core::control::{Amount, Approval, ApprovalStatus, ApprovalType, Comment, Goal};
 
 pub(super) use self::view::{outline, requester, subject};
 use super::answer;
 use crate::connection::of_this_run;
 use crate::failure::Failure;
-use crate::input::{self, given};
+use crate::input;
 use crate::lookup::only;
 use crate::session::Session;
 use crate::terminal;
@@ -119,7 +120,7 @@ impl Command {
             Self::Comment { which, text } => {
                 let id = which.find(session)?.id;
                 let comment =
-                    session.post::<Comment>(&format!("/approvals/{id}/comments"), json!({"body": text}))?;
+                    session.post::<Comment>(&format!("/approvals/{id}/comments"), &NewComment::from(text))?;
                 session.done(&comment, |_| format!("Commented on {}.", short(id)))
             }
         }
@@ -169,9 +170,14 @@ impl Decision {
         // `show` offers a revision only for a pending request.
         let was_pending = self.revision.is_some() && request.status == ApprovalStatus::RevisionRequested;
         let status = if was_pending { ApprovalStatus::Pending } else { request.status };
-        let decision = json!({"decisionNote": self.note, "revision": revision, "expectedStatus": status, "amount": amount});
-        let decided =
-            session.post::<Approval>(&format!("/approvals/{}/{route}", request.id), given(decision))?;
+        let decision = approvals::Decision {
+            decision_note: self.note,
+            revision: Some(revision),
+            expected_status: Some(status),
+            amount,
+            answers: None,
+        };
+        let decided = session.post::<Approval>(&format!("/approvals/{}/{route}", request.id), &decision)?;
         session.done(&decided, |request| {
             format!("{outcome} {}, revision {revision}. {}", short(request.id), subject(request))
         })

@@ -1,14 +1,17 @@
 //! A request in words.
 
 use anyhow::Result;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Approval, ApprovalRevision, ApprovalStatus, ApprovalType, Comment, Goal, Issue, Object, ReviewerKind,
+    approvals,
+};
 use serde_json::Value;
 
 use crate::commands::{answer, schedule};
 use crate::lookup::Roster;
 use crate::session::Session;
 use crate::terminal::{Sheet, indented, table};
-use crate::wording::*;
+use crate::wording::{add_comments, ago, count, line, short, state};
 
 fn kind(request: &Approval) -> &str {
     match &request.kind {

@@ -1,8 +1,7 @@
 //! What an agent offers in a chat.
 
 use anyhow::{Result, bail};
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::{Card, ChatMessage};
 
 use super::Conversation;
 use crate::commands::{approval, schedule};
@@ -51,7 +50,7 @@ impl Conversation<'_> {
             bail!(Failure::NotFound(format!("{} has offered no such card.", line(&self.agent.name))));
         }
         let id = only(cards, "There is more than one such card. Name one")?.id;
-        let accepted = self.session.post::<ChatMessage>(&format!("/chat-messages/{id}/accept"), json!({}))?;
+        let accepted = self.session.act::<ChatMessage>(&format!("/chat-messages/{id}/accept"))?;
         self.session.done(&accepted, |message| {
             let (noun, made) = (message.card.as_ref().map_or("card", Card::noun), message.made_id.map(short));
             format!("Accepted the {noun} {}: {}", made.unwrap_or_default(), line(&message.body))

@@ -7,8 +7,7 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use paperclip_core::control::chats::{NewMessage, START_AFRESH};
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::{AgentBrief, ChatMessage, goals};
 
 use super::agent;
 use crate::failure::{self, Failure};
@@ -93,7 +92,7 @@ impl Conversation<'_> {
 
     fn say(&self, said: &str) -> Result<()> {
         let message = NewMessage { body: said.to_owned(), client_request_id: None };
-        let sent = self.session.post::<ChatMessage>(&format!("{}/messages", self.path), json!(message))?;
+        let sent = self.session.post::<ChatMessage>(&format!("{}/messages", self.path), &message)?;
         if sent.body == START_AFRESH {
             return self.session.done(&sent, |_| format!("{} starts afresh.", line(&self.agent.name)));
         }

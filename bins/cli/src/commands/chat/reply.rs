@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use paperclip_core::control::view::{ChatState, ChatView};
-use paperclip_core::control::*;
+use paperclip_core::control::{ActorType, CommentId, RunId};
 
 use super::Conversation;
 use crate::commands::watch::reconnect;

@@ -6,14 +6,13 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use console::{Style, style};
 use paperclip_core::control::view::ChangesView;
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::{Diff, Issue, Stage, diagnosis};
 
 use crate::harmless;
 use crate::input::encoded;
 use crate::session::Session;
 use crate::terminal::{self, Sheet, table};
-use crate::wording::*;
+use crate::wording::{count, line, state};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 const MAX_OUTPUT: usize = 4000;
@@ -86,7 +85,7 @@ fn summary(task: &Issue, changes: &ChangesView) -> String {
 
 pub(super) fn land(session: &Session, task: &Issue, waits: bool) -> Result<()> {
     let (path, name) = (format!("/issues/{}", task.id), &task.identifier);
-    let mut task = session.post::<Issue>(&format!("{path}/land"), json!({}))?;
+    let mut task = session.act::<Issue>(&format!("{path}/land"))?;
     let spinner = terminal::spinner("Merging and checking. It goes on if you press Ctrl-C.");
     while waits && task.stage == Some(Stage::Landing) {
         let why = session.get::<diagnosis::Why>(&format!("{path}/why"))?;

@@ -3,12 +3,12 @@
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use paperclip_core::control::*;
-use serde_json::{Value, json};
+use paperclip_core::control::issues::IssueFields;
+use paperclip_core::control::{Goal, Issue, IssueStatus, Priority, Reference};
 
 use super::view;
 use crate::commands::attachment::Attach;
-use crate::input::{self, encoded, given};
+use crate::input::{self, encoded};
 use crate::session::Session;
 use crate::terminal;
 
@@ -43,23 +43,25 @@ pub(crate) struct Fields {
 }
 
 impl Fields {
-    pub(super) fn body(&self, session: &Session, title: Option<String>) -> Result<Value> {
-        let blockers = self.blocked_by.iter().map(|task| session.issue_id(Some(task.trim())));
+    pub(super) fn body(&self, session: &Session, title: Option<String>) -> Result<IssueFields> {
+        let blockers = self.blocked_by.iter().map(|task| Ok(session.issue(Some(task.trim()))?.id));
         let blockers = blockers.collect::<Result<Vec<_>>>()?;
-        let mut body = given(json!({
-            "title": title,
-            "description": self.description,
-            "status": self.status,
-            "priority": self.priority,
-            "assigneeAgentId": session.agent_id(self.assignee.as_deref())?,
-            "parentId": session.issue_id(self.parent.as_deref())?,
-            "blockedByIssueIds": (!blockers.is_empty()).then_some(blockers),
-        }));
+        let mut body = IssueFields {
+            title,
+            description: self.description.clone().map(Some),
+            status: self.status,
+            priority: self.priority,
+            assignee_agent_id: session.agent_id(self.assignee.as_deref())?.map(|id| Some(Reference::Id(id))),
+            parent_id: session.issue_id(self.parent.as_deref())?.map(Some),
+            blocked_by_issue_ids: (!blockers.is_empty()).then_some(blockers),
+            ..IssueFields::default()
+        };
         if let Some(goal) = &self.goal {
-            body["goalId"] = json!(session.find_or_none::<Goal>("goals", goal)?.map(|goal| goal.id));
+            body.goal_id = Some(session.find_or_none::<Goal>("goals", goal)?.map(|goal| goal.id));
         }
         if let Some(project) = &self.project {
-            body["projectId"] = json!(session.project_or_only(Some(project))?.map(|project| project.id));
+            body.project_id =
+                Some(session.project_or_only(Some(project))?.map(|project| Reference::Id(project.id)));
         }
         Ok(body)
     }

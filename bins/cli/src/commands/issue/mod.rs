@@ -5,18 +5,20 @@ mod fields;
 mod view;
 
 use anyhow::Result;
-use paperclip_core::control::approvals::EscalateTo;
+use paperclip_core::control::approvals::{EscalateTo, EscalationInput};
+use paperclip_core::control::comments::NewComment;
 use paperclip_core::control::diagnosis::Why;
-use paperclip_core::control::*;
-use serde_json::{Value, json};
+use paperclip_core::control::issues::IssueFields;
+use paperclip_core::control::{Approval, Comment, Issue, IssueStatus, Place, Reference};
+use serde_json::Value;
 
 use self::fields::{Fields, Filter};
 pub(super) use self::view::tree;
 use super::attachment::Attach;
 use crate::connection::of_this_run;
-use crate::input::{self, given};
+use crate::input;
 use crate::session::{Reply, Session};
-use crate::wording::*;
+use crate::wording::{advice, short, state, success};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -138,11 +140,12 @@ impl Command {
                 fields.parent =
                     fields.parent.or_else(|| of_this_run("PAPERCLIP_TASK_ID").filter(|_| !top_level));
                 let mut body = fields.body(session, Some(title))?;
-                if body.get("parentId").or(body.get("projectId")).is_none() {
-                    body["projectId"] = json!(session.project_or_only(None)?.map(|project| project.id));
+                if body.parent_id.is_none() && body.project_id.is_none() {
+                    body.project_id =
+                        Some(session.project_or_only(None)?.map(|project| Reference::Id(project.id)));
                 }
-                let task = fields.attach.with(session, session.company()?.id, |files| {
-                    session.post::<Issue>(&session.at("issues")?, with_files(body, files))
+                let task = fields.attach.with(session, session.company()?.id, |attachment_ids| {
+                    session.post::<Issue>(&session.at("issues")?, &IssueFields { attachment_ids, ..body })
                 })?;
                 session.show(&task, |task| {
                     Ok(success(&format!("Created {}", view::label(task, &session.roster(task.company_id)?))))
@@ -151,49 +154,49 @@ impl Command {
             Self::Edit { which, title, unassign, fields } => {
                 let mut body = fields.body(session, title)?;
                 if unassign {
-                    body["assigneeAgentId"] = Value::Null;
+                    body.assignee_agent_id = Some(None);
                 }
                 let task = find(&which)?;
-                fields
-                    .attach
-                    .with(session, task.company_id, |files| edit(session, &task, with_files(body, files)))
+                fields.attach.with(session, task.company_id, |attachment_ids| {
+                    edit(session, &task, &IssueFields { attachment_ids, ..body })
+                })
             }
             Self::Comment { which, text, at, attach } => {
                 let task = find(&which)?;
-                let comment = attach.with(session, task.company_id, |files| {
-                    let body = given(json!({"body": text, "place": at, "attachmentIds": files}));
-                    session.post::<Comment>(&format!("/issues/{}/comments", task.id), body)
+                let comment = attach.with(session, task.company_id, |attachment_ids| {
+                    let body = NewComment { place: at, attachment_ids, ..text.into() };
+                    session.post::<Comment>(&format!("/issues/{}/comments", task.id), &body)
                 })?;
                 session.done(&comment, |_| format!("Commented on {}.", task.identifier))
             }
             Self::Done { which, result, attach } => {
-                let (task, body) =
-                    (find(&which)?, given(json!({"status": IssueStatus::Done, "result": result})));
-                attach.with(session, task.company_id, |files| edit(session, &task, with_files(body, files)))
+                let (task, status) = (find(&which)?, Some(IssueStatus::Done));
+                let body = IssueFields { status, result: result.map(Some), ..IssueFields::default() };
+                attach.with(session, task.company_id, |attachment_ids| {
+                    edit(session, &task, &IssueFields { attachment_ids, ..body })
+                })
             }
             Self::Escalate { which, reason, to } => {
-                let (task, escalation) = (find(&which)?, given(json!({"reason": reason, "to": to})));
+                let (task, escalation) = (find(&which)?, EscalationInput { reason, to });
                 let request =
-                    session.post::<Approval>(&format!("/issues/{}/escalate", task.id), escalation)?;
+                    session.post::<Approval>(&format!("/issues/{}/escalate", task.id), &escalation)?;
                 session.done(&request, |request| {
                     format!("Escalated {}, in request {}.", task.identifier, short(request.id))
                 })
             }
-            Self::Cancel(which) => edit(session, &find(&which)?, json!({"status": IssueStatus::Cancelled})),
-            Self::Reopen(which) => edit(session, &find(&which)?, json!({"reopen": true})),
+            Self::Cancel(which) => {
+                let body = IssueFields { status: Some(IssueStatus::Cancelled), ..IssueFields::default() };
+                edit(session, &find(&which)?, &body)
+            }
+            Self::Reopen(which) => {
+                edit(session, &find(&which)?, &IssueFields { reopen: Some(true), ..IssueFields::default() })
+            }
         }
     }
 }
 
-fn with_files(mut body: Value, files: Option<Vec<AttachmentId>>) -> Value {
-    if let Some(files) = files {
-        body["attachmentIds"] = json!(files);
-    }
-    body
-}
-
-fn edit(session: &Session, task: &Issue, fields: Value) -> Result<()> {
-    if fields["status"] == IssueStatus::Cancelled.as_str() {
+fn edit(session: &Session, task: &Issue, fields: &IssueFields) -> Result<()> {
+    if fields.status == Some(IssueStatus::Cancelled) {
         let question = format!("Cancel {} and every open task beneath it?", task.identifier);
         super::preview::confirm_cancelling(
             session,

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use console::style;
 use paperclip_core::control::view::{Deliverables, IssueCosts, IssueView};
-use paperclip_core::control::*;
+use paperclip_core::control::{Comment, EarlierResult, Issue, IssueBrief};
 
 use crate::commands::attachment;
 use crate::lookup::Roster;
 use crate::session::Session;
 use crate::terminal::{Sheet, forest, table};
-use crate::wording::*;
+use crate::wording::{add_comments, ago, count, line, spend, state};
 
 const NOBODY: &str = "unassigned";
 

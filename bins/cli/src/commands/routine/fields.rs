@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use paperclip_core::control::routines::RoutineFields;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Amount, CatchUpPolicy, ConcurrencyPolicy, Goal, Priority, Project, Routine, Variable,
+};
 use serde_json::Value;
 
 use crate::input;

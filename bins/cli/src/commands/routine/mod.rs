@@ -6,17 +6,19 @@ mod view;
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, bail};
-use paperclip_core::control::routines::{RoutineFields, RunRequest};
+use anyhow::{Result, bail};
+use paperclip_core::control::routines::{RoutineFields, RunRequest, TriggerFields};
 use paperclip_core::control::view::RoutineView;
-use paperclip_core::control::*;
-use serde_json::{Value, json};
+use paperclip_core::control::{
+    Firing, FiringStatus, Object, Routine, RoutineId, RoutineStatus, RoutineTrigger,
+};
+use serde_json::Value;
 
 use self::fields::Fields;
 use self::trigger::Times;
 use crate::input;
 use crate::session::{Reply, Session};
-use crate::wording::*;
+use crate::wording::line;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -100,7 +102,7 @@ fn read(session: &Session, id: RoutineId) -> Result<Reply<RoutineView>> {
 
 fn set_status(session: &Session, id: RoutineId, status: RoutineStatus) -> Result<()> {
     let fields = RoutineFields { status: Some(status), ..RoutineFields::default() };
-    session.show(&session.patch(&format!("/routines/{id}"), json!(fields))?, view::standing)
+    session.show(&session.patch(&format!("/routines/{id}"), &fields)?, view::standing)
 }
 
 impl Command {
@@ -109,37 +111,31 @@ impl Command {
             Self::List { all } => {
                 let mut routines = session.all::<Value>(&session.at("routines")?)?.json;
                 if let Some(rows) = routines.as_array_mut().filter(|_| !all) {
-                    rows.retain(|row| row["status"] != json!(RoutineStatus::Archived));
+                    rows.retain(|row| row["status"] != RoutineStatus::Archived.as_str());
                 }
                 session.show(&Reply::<Vec<RoutineView>>::new(routines)?, |routines| Ok(view::list(routines)))
             }
             Self::Show(which) => session.show(&which.find(session)?, |routine| view::sheet(session, routine)),
             Self::Create { title, fields, times } => {
                 let schedule = times.checked(None)?;
-                let fields = fields.into_request(session, Some(title), None)?;
-                let made = session.post::<RoutineView>(&session.at("routines")?, json!(fields))?;
-                let id = made.routine.id;
-                if let Some(schedule) = schedule {
-                    let lack = || format!("Routine {} was made without its schedule", short(id));
-                    trigger::add(session, id, &schedule).with_context(lack)?;
-                }
-                session.show(&read(session, id)?, view::standing)
+                let fields = RoutineFields { schedule, ..fields.into_request(session, Some(title), None)? };
+                session.show(&session.post(&session.at("routines")?, &fields)?, view::standing)
             }
             Self::Update { which, title, fields, times } => {
                 let before = which.find(session)?;
                 let (id, current) = (before.routine.id, times.target(&before)?);
-                let schedule = times.checked(current)?;
+                let schedule = times.checked(current)?.map(TriggerFields::from);
                 // What is sent back must be the text as it came, and not as it would be printed.
                 let exact = serde_json::from_value(before.json.clone())?;
                 let fields = fields.into_request(session, title, Some(exact))?;
-                if schedule.is_none() || json!(fields) != json!({}) {
-                    session.patch::<RoutineView>(&format!("/routines/{id}"), json!(fields))?;
+                if schedule.is_none() || fields != RoutineFields::default() {
+                    session.patch::<RoutineView>(&format!("/routines/{id}"), &fields)?;
                 }
                 match (schedule, current) {
                     (Some(schedule), Some(current)) => {
                         session.patch::<RoutineTrigger>(
                             &format!("/routine-triggers/{}", current.id),
-                            json!(schedule),
+                            &schedule,
                         )?;
                     }
                     (Some(schedule), None) => drop(trigger::add(session, id, &schedule)?),
@@ -150,8 +146,8 @@ impl Command {
             Self::Run { which, variables } => {
                 let variables = Some(Object::from_iter(variables)).filter(|values| !values.is_empty());
                 let path = format!("/routines/{}/run", which.find(session)?.routine.id);
-                let firing = session
-                    .post::<Firing>(&path, json!(RunRequest { variables, ..RunRequest::default() }))?;
+                let firing =
+                    session.post::<Firing>(&path, &RunRequest { variables, ..RunRequest::default() })?;
                 if firing.status == FiringStatus::Failed {
                     bail!("It made no task. {}", firing.failure_reason.as_deref().unwrap_or_default());
                 }

@@ -1,13 +1,13 @@
 //! `paperclip routine trigger`
 
 use anyhow::{Result, bail};
-use paperclip_core::control::routines::TriggerFields;
+use paperclip_core::control::routines::{NewSchedule, TriggerFields};
 use paperclip_core::control::schedule::Schedule;
 use paperclip_core::control::view::{RoutineView, TriggerView};
-use paperclip_core::control::*;
-use serde_json::json;
+use paperclip_core::control::{RoutineId, RoutineTrigger, SigningMode, TriggerKind};
 
 use super::{Which, read, view};
+use crate::commands::schedule::now;
 use crate::failure::Failure;
 use crate::lookup::{is_part_of, only};
 use crate::session::{Reply, Session};
@@ -75,21 +75,16 @@ impl Times {
         Ok(first)
     }
 
-    /// A schedule takes a call of its own, so a mistyped one is caught before anything else is changed.
-    pub(super) fn checked(&self, current: Option<&RoutineTrigger>) -> Result<Option<TriggerFields>> {
+    /// An update changes the schedule in a call of its own, so a mistyped one is caught before the first.
+    pub(super) fn checked(&self, current: Option<&RoutineTrigger>) -> Result<Option<NewSchedule>> {
         if self.is_empty() {
             return Ok(None);
         }
         let Some(cron) = self.cron.clone().or_else(|| current?.cron_expression.clone()) else {
             bail!(Failure::Usage("--timezone needs a schedule. Give one with --cron.".into()));
         };
-        Schedule::parse(&cron, self.timezone.as_deref().unwrap_or("UTC"))?;
-        Ok(Some(TriggerFields {
-            kind: Some(TriggerKind::Schedule),
-            cron_expression: Some(cron),
-            timezone: self.timezone.clone(),
-            ..TriggerFields::default()
-        }))
+        Schedule::parse(&cron, self.timezone.as_deref().unwrap_or("UTC"))?.first_after(now())?;
+        Ok(Some(NewSchedule { cron_expression: cron, timezone: self.timezone.clone() }))
     }
 }
 
@@ -119,7 +114,7 @@ pub(super) fn add(
     routine: RoutineId,
     fields: &TriggerFields,
 ) -> Result<Reply<TriggerView>> {
-    session.post(&format!("/routines/{routine}/triggers"), json!(fields))
+    session.post(&format!("/routines/{routine}/triggers"), fields)
 }
 
 fn saved(TriggerView { trigger, secret_material, .. }: &TriggerView) -> Result<String> {
@@ -143,7 +138,8 @@ impl Command {
                     signing_mode: signing,
                     ..TriggerFields::default()
                 };
-                let fields = TriggerFields { label, ..times.checked(None)?.unwrap_or(hook) };
+                let fields =
+                    TriggerFields { label, ..times.checked(None)?.map_or(hook, TriggerFields::from) };
                 session.show(&add(session, which.find(session)?.routine.id, &fields)?, saved)
             }
             Self::Remove(which) => {
@@ -158,8 +154,7 @@ impl Command {
                     "Replace the secret of {}? The old one stops working at once.",
                     short(id)
                 ))?;
-                session
-                    .show(&session.post(&format!("/routine-triggers/{id}/rotate-secret"), json!({}))?, saved)
+                session.show(&session.act(&format!("/routine-triggers/{id}/rotate-secret"))?, saved)
             }
         }
     }

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use paperclip_core::control::view::RoutineView;
-use paperclip_core::control::*;
+use paperclip_core::control::{Firing, FiringStatus, RoutineStatus, RoutineTrigger, Variable};
 
 use crate::commands::schedule::next_times;
 use crate::session::Session;
 use crate::terminal::{Sheet, table};
-use crate::wording::*;
+use crate::wording::{ago, cap, line, short, spend, state, success};
 
 fn in_words(trigger: &RoutineTrigger) -> String {
     let words = match (trigger.schedule(), trigger.signing_mode) {
