@@ -39,7 +39,7 @@ pub struct Location {
 impl Location {
     /// Where it is if no flag says.
     pub fn default_data_dir() -> Option<PathBuf> {
-        Some(dirs::data_dir()?.join("paperclip"))
+        paperclip_datadir::default_data_dir()
     }
 
     /// The data folder, which is made, for its owner alone, if it is missing.
