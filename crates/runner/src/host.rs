@@ -24,12 +24,14 @@ pub fn shutdown_signal() -> std::io::Result<CancellationToken> {
     Ok(shutdown)
 }
 
-/// A live run holds four files open and a connection one, and the usual soft limit is 1,024.
+/// A live run holds four files open and a connection one, and the usual soft limit is 1,024, or 256 on a Mac.
 pub fn allow_many_open_files() {
-    const ENOUGH: u64 = 65_536;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < ENOUGH) {
-        setrlimit(Resource::Nofile, Rlimit { current: Some(maximum.unwrap_or(ENOUGH).min(ENOUGH)), maximum })
-            .ok();
+    // A Mac may refuse the first, though it names no maximum.
+    for wanted in [65_536, 10_240].map(|wanted| maximum.unwrap_or(wanted).min(wanted)) {
+        let has_enough = current.is_none_or(|current| current >= wanted);
+        if has_enough || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok() {
+            return;
+        }
     }
 }

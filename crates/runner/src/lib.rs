@@ -5,6 +5,7 @@
 
 mod adapters;
 mod bridge;
+mod caps;
 mod confinement;
 mod context;
 mod draft;

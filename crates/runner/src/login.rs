@@ -7,7 +7,6 @@
 use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -42,6 +41,17 @@ pub(crate) struct Folder {
     may_follow_links: bool,
 }
 
+/// Where an open file lies, whatever links led to it.
+#[cfg(not(target_os = "macos"))]
+fn real_path(file: &File) -> io::Result<PathBuf> {
+    std::fs::read_link(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)))
+}
+
+#[cfg(target_os = "macos")]
+fn real_path(file: &File) -> io::Result<PathBuf> {
+    Ok(rustix::fs::getpath(file)?.into_string().map_err(io::Error::other)?.into())
+}
+
 impl Folder {
     pub(crate) fn of_user(path: &Path, ids: (u32, u32)) -> io::Result<Self> {
         let handle = rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?.into();
@@ -52,8 +62,7 @@ impl Folder {
     pub(crate) fn of_agent(path: &Path, within: &Path, ids: (u32, u32)) -> io::Result<Self> {
         let folder = Self { may_follow_links: false, ..Self::of_user(path, ids)? };
         let meant = within.canonicalize()?.join(path.strip_prefix(within).map_err(io::Error::other)?);
-        let found = PathBuf::from(format!("/proc/self/fd/{}", folder.handle.as_raw_fd())).read_link()?;
-        if found == meant { Ok(folder) } else { Err(io::Error::other("it is a link")) }
+        if real_path(&folder.handle)? == meant { Ok(folder) } else { Err(io::Error::other("it is a link")) }
     }
 
     fn open(&self, name: &str, flags: OFlags) -> io::Result<File> {

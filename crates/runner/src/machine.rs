@@ -10,15 +10,16 @@ use std::sync::{Arc, Mutex, OnceLock};
 use nix::unistd::{Uid, User};
 use paperclip_core::control::Uuid;
 use paperclip_protocol::RUN_QUERY;
-use paperclip_sandbox::Sandbox;
+use paperclip_sandbox::{Caps, Means, Sandbox};
 use tokio::sync::OwnedMutexGuard;
 
 use crate::duty::lock;
 use crate::network;
 use crate::options::WorkerOptions;
 
-const NO_MEANS: &str =
-    "This machine cannot keep agents in a sandbox, which needs Linux 6.2 or later with Landlock switched on.";
+const NO_MEANS: &str = "This machine cannot keep agents in a sandbox, which needs";
+
+const NO_CAPS: &str = "This machine does not let a worker follow a run's processes, so it cannot keep --max-run-memory or --max-run-processes. Use another machine, or leave them out.";
 
 /// Why a worker cannot start. It names the cause and the way out.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -64,7 +65,9 @@ fn other_user(name: &str, data: &Path) -> Result<User, SetupError> {
     let refuse = |problem: String| SetupError(format!("--run-as {name}: {problem}"));
     let user = User::from_name(name).ok().flatten();
     let user = user.ok_or_else(|| {
-        refuse(format!("there is no such user. Make one with `useradd --create-home {name}`."))
+        let command =
+            if cfg!(target_os = "macos") { "sysadminctl -addUser" } else { "useradd --create-home" };
+        refuse(format!("there is no such user. Make one with `{command} {name}`."))
     })?;
     if user.uid.is_root() || user.uid == Uid::effective() {
         return Err(refuse(
@@ -115,12 +118,15 @@ impl Machine {
         let ids = user
             .as_ref()
             .map(|user| paperclip_sandbox::User { uid: user.uid.as_raw(), gid: user.gid.as_raw() });
-        let sandbox = Sandbox::probe(Sandbox::OWN_BINARY.as_ref(), ids).await;
+        let sandbox = Sandbox::probe(&Sandbox::own_binary(), ids).await;
         if options.require_sandbox && !sandbox.can_confine() {
             return Err(SetupError(format!(
-                "{NO_MEANS} Use another machine, or leave out --require-sandbox."
+                "{NO_MEANS} {}. Use another machine, or leave out --require-sandbox.",
+                Means::NEEDED
             )));
         }
+        let caps = Caps { memory: options.max_run_memory, processes: options.max_run_processes };
+        let sandbox = sandbox.capped(caps).ok_or_else(|| SetupError(NO_CAPS.to_owned()))?;
         Ok(Self {
             api_url: api_url.to_owned(),
             options: options.clone(),
@@ -137,12 +143,19 @@ impl Machine {
     pub(crate) fn warn_of_its_sandbox(&self) {
         match self.sandbox.means.filter(|means| means.can_confine()) {
             None => tracing::warn!(
-                "{NO_MEANS} Agents can read the data folder, and Claude Code and Codex keep their own, narrower permissions. With --require-sandbox it would refuse to run."
+                "{NO_MEANS} {}. Agents can read the data folder, and Claude Code and Codex keep their own, narrower permissions. With --require-sandbox it would refuse to run.",
+                Means::NEEDED
             ),
-            Some(means) if !means.namespaces => tracing::info!(
+            Some(means) if !means.namespaces && !means.seatbelt => tracing::info!(
                 "This machine gives the sandbox no namespaces. A `guarded` agent cannot make a new file directly in a folder above the data folder, and a `workspace` agent has $TMPDIR but no /tmp."
             ),
             Some(_) => {}
+        }
+        let WorkerOptions { max_run_memory, max_run_processes, .. } = self.options;
+        if max_run_memory.or(max_run_processes).is_some() && !self.sandbox.has_cgroups() {
+            tracing::info!(
+                "This worker has no cgroup of its own, so it keeps its caps by counting what each run uses. A run can pass a cap briefly before it is killed. Under systemd, Delegate=yes lets the kernel keep them."
+            );
         }
     }
 

@@ -34,6 +34,19 @@ pub struct WorkerOptions {
     /// Run no agent outside a sandbox, and do not start if this machine offers none
     #[arg(long, env = "PAPERCLIP_REQUIRE_SANDBOX", value_parser = clap::builder::BoolishValueParser::new())]
     pub require_sandbox: bool,
+
+    /// Kill an agent's program, or a command, once it and all that it starts use more memory than this, such as 4GiB
+    #[arg(long, env = "PAPERCLIP_MAX_RUN_MEMORY", value_name = "SIZE", value_parser = crate::caps::memory)]
+    pub max_run_memory: Option<u64>,
+
+    /// The same for the number of its processes; on Linux each thread counts as one
+    #[arg(
+        long,
+        env = "PAPERCLIP_MAX_RUN_PROCESSES",
+        value_name = "N",
+        value_parser = clap::value_parser!(u64).range(1..=1_000_000)
+    )]
+    pub max_run_processes: Option<u64>,
 }
 
 /// Parses a flag that holds a server's address, to which paths are added.

@@ -14,6 +14,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::caps;
 use crate::context::Context;
 use crate::environment::Environment;
 use crate::workspace::Workspace;
@@ -100,6 +101,7 @@ impl Invocation<'_> {
                 "The command `{file}` could not be started: {cause}. If it is a script, check its `#!` line."
             )),
             Exit::SandboxFailed(cause) => Ending::Failed(format!("The sandbox of `{file}` failed: {cause}.")),
+            Exit::OverCap(cap) => Ending::Failed(caps::passed(cap)),
         }
     }
 

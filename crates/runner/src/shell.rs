@@ -6,6 +6,7 @@ use std::time::Duration;
 use paperclip_sandbox::{Bounds, Exit, Program};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+use crate::caps;
 use crate::duty::Duty;
 use crate::environment::Environment;
 
@@ -43,6 +44,7 @@ impl Printed {
             Some(Exit::NotStarted(cause) | Exit::SandboxFailed(cause)) => {
                 format!("(It could not be started: {cause}.)")
             }
+            Some(Exit::OverCap(cap)) => format!("({})", caps::passed(*cap)),
             None => format!("(It was stopped after {too_long}.)"),
         };
         let output =

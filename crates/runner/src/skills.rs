@@ -50,7 +50,7 @@ pub(crate) async fn lay_out(
         let target = format!("{folder}/{name}/{path}");
         shell.write(&target, &bytes).await.map_err(failed)?;
         if bytes.starts_with(b"#!") {
-            shell.script(r#"chmod +x -- "$1""#, &[&target], None).await.map_err(failed)?;
+            shell.script(r#"chmod -- +x "$1""#, &[&target], None).await.map_err(failed)?;
         }
     }
     if skills.is_empty() {

@@ -30,6 +30,9 @@ const INSTALLS: &[&str] = &[
     ".local/share/uv/python",
     ".local/share/uv/tools",
     ".sdkman/candidates",
+    "Library/Application Support/fnm",
+    "Library/Application Support/pipx/venvs",
+    "Library/pnpm",
 ];
 
 /// What a program in `bin` needs from beside that folder. The rest may be anything, as it is in `~/.local`.

@@ -57,22 +57,31 @@ impl Grant {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Means {
     /// The version of Landlock's interface, or 0.
     pub landlock: u8,
     /// Whether a program can have mounts of its own.
     pub namespaces: bool,
+    /// Whether macOS holds a program to a profile.
+    pub seatbelt: bool,
 }
 
 impl Means {
+    /// What a machine of this kind needs in order to confine a program.
+    pub const NEEDED: &str = if cfg!(target_os = "macos") {
+        "a working /usr/bin/sandbox-exec, which does not start inside another sandbox"
+    } else {
+        "Linux 6.2 or later with Landlock switched on"
+    };
+
     /// Before version 3, of Linux 6.2, Landlock lets a program empty any file of its user's.
     pub fn can_confine(self) -> bool {
-        self.landlock >= 3
+        self.landlock >= 3 || self.seatbelt
     }
 
-    /// Whether Landlock tells one Unix socket from another. If not, a program is refused them all.
+    /// Whether the kernel tells one Unix socket from another. If not, a program is refused them all.
     pub fn tells_sockets_apart(self) -> bool {
-        self.landlock >= 9
+        self.landlock >= 9 || self.seatbelt
     }
 }

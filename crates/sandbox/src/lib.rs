@@ -7,20 +7,21 @@
 //! This crate serves the workspace's binaries, and is not a stable API.
 
 mod bounds;
+mod caps;
+mod cgroup;
 mod group;
-#[cfg(target_os = "linux")]
 mod launcher;
 mod order;
 mod process;
 
 pub use bounds::{Access, Bounds, Grant, Means, Reach};
+pub use caps::{Cap, Caps};
 pub use order::{Exit, Program};
 pub use process::{Process, Sandbox, User};
 
 /// If this process was started as a launcher, it does that work and exits. Call it first in `main`, since a process
 /// with threads cannot enter a user namespace.
 pub fn become_launcher_if_asked() {
-    #[cfg(target_os = "linux")]
     if std::env::args_os().next().is_some_and(|name| name == order::LAUNCHER_NAME) {
         std::process::exit(i32::from(launcher::serve().is_err()));
     }

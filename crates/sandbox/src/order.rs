@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::bounds::{Bounds, Means};
+use crate::caps::{Cap, Caps};
 
 pub(crate) const LAUNCHER_NAME: &str = "paperclip-sandbox";
 
@@ -30,7 +31,7 @@ pub(crate) enum Order {
     /// It is answered with [`Means`].
     Probe,
     /// It is answered with [`Exit`], once every descendant is gone.
-    Run(Box<Program>, Bounds, Means),
+    Run { program: Box<Program>, bounds: Option<Box<Bounds>>, means: Means, caps: Caps },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +42,8 @@ pub enum Exit {
     NotStarted(String),
     /// The sandbox could not be made, or was broken.
     SandboxFailed(String),
+    /// It was killed, with all that it had started, for passing this cap.
+    OverCap(Cap),
 }
 
 /// A key in JSON must be text, and a variable's name need not be.

@@ -24,15 +24,20 @@ pub struct TestDatabase {
     on_server: Option<(String, String)>,
 }
 
+/// By its real path, which is what programs report. On a Mac, the usual one leads through a link.
+fn new_folder() -> TempDir {
+    tempfile::tempdir_in(std::env::temp_dir().canonicalize().unwrap()).unwrap()
+}
+
 impl TestDatabase {
     /// None if the engine is PostgreSQL and there is none.
     pub fn new(engine: Engine) -> Option<Self> {
         if engine == Engine::Sqlite {
-            let folder = tempfile::tempdir().unwrap();
+            let folder = new_folder();
             return Some(Self {
                 database: Database::Sqlite(folder.path().join("paperclip.db")),
                 folder,
-                home: tempfile::tempdir().unwrap(),
+                home: new_folder(),
                 on_server: None,
             });
         }
@@ -47,7 +52,7 @@ impl TestDatabase {
         query_postgres(&server, &format!("CREATE DATABASE {name}")).unwrap();
         let mut url = url::Url::parse(&server).unwrap();
         url.set_path(&name);
-        let [folder, home] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let [folder, home] = [(); 2].map(|()| new_folder());
         Self { database: Database::Postgres(url.into()), folder, home, on_server: Some((server, name)) }
     }
 

@@ -71,6 +71,15 @@ pub fn is_root() -> bool {
     root
 }
 
+/// Whether this is Linux. If not, the current test counts as skipped, and `why` says what it needs of Linux.
+pub fn is_linux(why: &str) -> bool {
+    let linux = cfg!(target_os = "linux");
+    if !linux {
+        skip(&format!("run it on Linux, since {why}"));
+    }
+    linux
+}
+
 /// Makes the calls at the same moment.
 pub fn together<T: Send>(first: impl FnOnce() -> T + Send, second: impl FnOnce() -> T + Send) -> [T; 2] {
     let gate = std::sync::Barrier::new(2);

@@ -66,8 +66,23 @@ pub fn dead_url() -> String {
 
 /// A zombie counts as gone.
 pub fn is_alive(pid: &str) -> bool {
+    if !cfg!(target_os = "linux") {
+        return printed_by("ps", &["-o", "state=", "-p", pid.trim()]).starts_with(|state| state != 'Z');
+    }
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).unwrap_or_default();
     stat.rsplit_once(") ").is_some_and(|(_, state)| !state.starts_with('Z'))
+}
+
+/// The ids of the children of a process that has one thread, with white space between them.
+pub(crate) fn children_of(pid: &str) -> String {
+    if !cfg!(target_os = "linux") {
+        return printed_by("pgrep", &["-P", pid]);
+    }
+    std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap()
+}
+
+fn printed_by(program: &str, args: &[&str]) -> String {
+    String::from_utf8(Command::new(program).args(args).output().unwrap().stdout).unwrap()
 }
 
 /// Waits for something that another process will bring about. The limit only keeps a failure from hanging.

@@ -76,6 +76,8 @@ pub fn thousand_idle(ours: &mut Ours) {
         run_as: None,
         workspaces: None,
         require_sandbox: false,
+        max_run_memory: None,
+        max_run_processes: None,
     };
     let runtime = tokio::runtime::Runtime::new().unwrap();
     for _ in 0..WORKERS {

@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/usr/bin/env bash
 # An ACP agent that has only what the protocol requires, and `session/load`. It wants to be signed in, takes MCP servers
 # only over stdio, and finishes its task only when it is reminded. With $COST, it says what its session has cost.
 # shellcheck disable=SC2016 # These dollars are jq's.

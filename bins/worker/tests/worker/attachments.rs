@@ -25,7 +25,7 @@ fn what_a_model_makes_in_its_folder_is_delivered_before_its_task_closes(database
     let private = co.database.folder().join("private");
     std::fs::write(&private, "for the board").unwrap();
     let script = format!(
-        r#"cd "$PAPERCLIP_ATTACHMENTS_DIR/company"; wc -c < large.bin; cat *.txt; echo Spoiled > *.txt; cd "$OLDPWD"
+        r#"cd "$PAPERCLIP_ATTACHMENTS_DIR/company"; wc -c < large.bin | tr -d ' '; cat *.txt; echo Spoiled > *.txt; cd "$OLDPWD"
         mkdir -p out node_modules; echo a,b > out/rivals.csv; echo x > node_modules/x; echo x > .hidden
         echo "$KEY" > key.txt; ln -s {} link"#,
         private.display()

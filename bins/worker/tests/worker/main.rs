@@ -20,6 +20,7 @@ macro_rules! on_every_link {
 
 mod acp;
 mod attachments;
+mod caps;
 mod chat;
 mod coding;
 mod equipment;
@@ -41,6 +42,9 @@ mod prelude {
 
     pub use paperclip_testkit::*;
 
+    /// The first is Homebrew's, which has a Mac's newer bash and its Git LFS.
+    pub const SYSTEM_PATH: &str = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin";
+
     thread_local! {
         pub static OVER_HTTP: Cell<bool> = const { Cell::new(false) };
     }
@@ -49,7 +53,7 @@ mod prelude {
     fn bare_command(co: &TestServer, url: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_paperclip-worker"));
         command.args(["--api-url", url]).env_clear();
-        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", co.database.home());
+        command.env("PATH", SYSTEM_PATH).env("HOME", co.database.home());
         command.env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN).env("CANARY", "host-secret");
         command
     }

@@ -7,7 +7,8 @@ use rustix::process::Signal;
 use crate::prelude::*;
 
 /// Prints its own process id and that of a child which ignores SIGTERM and leaves its session, then waits.
-pub const LINGER: &str = "(trap '' TERM; exec setsid sleep 600) & echo $$ $!; wait";
+pub const LINGER: &str =
+    "(trap '' TERM; exec perl -MPOSIX -e 'setsid; exec @ARGV' sleep 600) & echo $$ $!; wait";
 
 /// The processes of a run of [`LINGER`], which shows too that output arrives while a run lives.
 pub fn lingering(co: &TestServer, run: &Value) -> Vec<String> {
@@ -89,10 +90,11 @@ fn all_that_a_run_starts_dies_however_it_ends(database: TestDatabase) {
     co.set(json!({"retryBackoffMs": 600_000}));
     let _worker = worker(&co, &[]);
 
-    for (script, sandbox) in
-        [("sleep 600", "off"), ("timeout 600 sleep 600", "guarded"), ("setsid sleep 600", "workspace")]
-    {
-        let exits = co.shell_agent(&format!("{script} & echo $!; sleep 0.1"), json!({"sandbox": sandbox}));
+    // A Mac has to see a process that leaves the session while its parent lives.
+    let seconds = if cfg!(target_os = "linux") { 0.3 } else { 3.0 };
+    for (leave, sandbox) in [("", "off"), ("setpgrp", "guarded"), ("setsid", "workspace")] {
+        let script = format!("perl -MPOSIX -e '{leave}; sleep 600' & echo $!; sleep {seconds}");
+        let exits = co.shell_agent(&script, json!({"sandbox": sandbox}));
         assert_all_die(&[output_of(&co, &exits)]);
     }
 

@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::process::Command;
 
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-
 use crate::coding::{kept, replaying};
 use crate::prelude::*;
 use crate::workspaces::{git, repository};
@@ -18,7 +16,10 @@ fn server() -> TestServer {
 }
 
 /// Runs `start` as on a kernel that lacks a system call.
+#[cfg(target_os = "linux")]
 fn lacking<T: Send>(call: i64, start: impl FnOnce() -> T + Send) -> T {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
     let (not_implemented, processor) = (SeccompAction::Errno(38), std::env::consts::ARCH.try_into().unwrap());
     let filter =
         SeccompFilter::new([(call, Vec::new())].into(), SeccompAction::Allow, not_implemented, processor);
@@ -26,6 +27,11 @@ fn lacking<T: Send>(call: i64, start: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         scope.spawn(|| (seccompiler::apply_filter(&filter).unwrap(), start()).1).join().unwrap()
     })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn lacking<T>(_: i64, _: impl FnOnce() -> T) -> T {
+    panic!("only Linux can take a system call away")
 }
 
 fn write(file: &Path, text: &str) {
@@ -56,7 +62,7 @@ fn check_each_sandbox(start_worker: impl FnOnce(&mut Command) -> Process) {
     let theirs = output_of(&co, &neighbour);
     let (data, home, pid) = (data.display(), home.display(), worker.id());
     let commands = [
-        ("own", "echo x >own && t=$(mktemp) && echo x >$t && rm $t".to_owned()),
+        ("own", "echo x >own && t=$(mktemp ${TMPDIR:-/tmp}/XXXXXX) && echo x >$t && rm $t".to_owned()),
         ("token", format!("cat {data}/board-token || cat ../../../../board-token")),
         ("database", format!("head -c 1 {data}/paperclip.db")),
         ("environment", format!("grep -a BOARD_TOKEN /proc/{pid}/environ")),
@@ -76,8 +82,11 @@ fn check_each_sandbox(start_worker: impl FnOnce(&mut Command) -> Process) {
     ] {
         assert_eq!(possible(&co, config.clone(), &commands), expected, "{config}");
     }
+    // A Mac has no `/proc`.
+    let next = if cfg!(target_os = "linux") { "environment" } else { "neighbour" };
     assert!(
-        possible(&co, json!({"sandbox": "off"}), &commands).starts_with("own token database environment")
+        possible(&co, json!({"sandbox": "off"}), &commands)
+            .starts_with(&format!("own token database {next}"))
     );
 }
 
@@ -87,6 +96,7 @@ fn each_sandbox_reaches_what_it_says() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can take a system call away")]
 fn each_sandbox_reaches_the_same_with_no_namespaces() {
     check_each_sandbox(|command| lacking(UNSHARE, || start(command)));
 }
@@ -265,6 +275,7 @@ fn both_programs(co: &TestServer) -> [Value; 2] {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can take a system call away")]
 fn with_no_means_it_says_so_and_keeps_the_narrower_permissions() {
     let co = server();
     let (mut strict, mut lenient) = (worker_command(&co), worker_command(&co));

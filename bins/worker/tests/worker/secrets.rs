@@ -47,9 +47,10 @@ fn an_agent_run_as_another_user_cannot_read_the_data_folder(database: TestDataba
     let co = TestServer::in_real_time(database);
     let refusal = |user| Process::start(worker_command(&co).args(["--run-as", user])).greeting.clone();
     assert!(
-        refusal("no-such-user").contains("useradd") && refusal("root").contains("can read the data folder")
+        refusal("no-such-user").contains(if cfg!(target_os = "macos") { "sysadminctl" } else { "useradd" })
+            && refusal("root").contains("can read the data folder")
     );
-    if !is_root() {
+    if !is_linux("it reads /proc, and counts the groups of `nobody`") || !is_root() {
         return;
     }
     let mode = |path: &std::path::Path, mode| {

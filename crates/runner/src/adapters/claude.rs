@@ -17,7 +17,11 @@ use crate::duty::Step;
 use crate::login::Keeping;
 use crate::mcp::{Server, Way};
 
-const NO_LOGIN: &str = "Claude Code has no login, or its key is refused. Run `claude` on the worker and log in, as the user that agents run as, or correct its ANTHROPIC_API_KEY.";
+const NO_LOGIN: &str = if cfg!(target_os = "macos") {
+    "Claude Code has no login, or its key is refused. A Mac keeps the login in its keychain, which the sandbox `workspace` hides. Run `claude setup-token`, and start the worker with that token in CLAUDE_CODE_OAUTH_TOKEN, or correct its ANTHROPIC_API_KEY."
+} else {
+    "Claude Code has no login, or its key is refused. Run `claude` on the worker and log in, as the user that agents run as, or correct its ANTHROPIC_API_KEY."
+};
 const NO_CREDIT: &str = "Anthropic refuses Claude Code for want of credit. Add some to the account.";
 
 const KEEPING: Keeping = Keeping {

@@ -200,6 +200,7 @@ impl<'a> Git<'a> {
             Exit::Code(code) => Err(Complaint { code: Some(code), text: said }),
             Exit::Signal(signal) => Err(failed(format!("it was killed by signal {signal}. {said}"))),
             Exit::NotStarted(cause) | Exit::SandboxFailed(cause) => Err(failed(cause)),
+            Exit::OverCap(cap) => Err(failed(crate::caps::passed(cap))),
         }
     }
 

@@ -35,7 +35,8 @@ fn a_check_that_always_fails_is_escalated_and_says_that_it_did_before(database: 
         json!({"cwd": repository(&co), "checkCommand": "echo stuck; sleep 600", "checkTimeoutSec": 1}),
     );
     co.set(json!({"maxRunsWithoutProgress": 2}));
-    let (task, _worker) = (task(&co, "date +%N >work; finish", json!({})), worker(&co, &[]));
+    let (task, _worker) =
+        (task(&co, "echo $PAPERCLIP_RUN_ID | cksum >work; finish", json!({})), worker(&co, &[]));
     assert_says(&escalation(&co), "which already failed before its changes");
     assert_eq!(co.status("issues", &task), "blocked");
     assert_says(&changes(&co, &task)["check"]["output"], "stuck\n(It was stopped after 1 s");
@@ -56,6 +57,17 @@ fn a_check_has_its_agents_sandbox_and_no_token(database: TestDatabase) {
     done(&co, &task);
     assert_says(&changes(&co, &task)["check"]["output"], "refused\n[]");
     assert!(!outside.exists());
+}
+
+fn a_check_that_passes_its_workers_cap_fails_and_names_it(database: TestDatabase) {
+    let Some(co) = server(database) else { return };
+    project(&co, "Site", json!({"cwd": repository(&co), "checkCommand": crate::caps::GLUTTON}));
+    let (task, _worker) =
+        (task(&co, "echo x >work; finish", json!({})), worker(&co, &["--max-run-memory=100MB"]));
+    let check =
+        until("it is checked", || Some(changes(&co, &task)["check"].clone()).filter(Value::is_object));
+    assert_eq!(check["passed"], false);
+    assert_says(&check["output"], crate::caps::OVER_MEMORY);
 }
 
 fn no_kind_of_conflict_can_be_finished_until_it_is_settled(database: TestDatabase) {
@@ -160,6 +172,7 @@ on_one_link!(
     a_failed_check_goes_back_with_its_output_and_is_not_done,
     a_check_that_always_fails_is_escalated_and_says_that_it_did_before,
     a_check_has_its_agents_sandbox_and_no_token,
+    a_check_that_passes_its_workers_cap_fails_and_names_it,
     no_kind_of_conflict_can_be_finished_until_it_is_settled,
     a_manager_with_no_files_is_told_of_a_conflict_and_has_it_settled,
     a_model_reviews_what_a_policy_names_with_the_diff_and_any_file,

@@ -15,7 +15,7 @@ use super::*;
 /// chosen one it waits to be killed, and an `rm` has by then done half of its work.
 const COUNTER: &str = r#"#!/bin/sh
 steps=${0%/*}; name=${0##*/}; PATH=${PATH#*:}
-step() { echo >>"$steps/taken"; [ "$(wc -l <"$steps/taken")" = "$(cat "$steps/fatal")" ]; }
+step() { echo >>"$steps/taken"; [ "$(grep -c '' "$steps/taken")" = "$(cat "$steps/fatal")" ]; }
 die() { touch "$steps/reached"; exec sleep 600; }
 case "$name $* " in
     git*" rev-parse "* | git*" config "* | git*" ls-"* | git*" merge-base "* | git*" diff-"* | git*" cat-file "* | \
@@ -47,11 +47,8 @@ fn survives(fatal: usize) -> bool {
     task(&co, &format!("finish; {}", once("child")), json!({"parentId": id(&parent)}));
 
     let mut command = worker_command(&co);
-    let doomed = start(
-        command
-            .args(["--concurrency", "1"])
-            .env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", steps.display())),
-    );
+    let doomed =
+        start(command.args(["--concurrency", "1"]).env("PATH", format!("{}:{SYSTEM_PATH}", steps.display())));
     let was_reached = until("the step is reached", || {
         let has_landed = co.board.reload("issues", &parent)["stage"] == "landed";
         steps.join("reached").exists().then_some(true).or(has_landed.then_some(false))

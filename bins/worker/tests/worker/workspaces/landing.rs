@@ -103,7 +103,7 @@ fn a_plain_folder_receives_the_files_unless_they_have_changed_there(database: Te
     project(&co, "Site", json!({"cwd": source}));
     let _worker = worker(&co, &[]);
     let first = task(&co, "rm old; mkdir new; echo new >new/file; finish", json!({}));
-    let second = task(&co, "sed -i s/1/one/ long; finish", json!({}));
+    let second = task(&co, "perl -pi -e s/1/one/ long; finish", json!({}));
     [&first, &second].into_iter().for_each(|task| drop(done(&co, task)));
     write(&source, "long", "1\n2\n3\n4\nfive\n");
     lands(&co, &first);

@@ -176,8 +176,9 @@ fn a_reviewer_reads_a_copy_of_the_branch(database: TestDatabase) {
 fn every_other_agent_has_a_lasting_folder_of_its_own(database: TestDatabase) {
     let co = TestServer::in_real_time(database);
     let _worker = worker(&co, &[]);
-    let [one, other] = [(); 2]
-        .map(|()| co.shell_agent(r#"echo x >>"$PAPERCLIP_WORKSPACE_CWD/notes"; wc -l <notes"#, json!({})));
+    let [one, other] = [(); 2].map(|()| {
+        co.shell_agent(r#"echo x >>"$PAPERCLIP_WORKSPACE_CWD/notes"; grep -c '' notes"#, json!({}))
+    });
     let counts = [&one, &one, &other].map(|agent| ended(&co, &wake(&co, agent))["stdoutExcerpt"].clone());
     assert_eq!(counts, ["1\n", "2\n", "1\n"]);
 }

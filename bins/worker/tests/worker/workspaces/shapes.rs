@@ -42,7 +42,12 @@ const SHAPES: [(&str, &str); 17] = [
         "true",
     ),
     (
-        "new; ln -s site/index link; ln -s /nowhere broken; echo x >\"$(printf 'a\\nb\\377 \"c')\"; first",
+        // A Mac's disk takes no name that is not UTF-8.
+        if cfg!(target_os = "macos") {
+            "new; ln -s site/index link; ln -s /nowhere broken; echo x >\"$(printf 'a\\nb \"c')\"; first"
+        } else {
+            "new; ln -s site/index link; ln -s /nowhere broken; echo x >\"$(printf 'a\\nb\\377 \"c')\"; first"
+        },
         "test -L link",
     ),
     (

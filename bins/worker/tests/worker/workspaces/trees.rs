@@ -9,7 +9,7 @@ use super::*;
 const TASKS: usize = 7;
 
 /// A conflict is settled by keeping both sides.
-const SETTLE: &str = "sed -i '/^[<=>]\\{7\\}/d' shared";
+const SETTLE: &str = "perl -ni -e 'print unless /^[<=>]{7}/' shared";
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 enum Kind {

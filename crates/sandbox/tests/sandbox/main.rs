@@ -1,6 +1,7 @@
 //! Real programs in the sandbox: with all that this kernel offers, and with what older and stricter ones do.
-#![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
+
+mod caps;
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::UnixListener;
@@ -44,15 +45,19 @@ impl Machine {
     /// As this user and, for root, as another; with each set of means that this kernel covers.
     async fn all() -> Vec<Self> {
         let users = if rustix::process::geteuid().is_root() { vec![None, Some(NOBODY)] } else { vec![None] };
+        let kernels = [(u8::MAX, true), (u8::MAX, false), (3, true), (3, false)];
         let mut all = Vec::new();
         for user in users {
-            for (landlock, namespaces) in [(u8::MAX, true), (u8::MAX, false), (3, true), (3, false)] {
+            for &(landlock, namespaces) in
+                if cfg!(target_os = "linux") { &kernels[..] } else { &kernels[..1] }
+            {
                 let mut machine = Self::new(user).await;
-                assert!(machine.sandbox.can_confine(), "these tests need Landlock, of Linux 6.2 or later");
+                assert!(machine.sandbox.can_confine(), "these tests need {}", Means::NEEDED);
                 let most = machine.means();
                 machine.sandbox.means = Some(Means {
                     landlock: most.landlock.min(landlock),
                     namespaces: most.namespaces && namespaces,
+                    ..most
                 });
                 all.push(machine);
             }
@@ -115,6 +120,15 @@ fn command(program: &str, args: &[&Path]) -> bool {
     std::process::Command::new(program).args(args).status().unwrap().success()
 }
 
+fn is_alive(id: &str) -> bool {
+    if cfg!(target_os = "linux") {
+        return Path::new("/proc").join(id).exists();
+    }
+    // There it is not the launcher that reaps an orphan.
+    let state = std::process::Command::new("ps").args(["-o", "state=", "-p", id]).output().unwrap().stdout;
+    state.first().is_some_and(|&state| state != b'Z')
+}
+
 async fn first_line(process: &mut Process) -> String {
     BufReader::new(process.stdout.as_mut().unwrap()).lines().next_line().await.unwrap().unwrap()
 }
@@ -137,13 +151,22 @@ async fn neither_reach_includes_what_is_private_or_another_process() {
                 ("rm $H/data/token", false),
                 ("ln $H/data/token linked", false),
                 ("ln -sf $H/data/token pointer && cat pointer", false),
+            ];
+            machine.check(&bounds, &cases).await;
+            let on_a_mac = [
+                (&*format!("kill -0 {worker}"), false),
+                ("kill -0 $PPID", false),
+                ("mv $H $H.moved", false),
+                ("cp -c $H/data/token cloned", false),
+            ];
+            let on_linux = [
                 ("umount -l $H/data; unshare -Urm umount -l $H/data; cat $H/data/token", false),
                 (&format!("cat /proc/{worker}/environ"), false),
                 (&format!("cat /proc/{worker}/root/$H/data/token"), false),
                 ("cat /proc/$PPID/environ", false),
                 ("cat /proc/self/environ >/dev/null", true),
             ];
-            machine.check(&bounds, &cases).await;
+            machine.check(&bounds, if machine.means().seatbelt { &on_a_mac } else { &on_linux }).await;
         }
         assert_eq!(std::fs::read_to_string(machine.at("home/data/token")).unwrap(), "words\n");
     }
@@ -152,7 +175,7 @@ async fn neither_reach_includes_what_is_private_or_another_process() {
 #[tokio::test]
 async fn a_guarded_program_writes_where_its_user_can() {
     for machine in Machine::all().await {
-        let beside_the_private = machine.means().namespaces;
+        let beside_the_private = machine.means().namespaces || machine.means().seatbelt;
         let cases = [
             ("echo kept >$H/tools/new && echo kept >$H/diary && ls $H", true),
             ("rm $(mktemp)", true),
@@ -175,7 +198,7 @@ async fn otherwise_it_has_only_its_grants_and_a_temporary_folder() {
             ("echo x >$TMPDIR/note && cat $TMPDIR/note", true),
             ("cat $TMPDIR/note", false),
             ("python3 -c 'import multiprocessing; multiprocessing.Lock()'", true),
-            ("python3 -c 'import os; os.openpty()'", machine.means().namespaces),
+            ("python3 -c 'import os; os.openpty()'", machine.means().namespaces || machine.means().seatbelt),
         ];
         machine.check(&machine.granted(), &cases).await;
         let left = std::fs::read_dir(machine.at("home/data/tmp")).into_iter().flatten().count();
@@ -243,18 +266,22 @@ async fn only_a_guarded_program_reaches_the_users_sockets() {
 
 #[tokio::test]
 async fn all_that_it_starts_dies_with_it() {
-    let runaway =
-        "setsid sh -c 'trap \"\" TERM; timeout 600 sh -c \"echo \\$\\$; exec sleep 600\"' & read -r _";
+    let runaway = if cfg!(target_os = "linux") {
+        r#"setsid sh -c 'trap "" TERM; timeout 600 sh -c "echo \$\$; exec sleep 600"' & read -r _"#
+    } else {
+        // A Mac finds one that leaves the session only if it sees it in time.
+        r#"perl -e '$| = 1; setpgrp; $SIG{TERM} = "IGNORE"; print "$$\n"; sleep 600' & read -r _"#
+    };
     let mut machines = Machine::all().await;
     let mut bare = Machine::new(None).await;
-    bare.sandbox.means = Some(Means { landlock: 0, namespaces: false });
+    bare.sandbox.means = Some(Means::default());
     machines.push(bare);
     for machine in machines {
         for ending in ["exit", "terminate", "kill", "drop"] {
             let mut process = machine.start(&machine.guarded(), runaway).await;
-            let stat = format!("/proc/{}/stat", first_line(&mut process).await);
+            let id = first_line(&mut process).await;
             let (mut stdin, mut stdout) = (process.stdin.take().unwrap(), process.stdout.take().unwrap());
-            assert!(Path::new(&stat).exists());
+            assert!(is_alive(&id));
             match ending {
                 "exit" => {
                     stdin.write_all(b"\n").await.unwrap();
@@ -271,7 +298,7 @@ async fn all_that_it_starts_dies_with_it() {
                     stdout.read_to_end(&mut Vec::new()).await.unwrap();
                 }
             }
-            assert!(!Path::new(&stat).exists(), "{ending} with {:?}", machine.sandbox);
+            assert!(!is_alive(&id), "{ending} with {:?}", machine.sandbox);
         }
     }
 }

@@ -16,8 +16,9 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::paths::{self, Opened};
+use super::paths::Opened;
 use crate::bounds::{Access, Means, Reach};
+use crate::launcher::grants::existing;
 
 /// The newest that this has been tried with.
 const NEWEST: ABI = ABI::V9;
@@ -116,7 +117,7 @@ impl Restrictions {
             self.add(&everything, AccessFs::ReadDir.into())?;
             return self.allow(&everything, left_out);
         };
-        self.allow_existing(SYSTEM, Access::Read, &[left_out, &paths::existing(home.as_slice())].concat())?;
+        self.allow_existing(SYSTEM, Access::Read, &[left_out, &existing(home.as_slice())].concat())?;
         self.allow_existing(DEVICES, Access::Write, &[])?;
         // Semaphores are files there. Their names are random, and it cannot list them.
         match Opened::at(Path::new("/dev/shm"), Access::Write) {

@@ -16,7 +16,14 @@ use rustix::process::{getegid, geteuid};
 use super::paths::Opened;
 use crate::bounds::Access;
 
-pub(super) fn enter_namespace() -> io::Result<()> {
+#[derive(PartialEq)]
+pub(super) enum Namespaces {
+    Mounts,
+    MountsAndUsers,
+}
+
+pub(super) fn enter_namespace() -> io::Result<Namespaces> {
+    let mut entered = Namespaces::Mounts;
     // Root needs no user namespace, in which other users' files would be closed to it.
     if unshare(CloneFlags::CLONE_NEWNS).is_err() {
         let (user, group) = (geteuid().as_raw(), getegid().as_raw());
@@ -24,14 +31,16 @@ pub(super) fn enter_namespace() -> io::Result<()> {
         std::fs::write("/proc/self/setgroups", "deny")?;
         std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
         std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+        entered = Namespaces::MountsAndUsers;
     }
     // Or these mounts would appear outside too.
-    Ok(mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?)
+    mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
+    Ok(entered)
 }
 
 /// Ubuntu gives the namespace, and refuses the mount. This hides `/proc` from the launcher.
 pub(super) fn are_possible() -> bool {
-    enter_namespace().and_then(|()| cover(Path::new("/proc"), c"mode=555")).is_ok()
+    enter_namespace().and_then(|_| cover(Path::new("/proc"), c"mode=555")).is_ok()
 }
 
 fn cover(folder: &Path, options: &CStr) -> io::Result<()> {
