@@ -85,14 +85,14 @@ impl Connection {
         if !is_local(url) {
             return Err(Failure::NoToken("A server on another machine needs --token.".into()));
         }
-        let folder = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("paperclip")));
+        let folder = self.data_dir.clone().or_else(paperclip_datadir::default_data_dir);
         input::file(&folder.unwrap_or_default().join("board-token")).map_err(|cause| {
             Failure::NoToken(format!("There is no token. Pass the server's --data-dir, or --token. {cause}"))
         })
     }
 }
 
-fn is_local(url: &Url) -> bool {
+pub(crate) fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

@@ -2,6 +2,7 @@
 
 mod commands;
 mod connection;
+mod doctor;
 mod failure;
 mod harmless;
 mod input;
@@ -111,6 +112,8 @@ enum Command {
     /// List the workers, and add one on another machine
     #[command(subcommand)]
     Worker(worker::Command),
+    /// Check the server, the sandbox, git and the coding agents, and name each fix
+    Doctor,
     /// Call any route, and print its answer as JSON
     Api(api::Call),
     /// Print a completion script for a shell
@@ -118,7 +121,7 @@ enum Command {
 }
 
 fn dispatch(Args { command, options }: Args) -> Result<()> {
-    let session = || Session::open(options);
+    let (as_json, session) = (options.json, || Session::open(options));
     match command {
         Command::Status { mark_read } => status::run(&session()?, mark_read),
         Command::Chat(talk) => talk.run(&session()?),
@@ -142,6 +145,7 @@ fn dispatch(Args { command, options }: Args) -> Result<()> {
         Command::Skill(command) => command.run(&session()?),
         Command::Secret(command) => command.run(&session()?),
         Command::Worker(command) => command.run(&session()?),
+        Command::Doctor => doctor::run(session(), as_json),
         Command::Api(call) => call.run(&session()?),
         Command::Completions { shell } => {
             // The generator panics when it cannot write, as into a closed pipe.
@@ -153,6 +157,7 @@ fn dispatch(Args { command, options }: Args) -> Result<()> {
 }
 
 fn main() -> ExitCode {
+    paperclip_sandbox::become_launcher_if_asked();
     match Args::try_parse() {
         Ok(args) => dispatch(args).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS),
         Err(help) if !help.use_stderr() => help.exit(),

@@ -9,6 +9,7 @@ mod chats;
 mod companies;
 mod connection;
 mod deliverables;
+mod doctor;
 mod issues;
 mod money;
 mod packages;
