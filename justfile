@@ -43,6 +43,10 @@ lint:
     .ci/lint
     .ci/deny
 
+# Check on Linux that everything compiles for a Mac. It needs micromamba.
+darwin:
+    .ci/darwin
+
 # Time the real server, as in `just bench sqlite wake`. `just bench --help` says how to time another beside it.
 [positional-arguments]
 bench *words:

@@ -33,8 +33,26 @@ jobs:
           path: target/archives/
           if-no-files-found: error
 
+  build-mac:
+    runs-on: macos-15
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Install the GNU tools that the scripts use
+        run: |
+          brew install bash coreutils gnu-tar
+          echo "$(brew --prefix coreutils)/libexec/gnubin" >>"$GITHUB_PATH"
+          echo "$(brew --prefix gnu-tar)/libexec/gnubin" >>"$GITHUB_PATH"
+      - run: .ci/installs dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: macos
+          path: target/archives/
+          if-no-files-found: error
+
   draft:
-    needs: build
+    needs: [build, build-mac]
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:

@@ -92,7 +92,7 @@ impl Repository {
         git.env("GIT_DIR", self.folder.path()).env("GIT_ALLOW_PROTOCOL", SCHEMES.join(":"));
         git.envs([
             ("GIT_TERMINAL_PROMPT", "0"),
-            ("SSH_ASKPASS", "/bin/false"),
+            ("SSH_ASKPASS", "/usr/bin/false"),
             ("SSH_ASKPASS_REQUIRE", "force"),
         ]);
         git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);

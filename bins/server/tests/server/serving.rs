@@ -3,6 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 use paperclip_testkit::*;
+use rustix::fs::{Mode, OFlags};
 use rustix::process::Signal;
 use rustix::pty::{self, OpenptFlags};
 
@@ -131,11 +132,12 @@ fn the_sign_in_link_is_printed_on_a_terminal_and_never_in_a_log() {
         line.unwrap()
     };
 
-    let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    rustix::io::fcntl_setfd(&screen, rustix::io::FdFlags::CLOEXEC).unwrap();
+    pty::grantpt(&screen).unwrap();
     pty::unlockpt(&screen).unwrap();
-    let terminal =
-        pty::ioctl_tiocgptpeer(&screen, OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)
-            .unwrap();
+    let (name, flags) = (pty::ptsname(&screen, []).unwrap(), OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC);
+    let terminal = rustix::fs::open(name, flags, Mode::empty()).unwrap();
     let shown = sign_in_line(terminal.into(), &mut std::fs::File::from(screen));
     assert!(
         shown.contains("Sign in: http://127.0.0.1:") && shown.ends_with("/login?token=a%2Btoken"),

@@ -23,7 +23,9 @@ fn server() -> TestServer {
 #[test]
 fn a_request_too_many_is_refused_and_those_in_flight_are_answered() {
     let limit = rustix::process::getrlimit(Resource::Nofile);
-    rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
+    // A Mac names no maximum, and refuses to lift the limit.
+    let current = limit.maximum.or(Some(10_240));
+    rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit }).unwrap();
     let co = server();
     let mut in_flight: Vec<_> = (0..2047).map(|_| begin(&co, &co.at("issues"), 1)).collect();
     co.board.get(&co.path);
