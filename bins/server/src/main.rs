@@ -12,7 +12,7 @@ use clap::{Parser, Subcommand};
 use paperclip_core::control::DEFAULT_POOL;
 use paperclip_demo::Demo;
 use paperclip_runner::{Logging, WorkerOptions, allow_many_open_files, server_url, shutdown_signal};
-use paperclip_store::{Location, Retention};
+use paperclip_store::{BackupSchedule, Location, Retention};
 
 use crate::instance::Instance;
 
@@ -43,6 +43,8 @@ struct Args {
 
     #[command(flatten)]
     retention: Retention,
+    #[command(flatten)]
+    backups: BackupSchedule,
 
     #[command(flatten)]
     logging: Logging,
@@ -94,7 +96,12 @@ async fn serve(args: Args) -> Result<()> {
     if token.is_short() {
         tracing::warn!("The board's token is short enough to guess. Make one with `openssl rand -hex 32`.");
     }
-    log.say(format_args!("The database is {}.", args.location.database()?));
+    let database = args.location.database()?;
+    log.say(format_args!("The database is {database}."));
+    match args.backups.folder(&database) {
+        Some(folder) => log.say(format_args!("Backups go to {}.", folder.display())),
+        None => log.say(format_args!("This server takes no backups of it.")),
+    }
     if let Some(file) = token.file {
         log.say(format_args!("The board's token is in {}.", file.display()));
     }
@@ -105,6 +112,7 @@ async fn serve(args: Args) -> Result<()> {
     tokio::select! {
         served = instance.run(shutdown) => served,
         never = store.prune_forever(args.retention) => match never {},
+        never = args.backups.follow_forever(database) => match never {},
     }
 }
 

@@ -46,14 +46,13 @@ fn spare_name(database: &Path) -> PathBuf {
 pub(crate) fn restore(FileArgs { file, location }: &FileArgs) -> Result<()> {
     let database = sqlite_file(location)?;
     let backup = Backup::read(file, &database)?;
-    if database.exists() {
-        let spare = spare_name(&database);
-        paperclip_store::back_up(&database, &spare).map_err(|error| {
-            anyhow::anyhow!("{error} If it is damaged, stop the server and move paperclip.db* away first.")
-        })?;
+    let spare = database.exists().then(|| spare_name(&database));
+    backup.restore(&database, spare.as_deref()).map_err(|error| {
+    anyhow::anyhow!("{error} Nothing was replaced. If the database is damaged, stop the server and move paperclip.db* away first.")
+})?;
+    if let Some(spare) = spare {
         eprintln!("What was there is kept in {}.", spare.display());
     }
-    backup.restore(&database)?;
     eprintln!("Restored {}. {KEY}", file.display());
     Ok(())
 }

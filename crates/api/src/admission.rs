@@ -47,7 +47,7 @@ impl Default for Room {
 /// The room that one request takes up. None once its body has not fitted.
 type Taken = Arc<Mutex<Option<OwnedSemaphorePermit>>>;
 
-fn busy() -> Response {
+pub(crate) fn busy() -> Response {
     let message =
         "The server has more requests than it can take, and did nothing with this one. Try again shortly.";
     Failure::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message).into_response()
@@ -68,7 +68,9 @@ fn metered(body: Body, room: Arc<Semaphore>, taken: Taken, most: usize) -> Body 
                     bytes.len().min(most - earlier.as_ref().map_or(0, OwnedSemaphorePermit::num_permits));
                 let more = Arc::clone(&room).try_acquire_many_owned(wanted.try_into().unwrap_or(u32::MAX));
                 let mut more = more.map_err(axum::Error::new)?;
-                earlier.into_iter().for_each(|earlier| more.merge(earlier));
+                if let Some(earlier) = earlier {
+                    more.merge(earlier);
+                }
                 *taken = Some(more);
             }
             Ok::<_, axum::Error>(Some((bytes, (body, room, taken))))

@@ -13,6 +13,8 @@ use crate::failure::Failure;
 
 const MIB: usize = 1024 * 1024;
 pub(crate) const MAX_BYTES: usize = 2 * MIB;
+/// A value takes hundreds of times more memory than the two bytes that it can be written in.
+const MAX_VALUES: usize = 100_000;
 
 /// An input, and the original API's fields in it for features that do not exist here.
 pub(crate) trait Shape: DeserializeOwned {
@@ -139,11 +141,12 @@ impl Shape for routines::TriggerFields {}
 impl Shape for Nothing {}
 
 /// The body of an action that takes no fields.
-#[derive(serde::Deserialize)]
+#[derive(Clone, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Nothing {}
 
 /// An absent body counts as `{}`.
+#[derive(Clone)]
 pub(crate) struct Body<T> {
     pub(crate) input: T,
     pub(crate) idempotency: Option<Idempotency>,
@@ -176,6 +179,35 @@ pub(crate) async fn bytes(mut request: Request, max_bytes: usize) -> Result<Byte
     })
 }
 
+/// All of a JSON body, unless it has too many values to be parsed in little memory.
+pub(crate) async fn json_bytes(request: Request, max_bytes: usize) -> Result<Bytes, Failure> {
+    let json = bytes(request, max_bytes).await?;
+    // A package has several for each of its files.
+    let most = if max_bytes < paperclip_package::MAX_BYTES { MAX_VALUES } else { 5 * MAX_VALUES };
+    if json.len() > most && count_values(&json) > most {
+        let message =
+            format!("The body has more than {most} JSON values. Send fewer, or put them in a file.");
+        return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message));
+    }
+    Ok(json)
+}
+
+/// Each value but the outermost follows a comma or an opening bracket that is outside a string.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => {
+                bytes.next();
+            }
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
 /// Apart from `from_request`, so that it is compiled once and not for each input.
 async fn untyped(
     request: Request,
@@ -188,7 +220,7 @@ async fn untyped(
         .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
     // The query is part of the address: `?companyId=` says whose agent a `urlKey` names.
     let route = request.uri().path_and_query().map(ToString::to_string).unwrap_or_default();
-    let mut fields = parse(&bytes(request, max_bytes).await?)?;
+    let mut fields = parse(&json_bytes(request, max_bytes).await?)?;
     let key = match fields.remove("idempotencyKey") {
         Some(Value::String(in_body)) => key.or(Some(in_body)),
         None | Some(Value::Null) => key,

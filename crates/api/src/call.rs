@@ -46,23 +46,23 @@ impl Call {
 
     pub(crate) async fn write<T: Send + 'static>(
         self,
-        command: impl FnOnce(&mut Writer) -> paperclip_store::Result<T> + Send + 'static,
+        command: impl FnOnce(&mut Writer) -> paperclip_store::Result<T> + Clone + Send + 'static,
     ) -> Reply<T> {
         Ok(Json(self.store.write(self.caller, command).await?))
     }
 
     pub(crate) async fn rehearse<T: Send + 'static>(
         self,
-        command: impl FnOnce(&mut Writer) -> paperclip_store::Result<T> + Send + 'static,
+        command: impl FnOnce(&mut Writer) -> paperclip_store::Result<T> + Clone + Send + 'static,
     ) -> Reply<T> {
         Ok(Json(self.store.rehearse(self.caller, command).await?))
     }
 
     /// A write that honours the request's idempotency key.
-    pub(crate) async fn create<Input: Shape + Send + 'static, T: Send + 'static>(
+    pub(crate) async fn create<Input: Shape + Clone + Send + 'static, T: Send + 'static>(
         self,
         body: Body<Input>,
-        command: impl FnOnce(&mut Writer, Input) -> paperclip_store::Result<T> + Send + 'static,
+        command: impl FnOnce(&mut Writer, Input) -> paperclip_store::Result<T> + Clone + Send + 'static,
     ) -> Created<T> {
         let record =
             self.write(move |writer| command(writer.with_idempotency(body.idempotency), body.input)).await?;

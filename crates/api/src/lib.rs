@@ -9,11 +9,13 @@ mod call;
 mod connections;
 mod deliverer;
 mod failure;
+mod list;
 mod mcp;
 mod metrics;
 mod next_page;
 mod observe;
 mod openapi;
+mod outbox;
 mod params;
 mod routes;
 mod worker_calls;
@@ -68,6 +70,7 @@ pub async fn serve(
         .route(worker_calls::ROUTE, any(worker_calls::serve))
         .with_state(app)
         .fallback_service(pages)
+        .layer(from_fn_with_state(outbox::Outbox::default(), outbox::bound))
         .layer(from_fn_with_state(admission::Room::default(), admission::admit))
         .layer(from_fn(observe::observe));
     tokio::select! {

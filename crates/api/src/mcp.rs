@@ -1,5 +1,6 @@
 //! The tools, served over the Model Context Protocol. It keeps no session: each request brings its token.
 
+use axum::body::Body;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -17,7 +18,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use crate::App;
-use crate::body::MAX_BYTES;
+use crate::body::{MAX_BYTES, json_bytes};
 use crate::call::Call;
 use crate::failure::Failure;
 
@@ -35,12 +36,11 @@ pub(crate) fn service() -> Service {
     StreamableHttpService::new(|| Ok(Server), Arc::default(), config)
 }
 
-pub(crate) async fn serve(
-    State(app): State<App>,
-    call: Call,
-    mut request: Request,
-) -> Result<Response, Failure> {
+pub(crate) async fn serve(State(app): State<App>, call: Call, request: Request) -> Result<Response, Failure> {
     let audience = call.clone().read(|reader| Ok(Audience::of(reader.actor()))).await?.0;
+    let (head, body) = request.into_parts();
+    let json = json_bytes(Request::new(body), MAX_BYTES).await?;
+    let mut request = Request::from_parts(head, Body::from(json));
     request.extensions_mut().insert((call, audience));
     Ok(app.mcp.handle(request).await.into_response())
 }

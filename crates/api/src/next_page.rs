@@ -1,6 +1,6 @@
 //! The `Link` header of a list that goes on beyond its limit.
 
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, HttpBody, to_bytes};
 use axum::extract::Request;
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
@@ -25,17 +25,29 @@ fn following(uri: &Uri, shown: u32, limit: u32) -> String {
     format!("{}?{}", uri.path(), query.finish())
 }
 
-/// The response again, with its length if it is a list.
-async fn counted(response: Response) -> (Response, Option<usize>) {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Length {
+    NoList,
+    Rows(usize),
+    /// It is sent in parts, so its rows cannot be counted here.
+    Large,
+}
+
+/// The response again, with its length.
+async fn counted(response: Response) -> (Response, Length) {
     let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
     let is_a_file = response.headers().contains_key(header::CONTENT_DISPOSITION);
     if !is_json || is_a_file || response.status() != StatusCode::OK {
-        return (response, None);
+        return (response, Length::NoList);
+    }
+    if response.body().size_hint().exact().is_none() {
+        return (response, Length::Large);
     }
     let (parts, body) = response.into_parts();
     // JSON is made whole in memory, so reading it cannot fail.
     let bytes = to_bytes(body, usize::MAX).await.unwrap_or_default();
-    let length = serde_json::from_slice::<Vec<IgnoredAny>>(&bytes).ok().map(|rows| rows.len());
+    let length = serde_json::from_slice::<Vec<IgnoredAny>>(&bytes)
+        .map_or(Length::NoList, |rows| Length::Rows(rows.len()));
     (Response::from_parts(parts, bytes.into()), length)
 }
 
@@ -48,12 +60,13 @@ pub(crate) async fn link(request: Request, next: Next) -> Response {
     let (uri, mut probe) = (head.uri.clone(), head.clone());
     let limit = number(&uri, "limit").unwrap_or(Page::DEFAULT);
     let (mut response, length) = counted(next.clone().run(Request::from_parts(head, body)).await).await;
-    if length == Some(limit as usize)
+    if [Length::Large, Length::Rows(limit as usize)].contains(&length)
         && let Ok(one_more) = following(&uri, limit, 1).parse()
         && let Ok(link) = HeaderValue::from_str(&format!("<{}>; rel=\"next\"", following(&uri, limit, limit)))
     {
         probe.uri = one_more;
-        if counted(next.run(Request::from_parts(probe, Body::empty())).await).await.1 == Some(1) {
+        let (_, more) = counted(next.run(Request::from_parts(probe, Body::empty())).await).await;
+        if [Length::Large, Length::Rows(1)].contains(&more) {
             response.headers_mut().insert(header::LINK, link);
         }
     }

@@ -91,6 +91,7 @@ struct Scope {
 }
 
 /// The record that a path names first: by id, or by `urlKey` with `?companyId=`.
+#[derive(Clone)]
 pub(crate) struct Keyed<Id>(Reference<Id>, Option<CompanyId>);
 
 pub(crate) type AgentAt = Keyed<AgentId>;
@@ -125,7 +126,7 @@ impl<Id: std::str::FromStr> FromRequestParts<App> for Keyed<Id> {
 }
 
 /// The task, the goal or the company that a path names, with the document in it, if any.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct OwnerAt {
     company: Option<CompanyId>,
     goal: Option<GoalId>,

@@ -27,7 +27,7 @@ impl Db {
         match effect {
             Effect::Then(follow_up) => return Ok(Some(follow_up)),
             Effect::Insert(record) => {
-                self.note(&record)?;
+                self.note(company, &record)?;
                 row(&record).insert(self)?;
                 self.follow_in_index(&record, true)?;
                 if let Record::Issue(issue) = &record {
@@ -35,12 +35,12 @@ impl Db {
                 }
             }
             Effect::Update(record) => {
-                self.note(&record)?;
+                self.note(company, &record)?;
                 row(&record).update(self)?;
                 self.follow_in_index(&record, false)?;
             }
             Effect::Log(activity) => {
-                self.notices.add(Notice::Activity);
+                self.notices.add_for(company, Notice::Activity);
                 activity.insert(self)?;
             }
             Effect::Charge(more) => match self.spend(Scope(more.scope_type, more.scope_id), more.month)? {
@@ -68,7 +68,7 @@ impl Db {
     }
 
     /// What follows from a row's new state, besides the row.
-    fn note(&mut self, record: &Record) -> Result<()> {
+    fn note(&mut self, company: CompanyId, record: &Record) -> Result<()> {
         let notice = match record {
             Record::Wakeup(Wakeup { hold: None, .. }) | Record::Job(Job { worker_id: None, .. }) => {
                 Notice::Work
@@ -80,7 +80,10 @@ impl Db {
             | Record::RoutineTrigger(RoutineTrigger { next_run_at: Some(_), .. })
             | Record::Approval(Approval { default_at: Some(_), .. })
             | Record::Approval(Approval { review_due_at: Some(_), .. }) => Notice::Timer,
-            Record::ChatMessage(_) => Notice::Chat,
+            Record::ChatMessage(_) => {
+                self.notices.add_for(company, Notice::Chat);
+                return Ok(());
+            }
             Record::Delivery(_) => Notice::Delivery,
             // A run that has ended is never written again.
             Record::Run(run @ Run { finished_at: Some(_), .. }) => return self.count_ended(run),
@@ -100,7 +103,7 @@ impl Db {
             Removal::WorkProduct(id) => self.delete_work_product(id),
             Removal::Company(id) => {
                 self.notices.add(Notice::Stop);
-                self.notices.add(Notice::Activity);
+                self.notices.add_for(company, Notice::Activity);
                 self.delete_company(id)
             }
             Removal::Blob(id) => self.delete_blob(id),

@@ -19,6 +19,9 @@ pub enum Error {
     Unavailable(String),
     #[error("The database holds a value that Paperclip cannot read: {0}. Correct it with SQL.")]
     Corrupt(String),
+    /// A read went past the bound that its caller set.
+    #[error("The rows are too large to load at once.")]
+    TooLarge,
     #[error("The database failed: {0}")]
     Failed(String),
 }
@@ -70,6 +73,9 @@ pub(crate) fn unreachable(error: &dyn std::error::Error) -> Error {
 
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
+        if error.code() == Some(&tokio_postgres::error::SqlState::LOCK_NOT_AVAILABLE) {
+            return Self::Busy;
+        }
         // The classes of SQLSTATE for bad data, a broken constraint, bad SQL, a program's limit and a trigger's objection.
         match error.code().and_then(|code| code.code().get(..2)) {
             Some("22" | "23" | "42" | "54" | "P0") => Self::Failed(in_full(&error)),

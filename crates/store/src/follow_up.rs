@@ -228,7 +228,7 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::SettleChat(chat, run) => {
             if let (Some(chat), Some(run)) = (db.chat(chat)?, db.run(run)?) {
                 chats::settle(turn, chat, &run, db.reply(run.id)?);
-                db.set_reply(run.id, None)?;
+                db.set_reply(&run, None)?;
             }
         }
         FollowUp::Erase(removal) => db.remove(company, removal)?,

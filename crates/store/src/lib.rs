@@ -7,15 +7,20 @@
 //! This crate serves the workspace's binaries. It is not a stable API.
 
 mod apply;
+mod backups;
 mod blobs;
 mod claims;
+mod clock;
 mod commands;
 mod deliveries;
 mod engine;
 mod error;
 mod facts;
+mod follow;
 mod follow_up;
+mod import;
 mod jobs;
+mod leases;
 mod notices;
 mod options;
 mod progress;
@@ -35,15 +40,16 @@ mod vitals;
 mod work;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use paperclip_core::control::Timestamp;
 use tokio::sync::{oneshot, watch};
 
+pub use crate::backups::BackupSchedule;
 pub use crate::commands::Idempotency;
 use crate::engine::Engine;
 pub use crate::engine::{Backup, back_up, copy_to_postgres};
 pub use crate::error::{Error, Result};
+use crate::leases::Leases;
 use crate::notices::Bells;
 pub use crate::notices::Notice;
 pub use crate::options::{Database, Location};
@@ -64,8 +70,9 @@ pub struct Store {
     engine: Engine,
     bells: Arc<Bells>,
     time: Arc<Time>,
-    /// Whether the last renewal of a lease failed, which is how a database that takes no writes is noticed.
-    unwritable: Arc<AtomicBool>,
+    leases: Arc<Leases>,
+    /// As SQLite has.
+    has_one_writer: bool,
     vault: Arc<Vault>,
     board_token_hash: Option<Arc<str>>,
 }
@@ -74,12 +81,13 @@ impl Store {
     /// Connects, and brings the schema up to date.
     pub async fn open(database: Database) -> Result<Self> {
         let bells = Arc::<Bells>::default();
+        let has_one_writer = matches!(database, Database::Sqlite(_));
         let (started, engine) = oneshot::channel();
         let shared = Arc::clone(&bells);
         std::thread::spawn(move || started.send(Engine::start(&database, &shared)).is_ok());
         let (engine, clock) = engine.await.map_err(|_| Error::Failed("opening it panicked".to_owned()))??;
-        let (unwritable, vault, board_token_hash) = Default::default();
-        Ok(Self { engine, bells, time: Time::new(clock), unwritable, vault, board_token_hash })
+        let (leases, vault, board_token_hash) = Default::default();
+        Ok(Self { engine, bells, time: Time::new(clock), leases, has_one_writer, vault, board_token_hash })
     }
 
     /// Accepts this token as the board's. It is never written to the database.

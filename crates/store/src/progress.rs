@@ -61,7 +61,7 @@ impl Writer<'_> {
         if let Some(reply) =
             progress.reply.as_deref().filter(|_| run.subject.chat().is_some() && run.finished_at.is_none())
         {
-            return self.db.set_reply(run.id, Some(excerpt(reply, chats::MAX_MESSAGE).replace('\0', "")));
+            return self.db.set_reply(run, Some(excerpt(reply, chats::MAX_MESSAGE).replace('\0', "")));
         }
         let Some((session, subject)) = progress.session.clone().zip(topic(run.subject, run.goal_id)) else {
             return Ok(());

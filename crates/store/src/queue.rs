@@ -1,7 +1,5 @@
 //! What a worker asks of the store: claim briefly, work outside the transaction, and report back.
 
-use std::sync::atomic::Ordering;
-
 use paperclip_core::control::runs::{EndFacts, GateFacts, Launch, Outcome, SubjectFacts};
 use paperclip_core::control::work::JobOutcome;
 use paperclip_core::control::*;
@@ -22,6 +20,13 @@ pub struct Started {
     pub more: bool,
 }
 
+/// What a claim does about a company that is locked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IfLocked {
+    Wait,
+    PassOver,
+}
+
 fn distinct<T: Ord>(mut some: Vec<T>, more: impl Iterator<Item = T>) -> Vec<T> {
     some.extend(more);
     some.sort();
@@ -34,17 +39,15 @@ impl Store {
     pub async fn claim(&self, worker: Caller, lease: Lease, slots: usize) -> Result<Started> {
         // A worker on another machine must not make a key, which would match nobody's.
         let may_make_key = self.board_token_hash.is_some() || self.vault.is_beside_the_database();
-        self.write(worker, move |writer| writer.claim(lease, slots, may_make_key)).await
-    }
-
-    pub async fn renew(&self, worker: Caller, lease: Lease) -> Result<()> {
-        let is_own = worker.is_own_worker();
-        let renewal = move |writer: &mut Writer| writer.db.keep_in_touch().and_then(|()| writer.renew(lease));
-        let renewed = self.transact(Lane::Leases, Fate::Keep, worker, renewal).await;
-        if is_own {
-            self.unwritable.store(renewed.is_err(), Ordering::Relaxed);
+        let claim = |locked| {
+            let lease = lease.clone();
+            let claim = move |writer: &mut Writer| writer.claim(lease, slots, may_make_key, locked);
+            self.transact(Lane::Chores, Fate::Keep, worker.clone(), claim)
+        };
+        match claim(IfLocked::Wait).await {
+            Err(Error::Busy) => claim(IfLocked::PassOver).await,
+            claimed => claimed,
         }
-        renewed
     }
 
     /// The pools in which a wake-up or a job is ready.
@@ -81,7 +84,9 @@ impl Store {
             let ended = writer.finish_loaded(run.clone(), outcome, |_, _| Ok(true))?;
             writer.append_log(&run, progress.chunks).map(|()| ended)
         });
-        ended.await?.iter().for_each(log_end);
+        if let Some(ended) = ended.await? {
+            log_end(&ended);
+        }
         Ok(())
     }
 }
@@ -112,13 +117,7 @@ pub(crate) fn log_end(run: &Run) {
 }
 
 impl Writer<'_> {
-    fn renew(&mut self, lease: Lease) -> Result<()> {
-        let stored = self.db.worker(lease.worker)?;
-        let worker = workers::renewed(&self.actor, lease, stored.as_ref(), self.now())?;
-        self.db.renew_lease(&worker)
-    }
-
-    fn claim(&mut self, lease: Lease, slots: usize, may_make_key: bool) -> Result<Started> {
+    fn claim(&mut self, lease: Lease, slots: usize, may_make_key: bool, locked: IfLocked) -> Result<Started> {
         let served = workers::serving(&self.actor, &lease.pools)?.companies().map(<[_]>::to_vec);
         let served = served.as_deref();
         let now = self.now();
@@ -126,13 +125,13 @@ impl Writer<'_> {
             self.db.at_once(|db| Ok((db.next_wakeup(&lease.pools, served)?, db.ready_jobs(now)?)))?;
         // Finishing work comes before beginning more.
         let is_ours = |job: &&Job| lease.pools.contains(&job.pool) && self.actor.reaches(job.company_id);
-        if let Some(job) = jobs.iter().find(is_ours).filter(|_| slots > 0) {
+        if let Some(job) = jobs.iter().find(is_ours).filter(|_| slots > 0 && locked == IfLocked::Wait) {
             let jobs = Vec::from_iter(self.claim_job(job, lease.worker)?);
             return self.renew(lease).map(|()| Started { runs: Vec::new(), jobs, more: true });
         }
         let Some(first) = first else { return Ok(Started::default()) };
         let mut claimed = Started { more: true, ..Started::default() };
-        let locked = self.db.lock_company_in_line(&lease.pools, served, first.company_id);
+        let locked = self.db.lock_company_in_line(&lease.pools, served, first.company_id, locked);
         let Some(mut company) = self.db.unless_corrupt(first.id, locked)?.flatten() else {
             return Ok(claimed);
         };
@@ -194,7 +193,7 @@ impl Writer<'_> {
             return Ok(None);
         }
         let (again, mut issues, subject, agent) = self.db.at_once(|db| {
-            let again = if db.has_concurrent_writers() { db.run(id)? } else { None };
+            let again = if db.may_have_changed(run.company_id) { db.run(id)? } else { None };
             let subject = run.subject.issue().map(|subject| db.issue(subject)).transpose()?.flatten();
             Ok((again, db.issues_checked_out_by(id)?, subject, db.agent(run.agent_id)?))
         })?;
@@ -212,9 +211,14 @@ impl Db {
         pools: &[String],
         served: Option<&[CompanyId]>,
         first: CompanyId,
+        locked: IfLocked,
     ) -> Result<Option<Company>> {
         if let Some(company) = self.lock_company_if_free(first)? {
             return Ok(Some(company));
+        }
+        // A busy company is never free, so its runs would wait for those of every other.
+        if locked == IfLocked::Wait && self.has_line_for(first) {
+            return self.lock_company(first);
         }
         let is_other =
             |other: &CompanyId| *other != first && served.is_none_or(|served| served.contains(other));
@@ -223,7 +227,7 @@ impl Db {
                 return Ok(Some(company));
             }
         }
-        self.lock_company(first)
+        if locked == IfLocked::Wait { self.lock_company(first) } else { Ok(None) }
     }
 
     /// A row that somebody has spoiled with SQL must not stop the line. Held wake-ups are tried again each minute.

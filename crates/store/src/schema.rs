@@ -1,6 +1,7 @@
 //! The tables, and how the core's records map onto them. A column has the name of its field.
 
 use paperclip_core::control::diagnosis::{AgentState, IssueState, RunState, WakeupState};
+use paperclip_core::control::imports::Slice;
 use paperclip_core::control::*;
 
 use crate::engine::{projection, record};
@@ -928,3 +929,14 @@ diesel::allow_tables_to_appear_in_same_query!(approvals, issue_approvals, issue_
 diesel::allow_tables_to_appear_in_same_query!(run_logs, runs);
 diesel::allow_tables_to_appear_in_same_query!(runs, tokens);
 diesel::allow_tables_to_appear_in_same_query!(issues, works);
+
+record! {
+    Slice in import_slices (id) {
+        id -> Id,
+        import_id -> Id,
+        company_id -> Id,
+    } others {
+        made -> Json,
+        created_at -> Moment,
+    }
+}

@@ -32,6 +32,8 @@ enum Credential {
 
 impl Caller {
     pub(crate) const SYSTEM: Self = Self(Credential::System);
+    /// For what the store does on its own, because the board asked for it earlier.
+    pub(crate) const BOARD: Self = Self(Credential::Board);
     /// A worker that was given the database.
     pub const OWN_WORKER: Self = Self(Credential::Worker(None));
 
@@ -126,14 +128,20 @@ impl Store {
         caller: Caller,
         work: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,
     ) -> Pending<'_, T> {
-        self.transact(Lane::Reads, Fate::Keep, caller, |writer| work(writer))
+        let mut work = Some(work);
+        let once = move |writer: &mut Writer| {
+            let work = work.take().ok_or_else(|| Error::Failed("a read ran twice".to_owned()))?;
+            Ok(Box::new(work(writer)?) as Untyped)
+        };
+        Pending { untyped: self.submit(Lane::Reads, Fate::Keep, caller, Box::new(once)), result: PhantomData }
     }
 
-    /// It is ready once the change is durable.
+    /// It is ready once the change is durable. Work that finds its company locked is undone, and a clone of it runs
+    /// later, so it must change nothing outside the database before it has the lock.
     pub fn write<T: Send + 'static>(
         &self,
         caller: Caller,
-        work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Clone + Send + 'static,
     ) -> Pending<'_, T> {
         self.transact(Lane::Writes, Fate::Keep, caller, work)
     }
@@ -142,7 +150,7 @@ impl Store {
     pub fn rehearse<T: Send + 'static>(
         &self,
         caller: Caller,
-        work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Clone + Send + 'static,
     ) -> Pending<'_, T> {
         self.transact(Lane::Writes, Fate::Undo, caller, work)
     }
@@ -152,9 +160,10 @@ impl Store {
         lane: Lane,
         fate: Fate,
         caller: Caller,
-        work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Clone + Send + 'static,
     ) -> Pending<'_, T> {
-        let untyped = self.submit(lane, fate, caller, Box::new(|writer| Ok(Box::new(work(writer)?))));
+        let untyped =
+            self.submit(lane, fate, caller, Box::new(move |writer| Ok(Box::new(work.clone()(writer)?))));
         Pending { untyped, result: PhantomData }
     }
 
@@ -163,18 +172,19 @@ impl Store {
         lane: Lane,
         fate: Fate,
         caller: Caller,
-        work: Command,
+        mut work: Command,
     ) -> BoxFuture<'_, Result<Untyped>> {
         let (time, vault) = (self.time.clone(), self.vault.clone());
         let transaction = move |db: &mut Db| {
-            let reader = Reader { actor: caller.authenticate(db)?, db, time, vault };
-            work(&mut Writer { reader, caller, idempotency: None })
+            let reader =
+                Reader { actor: caller.authenticate(db)?, db, time: time.clone(), vault: vault.clone() };
+            work(&mut Writer { reader, caller: caller.clone(), idempotency: None })
         };
         Box::pin(self.engine.submit(lane, fate, Box::new(transaction)))
     }
 }
 
-type Command = Box<dyn FnOnce(&mut Writer) -> Result<Untyped> + Send>;
+type Command = Box<dyn FnMut(&mut Writer) -> Result<Untyped> + Send>;
 
 /// A transaction's result. Unlike an `async fn`, it is compiled once for each type of result, not for each caller.
 #[must_use]
@@ -245,6 +255,18 @@ impl Reader<'_> {
         self.time.now()
     }
 
+    /// None if it would load more than so many bytes of large rows.
+    pub fn within<T>(
+        &mut self,
+        bytes: usize,
+        view: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.db.allow(Some(bytes));
+        let loaded = view(self);
+        self.db.allow(None);
+        if matches!(loaded, Err(Error::TooLarge)) { Ok(None) } else { loaded.map(Some) }
+    }
+
     /// Another company's record is as good as missing.
     pub(crate) fn visible<T: Owned>(&mut self, load: impl FnOnce(&mut Db) -> Result<Option<T>>) -> Result<T> {
         authorize(&self.actor, Action::ReadCompany)?;
@@ -282,7 +304,7 @@ impl Writer<'_> {
     pub(crate) fn turn(&mut self, company: CompanyId) -> Result<Turn> {
         self.actor.check_reaches(company)?;
         let company = self.db.lock_company(company)?.ok_or_else(|| Refusal::not_found("company"))?;
-        if self.db.has_concurrent_writers() {
+        if self.db.may_have_changed(company.id) {
             // The token may have died while this transaction waited. That is what fences a stopped run.
             self.reader.actor = self.caller.authenticate(self.reader.db)?;
         }
@@ -298,6 +320,7 @@ impl Writer<'_> {
     pub(crate) fn turn_on<T: Owned>(&mut self, load: impl Fn(&mut Reader) -> Result<T>) -> Result<(Turn, T)> {
         let record = load(self)?;
         let turn = self.turn(record.owner())?;
-        Ok((turn, if self.db.has_concurrent_writers() { load(self)? } else { record }))
+        let record = if self.db.may_have_changed(record.owner()) { load(self)? } else { record };
+        Ok((turn, record))
     }
 }

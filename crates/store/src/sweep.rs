@@ -1,7 +1,9 @@
 //! What happens because time passes. Any number of processes may sweep at once: each step checks again,
 //! under its company's lock, that it is still due.
 
+use futures_util::future::join_all;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::wakeups::News;
@@ -9,9 +11,9 @@ use paperclip_core::control::work::JobOutcome;
 use paperclip_core::control::*;
 use paperclip_protocol::HeldRun;
 
-use crate::engine::Db;
+use crate::engine::{Db, Fate, Lane};
 use crate::queue::log_end;
-use crate::{Caller, Error, Result, Store, Writer};
+use crate::{Caller, Error, Pending, Result, Store, Writer};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Chore {
@@ -25,6 +27,7 @@ enum Chore {
     ApplyDefault(ApprovalId),
     FireRoutines(CompanyId),
     FillInIndex,
+    UndoImport(Uuid),
 }
 
 fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
@@ -42,6 +45,10 @@ fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
     agenda.extend(db.next_defaults()?.into_iter().map(|(question, at)| (at, Chore::ApplyDefault(question))));
     agenda
         .extend(db.next_firing_times()?.into_iter().map(|(company, at)| (at, Chore::FireRoutines(company))));
+    let imports = db.unfinished_imports()?.into_iter();
+    agenda.extend(
+        imports.map(|(import, moved)| (moved.plus(imports::ABANDONED_AFTER), Chore::UndoImport(import))),
+    );
     agenda.extend(db.unindexed(1)?.first().map(|_| (Timestamp::from_micros(0), Chore::FillInIndex)));
     Ok(agenda)
 }
@@ -50,71 +57,84 @@ impl Store {
     /// Does what is due, and says when to sweep next. A worker never reclaims its `own` runs: if its lease
     /// lapsed while the machine slept, they are still alive.
     pub async fn sweep(&self, own: WorkerId) -> Result<Option<Timestamp>> {
+        self.follow_the_clock_back().await?;
         let mut agenda = self.read(Caller::SYSTEM, |reader| agenda(reader.db)).await?;
-        agenda.retain(|&(_, chore)| chore != Chore::Reclaim(own));
+        let may_reclaim = |worker| worker != own && self.leases.are_up_to_date();
+        agenda.retain(|&(_, chore)| !matches!(chore, Chore::Reclaim(worker) if !may_reclaim(worker)));
         let now = self.now();
         let due: BTreeSet<_> = agenda.iter().filter(|&&(at, _)| at <= now).map(|&(_, chore)| chore).collect();
-        let mut failure = None;
-        for chore in due {
-            let done = match chore {
-                Chore::Reclaim(worker) => self.reclaim(worker).await,
-                Chore::FireRoutines(company) => {
-                    self.write(Caller::SYSTEM, move |writer| writer.fire_due(company)).await
-                }
-                Chore::ApplyDefault(question) => {
-                    self.write(Caller::SYSTEM, move |writer| writer.apply_default(question)).await
-                }
-                Chore::FillInIndex => self.fill_in_index().await,
-                Chore::Digest(webhook) => {
-                    self.write(Caller::SYSTEM, move |writer| writer.send_digest(webhook)).await
-                }
-                Chore::ReleaseDue(company) => {
-                    self.write(Caller::SYSTEM, move |writer| writer.release_due(company)).await
-                }
-                Chore::NewMonth(company) => {
-                    self.write(Caller::SYSTEM, move |writer| writer.new_month(company)).await
-                }
-                Chore::Tick(agent) => self.write(Caller::SYSTEM, move |writer| writer.tick(agent)).await,
-                Chore::EndRateLimit(agent) => {
-                    self.write(Caller::SYSTEM, move |writer| writer.end_rate_limit(agent)).await
-                }
-                Chore::TimeOut(approval) => {
-                    self.write(Caller::SYSTEM, move |writer| writer.time_out(approval)).await
-                }
-            };
-            // A refusal means that the record was deleted meanwhile. One failure must not stop the rest.
-            failure = done.err().filter(|error| !matches!(error, Error::Refused(_))).or(failure);
+        let (mut due, mut outcomes) = (due.into_iter(), Vec::new());
+        while !matches!(outcomes.last(), Some(Err(Error::Busy)))
+            && let Some(chore) = due.next()
+        {
+            outcomes.push(self.attend_to(chore).await);
         }
+        // A company is locked. The rest go together, so that its other chores do not each make the next one wait.
+        outcomes.extend(join_all(due.map(|chore| self.attend_to(chore))).await);
+        // A refusal means that the record was deleted meanwhile. What was too busy stays due.
+        let mut failures = outcomes.into_iter().filter_map(Result::err);
+        let failure = failures.find(|error| !matches!(error, Error::Refused(_) | Error::Busy));
         failure.map_or(Ok(agenda.iter().map(|&(at, _)| at).min()), Err)
+    }
+
+    pub(crate) fn chore<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Clone + Send + 'static,
+    ) -> Pending<'_, T> {
+        self.transact(Lane::Chores, Fate::Keep, Caller::SYSTEM, work)
+    }
+
+    async fn attend_to(&self, chore: Chore) -> Result<()> {
+        match chore {
+            Chore::Reclaim(worker) => self.reclaim(worker).await,
+            Chore::FillInIndex => self.fill_in_index().await,
+            Chore::UndoImport(import) => self.undo_part_of_import(import).await.map(drop),
+            Chore::FireRoutines(company) => self.chore(move |writer| writer.fire_due(company)).await,
+            Chore::ApplyDefault(question) => self.chore(move |writer| writer.apply_default(question)).await,
+            Chore::Digest(webhook) => self.chore(move |writer| writer.send_digest(webhook)).await,
+            Chore::ReleaseDue(company) => self.chore(move |writer| writer.release_due(company)).await,
+            Chore::NewMonth(company) => self.chore(move |writer| writer.new_month(company)).await,
+            Chore::Tick(agent) => self.chore(move |writer| writer.tick(agent)).await,
+            Chore::EndRateLimit(agent) => self.chore(move |writer| writer.end_rate_limit(agent)).await,
+            Chore::TimeOut(approval) => self.chore(move |writer| writer.time_out(approval)).await,
+        }
     }
 
     /// Puts the first of each held line before the gate again, in case an edit made with SQL has freed it.
     pub async fn recheck_holds(&self) -> Result<()> {
         for company in self.read(Caller::SYSTEM, |reader| reader.db.companies_with_wakeups()).await? {
-            self.write(Caller::SYSTEM, move |writer| {
+            let rechecked = self.chore(move |writer| {
                 writer.db.lock_company(company)?;
                 writer.db.release(company, Release::NextOfEveryAgent)?;
                 writer.db.release(company, Release::NextOfCompany)
-            })
-            .await?;
+            });
+            // One that is locked has its turn next time.
+            rechecked
+                .await
+                .or_else(|error| if matches!(error, Error::Busy) { Ok(()) } else { Err(error) })?;
         }
         Ok(())
     }
 
     async fn reclaim(&self, worker: WorkerId) -> Result<()> {
+        let leases = Arc::clone(&self.leases);
         let lapsed = move |db: &mut Db, now| {
-            Ok(db.worker(worker)?.is_none_or(|worker| worker.lease_expires_at <= now))
+            Ok(leases.are_up_to_date()
+                && db.worker(worker)?.is_none_or(|worker| worker.lease_expires_at <= now))
         };
         let began = self.now();
         for (HeldRun { id: run, .. }, _) in
             self.read(Caller::SYSTEM, move |reader| reader.db.runs_held_by(worker)).await?
         {
-            let ended = self
-                .write(Caller::SYSTEM, move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed));
-            ended.await?.iter().for_each(log_end);
+            let lapsed = lapsed.clone();
+            let ended = self.chore(move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed));
+            if let Some(ended) = ended.await? {
+                log_end(&ended);
+            }
         }
         for job in self.read(Caller::SYSTEM, move |reader| reader.db.jobs_held_by(worker)).await? {
-            self.write(Caller::SYSTEM, move |writer| {
+            let lapsed = lapsed.clone();
+            self.chore(move |writer| {
                 let now = writer.turn(job.company_id)?.now;
                 if lapsed(writer.db, now)? {
                     writer.finish_job(&job, JobOutcome::LeaseLapsed.into())
@@ -124,7 +144,11 @@ impl Store {
             })
             .await?;
         }
-        self.write(Caller::SYSTEM, move |writer| {
+        self.chore(move |writer| {
+            // A worker that is spared must stay on the agenda, in case it never renews.
+            if !lapsed(writer.db, began)? {
+                return Ok(());
+            }
             writer.db.notices.add(crate::Notice::Stop);
             writer.db.delete_workers_silent_since(began.minus(workers::SILENCE_SHOWN))?;
             match writer.db.worker(worker)?.filter(workers::has_fallen_silent) {

@@ -1,6 +1,6 @@
 //! The instance's time, and the ids that grow with it.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -19,15 +19,35 @@ pub(crate) fn machine_time() -> Timestamp {
 pub(crate) struct Time {
     clock: Clock,
     ids: Mutex<ContextV7>,
+    /// The latest time that it has told, in microseconds.
+    latest: AtomicI64,
+    /// Whether it has been compared with the times that are stored.
+    pub(crate) has_compared: AtomicBool,
 }
 
 impl Time {
     pub(crate) fn new(clock: Clock) -> Arc<Self> {
-        Arc::new(Self { clock, ids: Mutex::new(ContextV7::new().with_additional_precision()) })
+        Arc::new(Self {
+            clock,
+            ids: Mutex::new(ContextV7::new().with_additional_precision()),
+            latest: AtomicI64::new(0),
+            has_compared: AtomicBool::new(false),
+        })
     }
 
     pub(crate) fn now(&self) -> Timestamp {
-        (self.clock)()
+        let now = (self.clock)();
+        self.latest.fetch_max(now.micros(), Ordering::Relaxed);
+        now
+    }
+
+    pub(crate) fn latest_told(&self) -> Timestamp {
+        Timestamp::from_micros(self.latest.load(Ordering::Relaxed))
+    }
+
+    /// For when the times that it told turn out to have been ahead.
+    pub(crate) fn forget_latest(&self) {
+        self.latest.store(0, Ordering::Relaxed);
     }
 
     /// Lists are ordered by id, so one made on a machine whose own clock is wrong must still sort by age.

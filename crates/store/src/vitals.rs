@@ -1,7 +1,5 @@
 //! How the instance is doing, for whoever operates it.
 
-use std::sync::atomic::Ordering;
-
 use paperclip_core::control::budgets::Budget;
 use paperclip_core::control::*;
 
@@ -29,9 +27,9 @@ impl Store {
     /// Checks that the database answers, and takes writes.
     pub async fn ping(&self) -> Result<()> {
         self.engine.probe().await?;
-        match self.unwritable.load(Ordering::Relaxed) {
-            true => Err(Error::Unavailable("it refused the last renewal of a lease".to_owned())),
-            false => Ok(()),
+        match self.leases.can_be_written() {
+            true => Ok(()),
+            false => Err(Error::Unavailable("the last renewal of a lease could not be written".to_owned())),
         }
     }
 

@@ -16,17 +16,17 @@ fn several_processes_can_migrate_at_once(test: TestDatabase) {
     }
     assert_eq!(
         test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
-        ["0001", "0002", "0003", "0004", "0005", "0006", "0007"]
+        ["0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008"]
     );
 }
 
 fn a_database_from_a_newer_release_is_refused_untouched(test: TestDatabase) {
     open(&test.database).unwrap();
-    test.sql("UPDATE __diesel_schema_migrations SET version = '9999' WHERE version = '0007'").unwrap();
+    test.sql("UPDATE __diesel_schema_migrations SET version = '9999' WHERE version = '0008'").unwrap();
     assert!(open(&test.database).unwrap_err().to_string().contains("newer release"));
     assert_eq!(
         test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
-        ["0001", "0002", "0003", "0004", "0005", "0006", "9999"]
+        ["0001", "0002", "0003", "0004", "0005", "0006", "0007", "9999"]
     );
 }
 
@@ -73,6 +73,32 @@ fn tls_is_used_and_verified_as_the_url_asks() {
     assert!(connect("127.0.0.1", &trusted).unwrap_err().contains("not valid for name"));
     assert!(connect("localhost", "sslmode=verify-full").unwrap_err().contains("UnknownIssuer"));
     assert!(connect("localhost", "sslmode=maybe").unwrap_err().contains("verify-full"));
+}
+
+#[test]
+fn the_settings_of_managed_services_work_or_are_refused_by_name() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let database = TestDatabase::on_postgres(cluster.url());
+    let name = database.sql("SELECT current_database()").unwrap().remove(0);
+    database.sql(&format!("CREATE ROLE localhost LOGIN; ALTER DATABASE {name} OWNER TO localhost")).unwrap();
+    let connect = |user: &str, settings: &str| {
+        let url = format!("postgres://{user}@localhost:{}/{name}?{settings}", cluster.port);
+        open(&Database::Postgres(url)).map_err(|error| error.to_string())
+    };
+    // This user can sign in only with the certificate.
+    let (certificate, key) = (cluster.certificate.display(), cluster.certificate.with_extension("key"));
+    connect("localhost", &format!("sslmode=require&sslcert={certificate}&sslkey={}", key.display())).unwrap();
+    assert!(connect("localhost", "sslmode=require").unwrap_err().contains("client certificate"));
+    connect("postgres", "schema=public&pgbouncer=false&connection_limit=1&sslmode=no-verify").unwrap();
+    for (settings, named) in [
+        ("pgbouncer=true", "pgbouncer="),
+        ("schema=app", "schema=app"),
+        ("sslcert=client.crt", "sslkey"),
+        ("sslcert=client.crt&sslkey=client.key", "sslkey=client.key"),
+        ("sslidentity=client.p12", "sslidentity"),
+    ] {
+        assert_says(&json!(connect("postgres", settings).unwrap_err()), named);
+    }
 }
 
 #[test]

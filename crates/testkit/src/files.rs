@@ -106,7 +106,7 @@ impl Holder<'_> {
     /// Returns false if it is refused.
     fn write(
         &self,
-        command: impl FnOnce(&mut paperclip_store::Writer) -> Result<()> + Send + 'static,
+        command: impl FnOnce(&mut paperclip_store::Writer) -> Result<()> + Clone + Send + 'static,
     ) -> bool {
         match self.server.runtime.block_on(self.server.store.write(self.worker.clone(), command)) {
             Err(paperclip_store::Error::Refused(_)) => false,

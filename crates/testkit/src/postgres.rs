@@ -10,6 +10,8 @@ use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::process::children_of;
+
 /// PostgreSQL refuses to run as root, so there it runs as `nobody`.
 const NOBODY: u32 = 65534;
 
@@ -17,9 +19,9 @@ const NOBODY: u32 = 65534;
 const SUPERVISOR: &str = r#"
 trap '' INT PIPE
 "$1/initdb" -D data -U postgres -A trust -E UTF8 --locale=C --no-sync >log 2>&1 &&
-echo 'host all all samenet trust' >>data/pg_hba.conf &&
+printf '%s\n' 'hostssl all localhost samenet trust clientcert=verify-ca' 'host all all samenet trust' >data/pg_hba.conf &&
 while "$1/pg_ctl" -D data -l log -w start -o "$2 -k '' -c max_connections=500 \
-    -c ssl=on -c ssl_cert_file=$PWD/server.crt -c ssl_key_file=$PWD/server.key" >/dev/null && echo ready && read -r _
+    -c ssl=on -c ssl_cert_file=$PWD/server.crt -c ssl_key_file=$PWD/server.key -c ssl_ca_file=$PWD/server.crt" >/dev/null && echo ready && read -r _
 do "$1/pg_ctl" -D data -m immediate stop >/dev/null; done
 "$1/pg_ctl" -D data -m immediate stop >/dev/null || cat log
 rm -rf "$PWD"
@@ -28,7 +30,7 @@ rm -rf "$PWD"
 pub struct Cluster {
     host: &'static str,
     pub port: u16,
-    /// The self-signed certificate for `localhost` that it serves TLS with.
+    /// The self-signed certificate for `localhost` that it serves TLS with. A user of that name signs in with it.
     pub certificate: PathBuf,
     supervisor: Child,
 }
@@ -78,8 +80,7 @@ impl Cluster {
         let signal = |signal| {
             let send = |pid: &str| kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), signal).ok();
             send(first);
-            let children = std::fs::read_to_string(format!("/proc/{first}/task/{first}/children")).unwrap();
-            children.split_whitespace().for_each(|child| _ = send(child));
+            children_of(first).split_whitespace().for_each(|child| _ = send(child));
         };
         signal(Signal::STOP);
         let outcome = catch_unwind(AssertUnwindSafe(work));

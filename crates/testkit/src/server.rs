@@ -121,6 +121,12 @@ impl TestServer {
         self.runtime.block_on(self.store.sweep(self.lease.worker)).unwrap();
     }
 
+    /// As when somebody corrects a clock that was ahead.
+    pub fn set_clock_back(&self, by: Duration) {
+        self.clock.fetch_sub(by.as_micros().try_into().unwrap(), Ordering::Relaxed);
+        self.advance(Duration::ZERO);
+    }
+
     pub fn renew(&self, lease: &Lease) {
         self.runtime.block_on(self.store.renew(Caller::OWN_WORKER, lease.clone())).unwrap();
     }

@@ -8,6 +8,7 @@ use paperclip_store::{Error, Page, Reader, Result};
 use crate::text::Shown;
 
 /// The `company` argument of the board's tools.
+#[derive(Clone)]
 pub(crate) struct NamedCompany(pub(crate) Option<String>);
 
 /// Gives a record that was not found a sentence that says how to find it.

@@ -99,7 +99,7 @@ impl Visit {
 
     pub(crate) async fn write<T: Send + 'static>(
         &self,
-        command: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+        command: impl FnOnce(&mut Writer) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T, Failure> {
         let checked = |writer: &mut Writer| check_opens_pages(writer).and_then(|()| command(writer));
         Ok(self.app.store.write(self.caller.clone(), checked).await?)
@@ -135,7 +135,7 @@ impl Visit {
     /// Like [`Self::show`], for a page that tries a change which is then undone.
     pub(crate) async fn rehearse<P: Template>(
         self,
-        page: impl FnOnce(&mut Writer, &Self) -> Result<P> + Send + 'static,
+        page: impl FnOnce(&mut Writer, &Self) -> Result<P> + Clone + Send + 'static,
     ) -> Response {
         let visit = self.clone();
         let rehearsal = move |writer: &mut Writer| {
@@ -208,7 +208,7 @@ impl FilePost {
     pub(crate) async fn act(
         self,
         place: impl FnOnce(&mut Reader) -> Result<Owner> + Send + 'static,
-        command: impl FnOnce(&mut Writer, &Typed, Vec<Upload>) -> Result<Then> + Send + 'static,
+        command: impl FnOnce(&mut Writer, &Typed, Vec<Upload>) -> Result<Then> + Clone + Send + 'static,
     ) -> Response {
         let Self(visit, request) = self;
         if !request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
@@ -251,14 +251,14 @@ impl Post {
     /// Gives a command, and goes back to the form's page.
     pub(crate) async fn change<T>(
         self,
-        command: impl FnOnce(&mut Writer, &Typed) -> Result<T> + Send + 'static,
+        command: impl FnOnce(&mut Writer, &Typed) -> Result<T> + Clone + Send + 'static,
     ) -> Response {
         self.act(|writer, typed| command(writer, typed).map(|_| Then::Stay)).await
     }
 
     pub(crate) async fn act(
         self,
-        command: impl FnOnce(&mut Writer, &Typed) -> Result<Then> + Send + 'static,
+        command: impl FnOnce(&mut Writer, &Typed) -> Result<Then> + Clone + Send + 'static,
     ) -> Response {
         let (Self { visit, typed, .. }, input) = (&self, self.typed.clone());
         let once = visit.idempotency(typed);
@@ -284,7 +284,7 @@ impl Post {
     /// Like [`Self::act`], but its `preview` button only shows the form again, for a browser with no script.
     pub(crate) async fn preview_or(
         self,
-        command: impl FnOnce(&mut Writer, &Typed) -> Result<Then> + Send + 'static,
+        command: impl FnOnce(&mut Writer, &Typed) -> Result<Then> + Clone + Send + 'static,
     ) -> Response {
         if !self.typed.is_on("preview") {
             return self.act(command).await;

@@ -66,6 +66,7 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("live", Workload::Own(runs::thousand_live)),
     ("held", Workload::Own(runs::beside_held)),
     ("overload", Workload::Own(requests::overload)),
+    ("neighbours", Workload::Own(requests::neighbours)),
     ("adapters", Workload::Own(adapters::overhead)),
     ("sandbox", Workload::Own(workers::sandbox)),
     ("remote", Workload::Own(workers::over_http)),
@@ -100,6 +101,10 @@ fn main() {
         return agents::act();
     }
     let args = Args::parse();
+    if !cfg!(target_os = "linux") {
+        eprintln!("The benchmarks need Linux, since they read memory and processor time from /proc.");
+        std::process::exit(2);
+    }
     agents::NO_SANDBOX.store(args.no_sandbox, std::sync::atomic::Ordering::Relaxed);
     let known = || WORKLOADS.iter().map(|(name, _)| *name).chain(ENGINES.iter().map(|(name, _)| *name));
     if let Some(word) = args.words.iter().find(|word| known().all(|name| name != *word)) {

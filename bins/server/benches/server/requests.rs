@@ -9,6 +9,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::figures::{PER_SECOND, report, report_median, time};
 use crate::servers::{Ours, Server, mebibytes};
+use crate::talk::ticks;
 
 const CLIENTS: usize = 16;
 const WINDOW: Duration = Duration::from_secs(5);
@@ -86,6 +87,64 @@ pub fn throughput(server: &mut dyn Server) {
         request.body(part(&worker, &task).to_string())
     };
     report("guarded delegations", rate(delegate), PER_SECOND);
+}
+
+/// One client writes to a quiet company, while another company is busy in several ways.
+pub fn neighbours(ours: &mut Ours) {
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
+    let (quiet, busy) = (ours.found_company(), ours.found_company());
+    let write = || time(|| send(&quiet.board, "POST", &quiet.at("issues"), r#"{"title": "One more"}"#));
+    // Its writes for as long as `work` takes, 10 ms apart.
+    let beside = |work: &(dyn Fn() + Sync)| {
+        std::thread::scope(|scope| {
+            let (working, mut writes) = (scope.spawn(work), Vec::new());
+            while !working.is_finished() {
+                std::thread::sleep(Duration::from_millis(10));
+                writes.push(write());
+            }
+            writes
+        })
+    };
+    let median = |name, writes: Vec<Duration>| report_median(name, writes.len(), |index| writes[index]);
+    median("a write, in quiet", beside(&|| std::thread::sleep(WINDOW)));
+
+    let url = format!("{}/api{}", busy.board.0.url(), busy.at("issues"));
+    let flood = |http: &Client| http.post(&url).bearer_auth(BOARD_TOKEN).body(r#"{"title": "One more"}"#);
+    median("a write beside 100 clients of another company", beside(&|| drop(load(100, flood))));
+
+    let processor_time = || {
+        let before = ticks(ours.pid().unwrap());
+        (0..2000).for_each(|_| _ = write());
+        ticks(ours.pid().unwrap()) - before
+    };
+    let alone = processor_time();
+    let streams: Vec<_> =
+        (0..1000).map(|_| busy.board.0.send("GET", &busy.at("events"), &[], Vec::new()).unwrap()).collect();
+    report("processor time of writes beside 1,000 event streams", processor_time() / alone, "times");
+    drop(streams);
+
+    let mut files =
+        json!({"COMPANY.md": "---\nname: Large\n---\n", "agents/chief/AGENTS.md": "---\nname: Chief\n---\n"});
+    for number in 0..20_000 {
+        files[format!("tasks/t{number}/TASK.md")] =
+            json!(format!("---\nname: Task {number}\nassignee: chief\n---\nDo it."));
+    }
+    let package = json!({"source": {"type": "inline", "files": files}}).to_string();
+    let slowest =
+        |name, work: &(dyn Fn() + Sync)| report_median(name, 1, |_| beside(work).into_iter().max().unwrap());
+    slowest("the slowest write beside a preview of 20,000 tasks", &|| {
+        send(&busy.board, "POST", "/companies/import/preview", &package)
+    });
+    slowest("the slowest write beside their import", &|| {
+        send(&busy.board, "POST", &busy.at("imports/apply"), &package)
+    });
+    report(
+        "tasks of the busy company",
+        ours.database.count(&format!("issues WHERE company_id = '{}'", busy.id)) as f64,
+        "tasks",
+    );
+    slowest("the slowest write beside its deletion", &|| send(&busy.board, "DELETE", &busy.path, ""));
 }
 
 /// Five reports each.

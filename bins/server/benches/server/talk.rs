@@ -8,7 +8,7 @@ use crate::figures::{report, report_median, time};
 use crate::servers::{Ours, Server};
 
 /// What the process has used, in hundredths of a second.
-fn ticks(pid: u32) -> f64 {
+pub fn ticks(pid: u32) -> f64 {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     stat.rsplit(')')
         .next()

@@ -4,7 +4,7 @@ use paperclip_testkit::*;
 use rustix::process::Signal;
 
 use crate::server;
-use crate::serving::start_with_token;
+use crate::serving::{start, start_with_token};
 
 fn upkeep(words: &[&str], flags: Vec<String>) -> Result<String, String> {
     let Output { status, stderr, .. } = server().args(words).args(flags).output().unwrap();
@@ -122,4 +122,59 @@ fn an_instance_moves_to_postgres_whole() {
     assert_eq!(co.board.reload("agents", &manager)["metadata"]["text"], metadata["text"]);
     co.board.act("agents", &agent, "resume", json!({})).ok();
     until("the secret is still readable", || (has_printed(&co) == 2).then_some(()));
+}
+
+#[test]
+fn a_restore_under_load_loses_no_write_and_gives_no_number_twice() {
+    let database = TestDatabase::new(Engine::Sqlite).unwrap();
+    let (_server, url) = start_with_token(&database);
+    let (co, file) = (Company::found(&url), database.folder().join("empty.db"));
+    upkeep(&["backup", file.to_str().unwrap()], database.flags()).unwrap();
+    let create = || co.create(&co.board, json!({})).ok()["identifier"].as_str().unwrap().to_owned();
+    let mut acknowledged = vec![create()];
+    std::thread::scope(|scope| {
+        let restoring =
+            scope.spawn(|| upkeep(&["restore", file.to_str().unwrap()], database.flags()).unwrap());
+        while !restoring.is_finished() {
+            acknowledged.push(create());
+        }
+    });
+    acknowledged.push(create());
+
+    let spare = TestDatabase::new(Engine::Sqlite).unwrap();
+    std::fs::copy(database.folder().join("before-restore-1.db"), spare.folder().join("paperclip.db"))
+        .unwrap();
+    let stored = [&spare, &database]
+        .map(|database| database.sql("SELECT identifier FROM issues ORDER BY issue_number").unwrap());
+    assert_eq!(stored.concat(), acknowledged);
+    assert_eq!(acknowledged.iter().collect::<std::collections::HashSet<_>>().len(), acknowledged.len());
+}
+
+#[test]
+fn backups_are_taken_unasked_and_only_the_latest_are_kept() {
+    let database = TestDatabase::new(Engine::Sqlite).unwrap();
+    let folder = database.folder().join("backups");
+    let backups = || {
+        let mut files: Vec<_> =
+            folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+        files.retain(|file| file.extension().is_some_and(|ending| ending == "db"));
+        files.sort();
+        files
+    };
+    let mut taken = Vec::new();
+    for _ in 0..3 {
+        let (server, url) = start(
+            server().env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN).args(["--keep-backups", "2"]),
+            &database,
+        );
+        let newest = until("a backup is taken", || backups().pop().filter(|newest| !taken.contains(newest)));
+        Company::found(&url);
+        server.stop(Signal::TERM);
+        let long_ago = std::time::SystemTime::now() - std::time::Duration::from_hours(7);
+        std::fs::File::open(&newest).unwrap().set_modified(long_ago).unwrap();
+        taken.push(newest);
+    }
+    assert_eq!(backups(), taken[1..]);
+    upkeep(&["restore", taken[2].to_str().unwrap()], database.flags()).unwrap();
+    assert_eq!(database.count("companies"), 2);
 }

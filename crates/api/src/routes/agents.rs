@@ -25,13 +25,9 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     get, path = "/api/companies/{company}/agents", params(AgentsQuery),
     responses((status = 200, body = Vec<AgentView>))
 )]
-async fn list_agents(
-    call: Call,
-    At(company): At<CompanyId>,
-    Query(query): Query<AgentsQuery>,
-) -> Reply<Vec<AgentView>> {
+async fn list_agents(call: Call, At(company): At<CompanyId>, Query(query): Query<AgentsQuery>) -> List {
     let page = Page::new(query.limit.or(Some(Page::MAX)), query.offset)?;
-    call.read(move |reader| reader.agents(company, page)).await
+    call.list(page, move |reader, page| reader.agents(company, page)).await
 }
 
 /// Create an agent, with no approval.

@@ -22,13 +22,9 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     get, path = "/api/companies/{company}/approvals", params(ApprovalsQuery),
     responses((status = 200, body = Vec<Approval>))
 )]
-async fn list_approvals(
-    call: Call,
-    At(company): At<CompanyId>,
-    Query(query): Query<ApprovalsQuery>,
-) -> Reply<Vec<Approval>> {
+async fn list_approvals(call: Call, At(company): At<CompanyId>, Query(query): Query<ApprovalsQuery>) -> List {
     let page = Page::new(query.limit, query.offset)?;
-    call.read(move |reader| reader.approvals(company, query.status, page)).await
+    call.list(page, move |reader, page| reader.approvals(company, query.status, page)).await
 }
 
 /// Make a request: a strategy, a hire, or any type of your own.
@@ -100,12 +96,8 @@ async fn pass_up(call: Call, At(approval): At<ApprovalId>, body: Body<Decision>)
     get, path = "/api/approvals/{approval}/revisions", params(Paging),
     responses((status = 200, body = Vec<ApprovalRevision>))
 )]
-async fn list_revisions(
-    call: Call,
-    At(approval): At<ApprovalId>,
-    PageOf(page): PageOf,
-) -> Reply<Vec<ApprovalRevision>> {
-    call.read(move |reader| reader.approval_revisions(approval, page)).await
+async fn list_revisions(call: Call, At(approval): At<ApprovalId>, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.approval_revisions(approval, page)).await
 }
 
 /// List a request's comments, oldest first.
@@ -113,12 +105,8 @@ async fn list_revisions(
     get, path = "/api/approvals/{approval}/comments", params(Paging),
     responses((status = 200, body = Vec<Comment>))
 )]
-async fn list_approval_comments(
-    call: Call,
-    At(approval): At<ApprovalId>,
-    PageOf(page): PageOf,
-) -> Reply<Vec<Comment>> {
-    call.read(move |reader| reader.approval_comments(approval, page)).await
+async fn list_approval_comments(call: Call, At(approval): At<ApprovalId>, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.approval_comments(approval, page)).await
 }
 
 /// Comment on a request.

@@ -1,17 +1,12 @@
-use std::time::Duration;
-
 use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::StreamExt;
-use futures_util::stream::unfold;
+
 use paperclip_core::control::chats::NewMessage;
 use paperclip_store::Notice;
 
 use super::prelude::*;
-
-/// The backstop for a lost notice.
-const LOOK_AGAIN: Duration = Duration::from_secs(5);
 
 type ChatAt = At<(CompanyId, Reference<AgentId>)>;
 
@@ -83,17 +78,10 @@ async fn follow_chat(
     State(app): State<App>,
     At((company, agent)): ChatAt,
 ) -> Result<impl IntoResponse, Failure> {
-    let bell = call.store.listen(Notice::Chat);
     let chat = call.clone().write(move |writer| writer.open_chat(company, &agent)).await?.chat.id;
-    let views = unfold((call, bell, None), move |(call, mut bell, last)| async move {
-        loop {
-            bell.mark_unchanged();
-            let view = call.clone().read(move |reader| reader.chat(chat)).await.ok()?.0;
-            if last.as_ref() != Some(&view) {
-                return Some((Event::default().json_data(&view), (call, bell, Some(view))));
-            }
-            tokio::time::timeout(LOOK_AGAIN, bell.changed()).await.ok();
-        }
+    let views = call.store.follow(call.caller, company, Notice::Chat, move |reader, last| {
+        Ok(Some(reader.chat(chat)?).filter(|view| last.as_ref() != Some(view)))
     });
+    let views = views.map(|view| Event::default().json_data(view));
     Ok(Sse::new(views.take_until(app.shutdown.cancelled_owned())).keep_alive(KeepAlive::default()))
 }

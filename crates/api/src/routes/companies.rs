@@ -20,8 +20,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     get, path = "/api/companies", params(Paging),
     responses((status = 200, body = Vec<CompanyView>))
 )]
-async fn list_companies(call: Call, PageOf(page): PageOf) -> Reply<Vec<CompanyView>> {
-    call.read(move |reader| reader.companies(page)).await
+async fn list_companies(call: Call, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.companies(page)).await
 }
 
 /// Found a company.
@@ -88,11 +88,7 @@ async fn get_dashboard(call: Call, At(company): At<CompanyId>) -> Reply<Dashboar
     get, path = "/api/companies/{company}/activity", params(ActivityQuery),
     responses((status = 200, body = Vec<Activity>))
 )]
-async fn list_activity(
-    call: Call,
-    At(company): At<CompanyId>,
-    Query(query): Query<ActivityQuery>,
-) -> Reply<Vec<Activity>> {
+async fn list_activity(call: Call, At(company): At<CompanyId>, Query(query): Query<ActivityQuery>) -> List {
     let page = Page::new(query.limit, query.offset)?;
     let filter = ActivityFilter {
         agent: query.agent_id,
@@ -100,7 +96,7 @@ async fn list_activity(
         entity: query.entity_id,
         hides_machinery: query.machinery == Some(false),
     };
-    call.read(move |reader| reader.activity(company, filter, page)).await
+    call.list(page, move |reader, page| reader.activity(company, filter, page)).await
 }
 
 #[derive(Deserialize, IntoParams)]

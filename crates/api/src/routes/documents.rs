@@ -83,8 +83,8 @@ macro_rules! document_routes {
             /// List the documents, the latest to change first.
             #[utoipa::path(get, path = concat!($base, "/documents"), operation_id = concat!("list_", $owner, "_documents"),
                 params(Paging), responses((status = 200, body = Vec<DocumentView>)))]
-            async fn list(call: Call, At(at): At<OwnerAt>, PageOf(page): PageOf) -> Reply<Vec<DocumentView>> {
-                call.read(move |reader| {
+            async fn list(call: Call, At(at): At<OwnerAt>, PageOf(page): PageOf) -> List {
+                call.list(page, move |reader, page| {
                     let documents = at.owner(reader).and_then(|owner| reader.documents(owner, page))?;
                     documents.iter().map(|document| reader.document(document.id)).collect()
                 })
@@ -116,8 +116,8 @@ macro_rules! document_routes {
             /// List a document's revisions, newest first.
             #[utoipa::path(get, path = concat!($base, "/documents/{key}/revisions"), operation_id = concat!("list_", $owner, "_revisions"),
                 params(Paging), responses((status = 200, body = Vec<DocumentRevision>)))]
-            async fn revisions(call: Call, At(at): At<OwnerAt>, PageOf(page): PageOf) -> Reply<Vec<DocumentRevision>> {
-                call.read(move |reader| at.document(reader).and_then(|id| reader.revisions(id, page))).await
+            async fn revisions(call: Call, At(at): At<OwnerAt>, PageOf(page): PageOf) -> List {
+                call.list(page, move |reader, page| at.document(reader).and_then(|id| reader.revisions(id, page))).await
             }
 
             /// Compare two revisions.

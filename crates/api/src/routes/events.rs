@@ -1,20 +1,19 @@
 //! The event stream follows the activity table, so it misses nothing that any server wrote, and a client
 //! can take it up where it left off.
 
-use std::time::Duration;
-
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::StreamExt;
-use futures_util::stream::{iter, unfold};
+use futures_util::stream::iter;
 use paperclip_store::Notice;
+use std::sync::Arc;
 
 use super::prelude::*;
 
-/// The backstop for a lost notice.
-const LOOK_AGAIN: Duration = Duration::from_secs(5);
+/// Activity rows, each with its position.
+type Batch = Arc<[(i64, Activity)]>;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(stream_events))
@@ -32,27 +31,19 @@ async fn stream_events(
     At(company): At<CompanyId>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Failure> {
-    let bell = call.store.listen(Notice::Activity);
     let now = call.clone().read(move |reader| reader.activity_position(company)).await?.0;
     let resumed = headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.parse().ok()));
     let start = resumed
         .unwrap_or(Some(now))
         .ok_or_else(|| Refusal::field("Last-Event-ID", "must be the id of an event."))?;
 
-    // Each look checks the token again, so the stream ends when that dies.
-    let batches = unfold((call, bell, start), move |(call, mut bell, position)| async move {
-        loop {
-            bell.mark_unchanged();
-            let batch =
-                call.clone().read(move |reader| reader.activity_after(company, position)).await.ok()?.0;
-            if let Some(&(last, _)) = batch.last() {
-                return Some((iter(batch), (call, bell, last)));
-            }
-            tokio::time::timeout(LOOK_AGAIN, bell.changed()).await.ok();
-        }
-    });
+    let batches =
+        call.store.follow(call.caller, company, Notice::Activity, move |reader, last: Option<Batch>| {
+            let position = last.and_then(|last| Some(last.last()?.0)).unwrap_or(start);
+            Ok(Some(Batch::from(reader.activity_after(company, position)?)).filter(|batch| !batch.is_empty()))
+        });
     let events = batches
-        .flatten()
+        .flat_map(|batch| iter(batch.to_vec()))
         .map(|(position, activity)| Event::default().id(position.to_string()).json_data(activity));
     Ok(Sse::new(events.take_until(app.shutdown.cancelled_owned())).keep_alive(KeepAlive::default()))
 }

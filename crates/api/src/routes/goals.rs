@@ -15,8 +15,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     get, path = "/api/companies/{company}/goals", params(Paging),
     responses((status = 200, body = Vec<Goal>))
 )]
-async fn list_goals(call: Call, At(company): At<CompanyId>, PageOf(page): PageOf) -> Reply<Vec<Goal>> {
-    call.read(move |reader| reader.goals(company, page)).await
+async fn list_goals(call: Call, At(company): At<CompanyId>, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.goals(company, page)).await
 }
 
 /// Set a goal. An active one wakes the CEO.

@@ -26,14 +26,10 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     get, path = "/api/companies/{company}/issues", params(IssuesQuery),
     responses((status = 200, body = Vec<IssueRow>))
 )]
-async fn list_issues(
-    call: Call,
-    At(company): At<CompanyId>,
-    Query(query): Query<IssuesQuery>,
-) -> Reply<Vec<IssueRow>> {
+async fn list_issues(call: Call, At(company): At<CompanyId>, Query(query): Query<IssuesQuery>) -> List {
     let page = Page::new(query.limit, query.offset)?;
     let filter = query.filter()?;
-    call.read(move |reader| reader.issues(company, &filter, page)).await
+    call.list(page, move |reader, page| reader.issues(company, &filter, page)).await
 }
 
 /// Create a task.
@@ -104,14 +100,10 @@ async fn escalate_issue(call: Call, At(issue): IssueAt, body: Body<EscalationInp
     get, path = "/api/issues/{issue}/comments", params(CommentsQuery),
     responses((status = 200, body = Vec<Comment>))
 )]
-async fn list_issue_comments(
-    call: Call,
-    At(issue): IssueAt,
-    Query(query): Query<CommentsQuery>,
-) -> Reply<Vec<Comment>> {
+async fn list_issue_comments(call: Call, At(issue): IssueAt, Query(query): Query<CommentsQuery>) -> List {
     let page = Page::new(query.limit, query.offset)?;
     let filter = CommentFilter { oldest_first: matches!(query.order, Some(Order::Asc)), after: query.after };
-    call.read(move |reader| reader.issue_comments(&issue, filter, page)).await
+    call.list(page, move |reader, page| reader.issue_comments(&issue, filter, page)).await
 }
 
 /// Comment on a task. This wakes its assignee and each `@name`.
@@ -137,8 +129,8 @@ async fn get_heartbeat_context(call: Call, At(issue): IssueAt) -> Reply<Heartbea
     get, path = "/api/issues/{issue}/approvals", params(Paging),
     responses((status = 200, body = Vec<Approval>))
 )]
-async fn list_issue_approvals(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -> Reply<Vec<Approval>> {
-    call.read(move |reader| reader.issue_approvals(&issue, page)).await
+async fn list_issue_approvals(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.issue_approvals(&issue, page)).await
 }
 
 /// List the changes to a task, newest first.
@@ -146,8 +138,8 @@ async fn list_issue_approvals(call: Call, At(issue): IssueAt, PageOf(page): Page
     get, path = "/api/issues/{issue}/activity", params(Paging),
     responses((status = 200, body = Vec<Activity>))
 )]
-async fn list_issue_activity(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -> Reply<Vec<Activity>> {
-    call.read(move |reader| reader.issue_activity(&issue, page)).await
+async fn list_issue_activity(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.issue_activity(&issue, page)).await
 }
 
 /// List the runs about a task, newest first.
@@ -164,12 +156,8 @@ async fn list_issue_runs(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -
     get, path = "/api/issues/{issue}/earlier-results", params(Paging),
     responses((status = 200, body = Vec<EarlierResult>))
 )]
-async fn list_earlier_results(
-    call: Call,
-    At(issue): IssueAt,
-    PageOf(page): PageOf,
-) -> Reply<Vec<EarlierResult>> {
-    call.read(move |reader| reader.earlier_results(&issue, page)).await
+async fn list_earlier_results(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.earlier_results(&issue, page)).await
 }
 
 #[derive(Deserialize, IntoParams)]

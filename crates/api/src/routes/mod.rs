@@ -94,5 +94,6 @@ mod prelude {
     pub(super) use crate::body::{Body, Nothing};
     pub(super) use crate::call::{Call, Created};
     pub(super) use crate::failure::{Failure, Reply};
+    pub(super) use crate::list::List;
     pub(super) use crate::params::{AgentAt, At, IssueAt, OwnerAt, PageOf, Paging, Query, list_of};
 }

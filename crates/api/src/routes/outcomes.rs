@@ -17,9 +17,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 /// List a task's work products, newest first.
 #[utoipa::path(get, path = "/api/issues/{issue}/work-products", params(Paging), responses((status = 200, body = Vec<WorkProduct>)))]
-async fn list_work_products(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -> Reply<Vec<WorkProduct>> {
-    call.read(move |reader| reader.task_as_owner(&issue).and_then(|owner| reader.work_products(owner, page)))
-        .await
+async fn list_work_products(call: Call, At(issue): IssueAt, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| {
+        reader.task_as_owner(&issue).and_then(|owner| reader.work_products(owner, page))
+    })
+    .await
 }
 
 /// Record something that a task has made elsewhere.

@@ -51,7 +51,7 @@ impl Upload {
     responses((status = 200, body = ImportPreview))
 )]
 async fn preview_import(call: Call, Upload(import, _): Upload) -> Reply<ImportPreview> {
-    call.rehearse(move |writer| writer.preview_import(import)).await
+    Ok(Json(call.store.preview_import(call.caller, import).await?))
 }
 
 /// Import a package, all or nothing. Its agents start paused. The skills that it links to are fetched afterwards.
@@ -60,8 +60,7 @@ async fn preview_import(call: Call, Upload(import, _): Upload) -> Reply<ImportPr
     responses((status = 200, body = Imported))
 )]
 async fn import_company(call: Call, Upload(import, idempotency): Upload) -> Reply<Imported> {
-    let Json(mut imported) =
-        call.clone().write(move |writer| writer.with_idempotency(idempotency).import(import)).await?;
+    let mut imported = call.store.import(call.caller.clone(), import, idempotency, |_, _| Ok(())).await?;
     if imported.skills.iter().any(|skill| skill.source.is_some()) {
         imported.note_fetch(
             fetch_skills(&call.store, call.caller, imported.company.id.into(), None).await?.warnings,

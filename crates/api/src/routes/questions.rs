@@ -12,7 +12,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 async fn close(
     call: Call,
     at: OwnerAt,
-    how: impl FnOnce(&mut Writer, ApprovalId) -> paperclip_store::Result<()> + Send + 'static,
+    how: impl FnOnce(&mut Writer, ApprovalId) -> paperclip_store::Result<()> + Clone + Send + 'static,
 ) -> Reply<Interaction> {
     let id = at.approval.ok_or_else(|| Refusal::not_found("question"))?;
     call.write(move |writer| {

@@ -35,13 +35,9 @@ struct RoutineQuery {
 /// List a company's routines, oldest first.
 #[utoipa::path(get, path = "/api/companies/{company}/routines", params(RoutineQuery),
     responses((status = 200, body = Vec<RoutineView>)))]
-async fn list_routines(
-    call: Call,
-    At(company): At<CompanyId>,
-    Query(query): Query<RoutineQuery>,
-) -> Reply<Vec<RoutineView>> {
+async fn list_routines(call: Call, At(company): At<CompanyId>, Query(query): Query<RoutineQuery>) -> List {
     let page = Page::new(query.limit, query.offset)?;
-    call.read(move |reader| reader.routines(company, query.project_id, page)).await
+    call.list(page, move |reader, page| reader.routines(company, query.project_id, page)).await
 }
 
 /// Create a routine. An agent proposes one instead, as a request of type `create_routine`.
@@ -76,12 +72,8 @@ async fn update_routine(
 /// List a routine's revisions, newest first.
 #[utoipa::path(get, path = "/api/routines/{routine}/revisions", params(Paging),
     responses((status = 200, body = Vec<RoutineRevision>)))]
-async fn list_routine_revisions(
-    call: Call,
-    At(routine): At<RoutineId>,
-    PageOf(page): PageOf,
-) -> Reply<Vec<RoutineRevision>> {
-    call.read(move |reader| reader.routine_revisions(routine, page)).await
+async fn list_routine_revisions(call: Call, At(routine): At<RoutineId>, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.routine_revisions(routine, page)).await
 }
 
 /// Bring back an earlier revision, with its triggers, as a new one.
@@ -106,12 +98,8 @@ async fn run_routine(call: Call, At(routine): At<RoutineId>, body: Body<RunReque
 /// List the times that a routine was set off, newest first.
 #[utoipa::path(get, path = "/api/routines/{routine}/runs", params(Paging),
     responses((status = 200, body = Vec<Firing>)))]
-async fn list_routine_runs(
-    call: Call,
-    At(routine): At<RoutineId>,
-    PageOf(page): PageOf,
-) -> Reply<Vec<Firing>> {
-    call.read(move |reader| reader.firings(routine, page)).await
+async fn list_routine_runs(call: Call, At(routine): At<RoutineId>, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.firings(routine, page)).await
 }
 
 /// Add a trigger. A webhook's secret is shown once.

@@ -49,10 +49,6 @@ async fn test_webhook(call: Call, At(webhook): At<WebhookId>, _: Body<Nothing>) 
     get, path = "/api/webhooks/{webhook}/deliveries", params(Paging),
     responses((status = 200, body = Vec<Delivery>))
 )]
-async fn list_deliveries(
-    call: Call,
-    At(webhook): At<WebhookId>,
-    PageOf(page): PageOf,
-) -> Reply<Vec<Delivery>> {
-    call.read(move |reader| reader.deliveries(webhook, page)).await
+async fn list_deliveries(call: Call, At(webhook): At<WebhookId>, PageOf(page): PageOf) -> List {
+    call.list(page, move |reader, page| reader.deliveries(webhook, page)).await
 }

@@ -132,7 +132,7 @@ fn a_locked_company_keeps_no_other_waiting_and_costs_no_lease() {
             let waiting = "pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
             until("a write waits", || (co.database.count(waiting) > 0).then_some(()));
             co.renew(&co.lease);
-            assert_eq!(co.database.count(waiting), 1);
+            assert!(co.database.count(waiting) <= 1, "only the first in line asks for the lock");
         });
     });
     co.expect_run(&first, "issue_assigned");

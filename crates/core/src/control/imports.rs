@@ -1,13 +1,65 @@
 //! What becomes of a package's parts in a company that may have some of them already.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::agents::{name_key, url_key};
 use super::goals::{CEO_ROLE, is_ceo_role};
-use super::{Agent, CompanyId, Goal, Project, Uuid};
+use super::{
+    Agent, AgentId, CompanyId, Decided, Goal, GoalId, IssueId, Project, ProjectId, Refusal, RoutineId,
+    SkillId, Timestamp, Uuid,
+};
+
+/// An import that has written no slice for this long has lost its server, and is undone.
+pub const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+
+/// A record that an import has made.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Made {
+    Company(CompanyId),
+    Skill(SkillId),
+    Agent(AgentId),
+    Goal(GoalId),
+    Project(ProjectId),
+    Task(IssueId),
+}
+
+/// One transaction of a large import that has not finished.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Slice {
+    pub id: Uuid,
+    pub import_id: Uuid,
+    pub company_id: CompanyId,
+    /// Oldest first.
+    pub made: Vec<Made>,
+    pub created_at: Timestamp,
+}
+
+/// An import goes on only while the slice that it `wrote` last is still its `latest`.
+pub fn check_not_given_up(latest: Option<&Slice>, wrote: Uuid) -> Decided<()> {
+    if latest.is_some_and(|latest| latest.id == wrote) {
+        return Ok(());
+    }
+    Err(Refusal::conflict(
+        "import_undone",
+        "The import stood still for too long, and is being undone. Send it again.",
+    ))
+}
+
+/// For a repeated request, whose first may still be undone.
+pub fn check_has_finished(has_slices: bool) -> Decided<()> {
+    if has_slices {
+        return Err(Refusal::conflict(
+            "import_under_way",
+            "An import into this company is still under way. Send this again later.",
+        ));
+    }
+    Ok(())
+}
 
 /// What becomes of an agent or a project whose name the company already has.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -65,9 +117,20 @@ pub fn agents<'a>(
 
 /// A goal that the company has is always skipped: two of it would have the CEO do everything twice.
 pub fn goals<'a>(present: &[Goal], titles: impl IntoIterator<Item = &'a str>) -> Vec<Arrival<()>> {
-    let present: HashMap<_, _> = present.iter().map(|goal| (goal.title.as_str(), goal.id)).collect();
+    skipping(present.iter().map(|goal| (goal.title.as_str(), goal.id.0)).collect(), titles)
+}
+
+/// So is a routine, which would otherwise fire twice.
+pub fn routines<'a>(
+    present: &[(RoutineId, String)],
+    titles: impl IntoIterator<Item = &'a str>,
+) -> Vec<Arrival<()>> {
+    skipping(present.iter().map(|(id, title)| (title.as_str(), id.0)).collect(), titles)
+}
+
+fn skipping<'a>(present: HashMap<&str, Uuid>, titles: impl IntoIterator<Item = &'a str>) -> Vec<Arrival<()>> {
     let arrival = |title: &str| match present.get(title) {
-        Some(twin) => Arrival::Skip { id: twin.0, name: title.to_owned() },
+        Some(&id) => Arrival::Skip { id, name: title.to_owned() },
         None => Arrival::Create(()),
     };
     titles.into_iter().map(arrival).collect()

@@ -13,6 +13,7 @@ pub mod approvals;
 pub mod board;
 pub mod budgets;
 pub mod chats;
+pub mod clock;
 pub mod comments;
 pub mod companies;
 pub mod concealment;

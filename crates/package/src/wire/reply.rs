@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::skill::WILL_FETCH;
-use crate::{Collision, EnvInput, Files, Import, Include, Manifest, ManifestSkill};
+use crate::{Collision, EnvInput, Files, Import, Include, Manifest, ManifestSkill, Report};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+#[schema(as = Outcome)]
+pub enum ImportAction {
     Created,
     /// The company had one of that name.
     Skipped,
@@ -23,7 +24,7 @@ pub enum Outcome {
 pub struct ImportedPart {
     pub slug: String,
     pub id: Uuid,
-    pub action: Outcome,
+    pub action: ImportAction,
     pub name: String,
 }
 
@@ -51,7 +52,7 @@ impl Imported {
     }
 
     /// The company, and none of its parts.
-    pub fn nothing(company: &Company, action: Outcome) -> Self {
+    pub fn nothing(company: &Company, action: ImportAction) -> Self {
         let (slug, name) = (agents::url_key(&company.name), company.name.clone());
         Self {
             company: ImportedPart { slug, id: company.id.into(), action, name },
@@ -122,11 +123,11 @@ pub struct ImportPreview {
 
 impl Import {
     /// `rehearsed` is what an import that was not kept came to, if it got as far as a company.
-    pub fn preview(&self, rehearsed: Option<&Imported>) -> ImportPreview {
+    pub fn preview(&self, rehearsed: Option<&Imported>, report: &Report) -> ImportPreview {
         let plans = |parts: fn(&Imported) -> &Vec<ImportedPart>| {
             let plan = |part: &ImportedPart| PartPlan {
                 slug: part.slug.clone(),
-                action: if part.action == Outcome::Created {
+                action: if part.action == ImportAction::Created {
                     PlannedAction::Create
                 } else {
                     PlannedAction::Skip
@@ -139,7 +140,7 @@ impl Import {
         let made = rehearsed
             .into_iter()
             .flat_map(|imported| &imported.goals)
-            .filter(|goal| goal.action == Outcome::Created);
+            .filter(|goal| goal.action == ImportAction::Created);
         let made: HashSet<_> = made.map(|goal| &goal.slug).collect();
         let starting = self.package.goals.iter().filter(|goal| {
             made.contains(&goal.slug)
@@ -163,8 +164,8 @@ impl Import {
             manifest: self.package.manifest(self.include),
             files: Files::new(),
             env_inputs: self.package.env_inputs.clone(),
-            warnings: self.package.report.warnings(),
-            errors: self.package.report.errors(),
+            warnings: report.warnings(),
+            errors: report.errors(),
         }
     }
 }

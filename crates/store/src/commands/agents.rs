@@ -64,6 +64,13 @@ impl Writer<'_> {
         })
     }
 
+    /// Those that the board has paused itself stay paused.
+    pub fn resume_imported(&mut self, company: CompanyId) -> Result<Vec<AgentView>> {
+        authorize(&self.turn(company)?.actor, Action::ResumeAgent)?;
+        let all = self.db.agent_states(company)?.into_iter();
+        all.filter(|agent| agent.awaits_resume()).map(|agent| self.resume_agent(agent.id)).collect()
+    }
+
     /// Approves the request that hires this agent.
     pub fn approve_agent(&mut self, id: AgentId) -> Result<AgentView> {
         self.agent_record(id)?;

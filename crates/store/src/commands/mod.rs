@@ -9,7 +9,7 @@ mod companies;
 mod deliverables;
 mod firings;
 mod goals;
-mod import;
+
 mod issues;
 mod policies;
 mod previews;
@@ -81,7 +81,7 @@ impl Writer<'_> {
     }
 
     /// The caller holds a lock that keeps a twin of this request out.
-    fn once_applied<Id: Copy + From<Uuid> + Into<Uuid>>(
+    pub(crate) fn once_applied<Id: Copy + From<Uuid> + Into<Uuid>>(
         &mut self,
         create: impl FnOnce(&mut Self) -> Result<Id>,
     ) -> Result<Id> {

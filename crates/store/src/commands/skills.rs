@@ -21,7 +21,7 @@ impl Writer<'_> {
         )
     }
 
-    pub(super) fn add_skill(&mut self, company: CompanyId, draft: Draft) -> Result<SkillView> {
+    pub(crate) fn add_skill(&mut self, company: CompanyId, draft: Draft) -> Result<SkillView> {
         let mut turn = self.turn(company)?;
         let id = self.once(&mut turn, |writer, turn| {
             let facts = LibraryFacts {
@@ -35,7 +35,7 @@ impl Writer<'_> {
     }
 
     /// The library's skill with this one's key, if it has one.
-    pub(super) fn twin_of(&mut self, company: CompanyId, draft: &Draft) -> Result<Option<SkillId>> {
+    pub(crate) fn twin_of(&mut self, company: CompanyId, draft: &Draft) -> Result<Option<SkillId>> {
         Ok(self.db.skills_called(company, &[draft.key()])?.first().map(|skill| skill.id))
     }
 

@@ -42,6 +42,10 @@ fn draft_beside(file: &Path) -> std::io::Result<NamedTempFile> {
 
 /// Writes a consistent copy to a new file, which appears whole and for its owner alone.
 pub fn back_up(database: &Path, file: &Path) -> Result<()> {
+    copy_to(&mut open_existing(database)?, file)
+}
+
+fn copy_to(connection: &mut SqliteConnection, file: &Path) -> Result<()> {
     let failed = |cause: &dyn std::fmt::Display| {
         Error::Setup(format!(
             "{} cannot be written: {cause}. Name a new file in a folder that exists.",
@@ -51,9 +55,8 @@ pub fn back_up(database: &Path, file: &Path) -> Result<()> {
     if file.symlink_metadata().is_ok() {
         return Err(failed(&"it exists"));
     }
-    let mut connection = open_existing(database)?;
     let draft = draft_beside(file).map_err(|error| failed(&error))?;
-    run_on_file(&mut connection, "VACUUM INTO ?", draft.path()).map_err(|error| failed(&error.cause()))?;
+    run_on_file(connection, "VACUUM INTO ?", draft.path()).map_err(|error| failed(&error.cause()))?;
     let keep = || {
         draft.as_file().sync_all()?;
         let folder = draft.path().parent().map(File::open).transpose()?;
@@ -62,6 +65,10 @@ pub fn back_up(database: &Path, file: &Path) -> Result<()> {
     };
     keep().map_err(|error| failed(&error))
 }
+
+/// A task's folder and branch are named by its number, so no new task may get that of a discarded one.
+const KEEP_COUNTERS: &str = "UPDATE backup.companies AS restored SET issue_counter = max(restored.issue_counter, \
+    coalesce((SELECT live.issue_counter FROM main.companies AS live WHERE live.id = restored.id), 0))";
 
 /// A backup that has been checked, and brought up to date in a copy of its own.
 pub struct Backup(NamedTempFile);
@@ -96,14 +103,19 @@ impl Backup {
         Ok(Self(copy))
     }
 
-    /// Replaces everything in one transaction, so a running server sees the old state or the new.
-    pub fn restore(self, database: &Path) -> Result<()> {
+    /// Replaces everything in one transaction, so a running server sees the old state or the new. What was there is
+    /// first copied to `spare`.
+    pub fn restore(self, database: &Path, spare: Option<&Path>) -> Result<()> {
         let mut connection = sqlite::open_writer(database)?;
+        let mut reader = sqlite::open_writer(database)?;
         run_on_file(&mut connection, "ATTACH ? AS backup", self.0.path())?;
         // The backup's rows agree with each other, and checking each as it comes would take far longer.
         connection.batch_execute("PRAGMA foreign_keys = OFF")?;
         connection.immediate_transaction(|connection| {
-            let seen: i64 = sql::<BigInt>("SELECT coalesce(max(seq), 0) FROM main.activity").get_result(connection)?;
+            // Under the write lock, or what is written between the copy and the restore would be in neither.
+if let Some(spare) = spare { copy_to(&mut reader, spare)?; }
+connection.batch_execute(KEEP_COUNTERS)?;
+let seen: i64 = sql::<BigInt>("SELECT coalesce(max(seq), 0) FROM main.activity").get_result(connection)?;
             for table in tables(connection)? {
                 // The workers that are running go on, and any that held a run then must be found to have left.
                 if table != "workers" {

@@ -29,12 +29,13 @@ pub(crate) trait FromCells: Sized {
 pub(super) struct Cursor<'a, R, DB> {
     row: &'a R,
     next: usize,
+    bytes_read: usize,
     backend: std::marker::PhantomData<DB>,
 }
 
 impl<'a, 'r, R: Row<'r, DB>, DB: Backend> Cursor<'a, R, DB> {
     pub(super) fn new(row: &'a R) -> Self {
-        Self { row, next: 0, backend: std::marker::PhantomData }
+        Self { row, next: 0, bytes_read: 0, backend: std::marker::PhantomData }
     }
 
     fn take<Sql, Raw>(&mut self) -> Result<Option<Raw>>
@@ -51,10 +52,12 @@ fn null() -> Error {
 }
 
 macro_rules! cell_types {
-    ($($sql:ident => $raw:ty, $method:ident;)+) => {
+    ($($sql:ident => $raw:ty, $method:ident $(, $length:expr)?;)+) => {
         /// Each method takes the next column.
         pub(crate) trait Cells {
             $(fn $method(&mut self) -> Result<Option<$raw>>;)+
+            /// Of the texts and the like that have been taken so far.
+            fn bytes_read(&self) -> usize;
         }
 
         impl<'r, R: Row<'r, DB>, DB: Backend> Cells for Cursor<'_, R, DB>
@@ -62,8 +65,14 @@ macro_rules! cell_types {
             $($raw: FromSql<$sql, DB>,)+
         {
             $(fn $method(&mut self) -> Result<Option<$raw>> {
-                self.take::<$sql, $raw>()
+                let value = self.take::<$sql, $raw>()?;
+                $(self.bytes_read += value.as_ref().map_or(0, $length);)?
+                Ok(value)
             })+
+
+            fn bytes_read(&self) -> usize {
+                self.bytes_read
+            }
         }
 
         /// A parameter of any type.
@@ -117,13 +126,13 @@ macro_rules! cell_types {
 cell_types! {
     Id => RawId, id;
     Moment => RawTime, moment;
-    Json => RawJson, json;
-    Text => String, text;
+    Json => RawJson, json, |json: &RawJson| json.0.len();
+    Text => String, text, String::len;
     BigInt => i64, big_integer;
     Integer => i32, integer;
     Double => f64, double;
     Bool => bool, flag;
-    Binary => Vec<u8>, bytes;
+    Binary => Vec<u8>, bytes, Vec::len;
 }
 
 impl<Sql: Represented> Represented for Nullable<Sql> {

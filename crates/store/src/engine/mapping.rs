@@ -136,7 +136,7 @@ columns!(
     Card, Question, RoutineSnapshot, Vec<Variable>,
     BranchState, Check, Diff, Place, PullRequest, SkillSource, Vec<LeftOut>, Vec<SkillEntry>,
     Entry, Event, Grant, Object, Permissions, Rates, RuntimeConfig, Tally, Terms, Workspace, Vec<AdapterType>, Vec<Cause>,
-    Vec<CompanyId>, Vec<EventType>, Vec<GoalId>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,
+    Vec<CompanyId>, Vec<EventType>, Vec<GoalId>, Vec<imports::Made>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,
     // These types have only string keys, which is all that writing JSON can fail on.
     |value| RawJson(serde_json::to_string(value).unwrap_or_default()),
     |raw| serde_json::from_str(&raw.0).map_err(corrupt)

@@ -3,9 +3,11 @@
 //! A query is a diesel value that names no backend, and [`Db`] runs it on whichever connection it has.
 //! Diesel's own `MultiConnection` was passed over because it cannot express an upsert or a row lock.
 
+mod allowance;
 mod backup;
 mod cells;
 mod full_text;
+mod lines;
 mod mapping;
 mod pipeline;
 mod postgres;
@@ -16,8 +18,8 @@ mod statement;
 mod threads;
 mod tls;
 mod together;
+mod transactions;
 mod transfer;
-mod turnstile;
 mod wire;
 
 use std::panic::Location;
@@ -27,11 +29,11 @@ use diesel::query_builder::{AsQuery, Query};
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness};
 use paperclip_core::control::{Company, CompanyId, Timestamp};
 
+use self::allowance::Allowance;
 pub use self::backup::{Backup, back_up};
 use self::cells::Represented;
 pub(crate) use self::cells::{Cells, FromCells};
 pub(crate) use self::mapping::{Column, Loaded};
-use self::postgres::Wait;
 pub(crate) use self::records::{Columns, Saved, projection, record};
 use self::statement::{Form, Portable, Statement};
 pub(crate) use self::threads::{Engine, Fate, Lane, Untyped};
@@ -51,6 +53,7 @@ pub(crate) struct Db {
     /// What to tell the other processes and tasks if this commits.
     pub(crate) notices: Notices,
     pass: Pass,
+    allowance: Allowance,
 }
 
 /// Loads a query's rows, building it once for each engine. Only a boxed query, whose type names its backend, needs it.
@@ -77,7 +80,12 @@ fn collect<T: Loaded>(read: &mut dyn FnMut(EachRow) -> Result<()>) -> Result<Vec
 
 impl Db {
     fn new(connection: Connection) -> Self {
-        Self { connection, notices: Notices::default(), pass: Pass::OneByOne }
+        Self {
+            connection,
+            notices: Notices::default(),
+            pass: Pass::OneByOne,
+            allowance: Allowance::default(),
+        }
     }
 
     /// Every row of a query whose SQL is always the same.
@@ -135,6 +143,9 @@ impl Db {
     }
 
     fn read(&mut self, statement: Statement, at: &'static Location<'static>, each: EachRow) -> Result<()> {
+        let allowance = &mut self.allowance;
+        let each =
+            &mut |cells: &mut dyn Cells| each(cells).and_then(|()| allowance.spend(cells.bytes_read()));
         match (&mut self.connection, self.pass.step(statement, at)?) {
             (Connection::Sqlite(_), Step::Send) => Ok(()),
             (Connection::Sqlite(session), _) => session.run(statement, each),
@@ -188,11 +199,22 @@ impl Db {
         matches!(self.connection, Connection::Postgres(_))
     }
 
-    /// Loads a company, and keeps every other writer out of it until this transaction ends.
+    /// Whether what this transaction read of a company may have changed before it asked for the lock.
+    pub(crate) fn may_have_changed(&self, company: CompanyId) -> bool {
+        matches!(&self.connection, Connection::Postgres(session) if !session.is_serving(company))
+    }
+
+    /// Whether other commands of this process hold the company's lock, or wait for it.
+    pub(crate) fn has_line_for(&self, company: CompanyId) -> bool {
+        matches!(&self.connection, Connection::Postgres(session) if session.has_line_for(company))
+    }
+
+    /// Loads a company, and keeps every other writer out of it until this transaction ends. If it is locked, this fails,
+    /// and the command runs again from its start when its turn has come.
     pub(crate) fn lock_company(&mut self, id: CompanyId) -> Result<Option<Company>> {
         match &mut self.connection {
             Connection::Sqlite(_) => self.company(id),
-            Connection::Postgres(session) => session.lock_company(id, Wait::InLine),
+            Connection::Postgres(session) => session.lock_company(id),
         }
     }
 
@@ -200,7 +222,7 @@ impl Db {
     pub(crate) fn lock_company_if_free(&mut self, id: CompanyId) -> Result<Option<Company>> {
         match &mut self.connection {
             Connection::Sqlite(_) => self.company(id),
-            Connection::Postgres(session) => session.lock_company(id, Wait::Never),
+            Connection::Postgres(session) => session.lock_company_if_free(id),
         }
     }
 
@@ -216,7 +238,7 @@ impl Db {
     pub(crate) fn lock_company_list(&mut self) -> Result<()> {
         match &mut self.connection {
             Connection::Sqlite(_) => Ok(()),
-            Connection::Postgres(session) => session.pipeline.run(postgres::LOCK_INSTANCE),
+            Connection::Postgres(session) => session.lock_company_list(),
         }
     }
 }

@@ -15,6 +15,7 @@ use futures_util::{FutureExt, TryStreamExt};
 use tokio_postgres::{Client, Statement};
 
 use super::EachRow;
+use super::allowance::Allowance;
 use super::cells::Cursor;
 use super::postgres::ThreadRuntime;
 use super::wire::{Row, Shape, render};
@@ -29,6 +30,8 @@ type Socket = BoxFuture<'static, Result<(), tokio_postgres::Error>>;
 struct Answer {
     rows: Vec<Row>,
     changed: u64,
+    /// Its rows went past the allowance, so the rest were dropped.
+    is_cut: bool,
 }
 
 /// With whether anybody will ask for its answer.
@@ -42,12 +45,13 @@ pub(crate) struct Pipeline {
     answers: VecDeque<Answer>,
     /// After a failure PostgreSQL would take COMMIT for ROLLBACK, so nothing more may succeed here.
     failure: Option<Error>,
+    pub(super) allowance: Allowance,
 }
 
 impl Pipeline {
     pub(super) fn new(client: Client, socket: Socket) -> Self {
-        let (prepared, unanswered, answers, failure) = Default::default();
-        Self { client: client.into(), socket, prepared, unanswered, answers, failure }
+        let (prepared, unanswered, answers, failure, allowance) = Default::default();
+        Self { client: client.into(), socket, prepared, unanswered, answers, failure, allowance }
     }
 
     fn wait<T>(&mut self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
@@ -62,7 +66,7 @@ impl Pipeline {
     }
 
     /// Waits for every answer.
-    fn settle(&mut self) -> Result<()> {
+    pub(super) fn settle(&mut self) -> Result<()> {
         let unanswered = std::mem::take(&mut self.unanswered);
         let answers = self.wait(async {
             let mut answers = Vec::new();
@@ -101,14 +105,21 @@ impl Pipeline {
         let ((shape, parameters), client) = (render(query)?, Arc::clone(&self.client));
         let statement =
             if query.is_safe_to_cache_prepared(&Pg)? { Ok(self.prepare(shape)?) } else { Err(shape) };
+        let mut allowance = self.allowance;
         let request = async move {
             let mut stream = std::pin::pin!(match statement {
                 Ok(prepared) => client.query_raw(&prepared, parameters).await?,
                 Err(Shape { sql, types }) =>
                     client.query_typed_raw(&sql, parameters.into_iter().zip(types)).await?,
             });
-            let rows = stream.as_mut().map_ok(Row).try_collect().await?;
-            Ok(Answer { rows, changed: stream.rows_affected().unwrap_or(0) })
+            let mut rows = Vec::new();
+            while let Some(row) = stream.try_next().await? {
+                if allowance.spend(row.raw_size_bytes()).is_err() {
+                    return Ok(Answer { is_cut: true, ..Answer::default() });
+                }
+                rows.push(Row(row));
+            }
+            Ok(Answer { rows, changed: stream.rows_affected().unwrap_or(0), is_cut: false })
         };
         self.enqueue(request.boxed(), wanted);
         Ok(())
@@ -127,7 +138,11 @@ impl Pipeline {
     }
 
     pub(super) fn receive(&mut self, each: EachRow) -> Result<()> {
-        self.next_answer()?.rows.iter().try_for_each(|row| each(&mut Cursor::<_, Pg>::new(row)))
+        let answer = self.next_answer()?;
+        if answer.is_cut {
+            return Err(Error::TooLarge);
+        }
+        answer.rows.iter().try_for_each(|row| each(&mut Cursor::<_, Pg>::new(row)))
     }
 
     pub(super) fn read(&mut self, query: &dyn QueryFragment<Pg>, each: EachRow) -> Result<()> {
@@ -150,6 +165,13 @@ impl Pipeline {
     pub(super) fn write_counting(&mut self, statement: &dyn QueryFragment<Pg>) -> Result<usize> {
         self.ask(statement)?;
         Ok(self.next_answer()?.changed.try_into().unwrap_or(usize::MAX))
+    }
+
+    /// Undoes a statement that failed, unless it was the connection that did.
+    pub(super) fn recover(&mut self, rollback: &'static str) -> Result<()> {
+        self.failure.take_if(|failure| matches!(failure, Error::Failed(_) | Error::Busy));
+        self.answers.clear();
+        self.run(rollback)
     }
 
     /// Runs plain SQL after all that is unsent, and waits for it.

@@ -1,7 +1,8 @@
-//! PostgreSQL: a transaction per command, a row lock per company, and `NOTIFY` between processes.
+//! PostgreSQL: connections, a row lock for each company, and `NOTIFY` between processes.
 //!
 //! It is reached through tokio-postgres and rustls, so that nothing links libpq or OpenSSL.
 
+use diesel::sql_types::Bool;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -18,12 +19,13 @@ use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Client, Socket as Tcp};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::lines::{Lines, Lock, Place};
 use super::pipeline::Pipeline;
 use super::sql_types::{Moment, RawTime};
 use super::statement::{Form, Fragment, OnEngine};
-use super::threads::{Job, Jobs, Lanes, PATIENCE, fresh, spawn};
-use super::turnstile::{Pass, Turnstile};
-use super::{Column, Columns, Connection, Db, Loaded, Yields, collect, migrate, tls};
+use super::threads::{Lanes, spawn};
+use super::transactions::Transactions;
+use super::{Column, Columns, Loaded, Yields, collect, migrate, tls};
 use crate::error::unreachable;
 use crate::notices::{Bells, Notices};
 use crate::schema::companies;
@@ -41,13 +43,19 @@ const SILENCE: Duration = Duration::from_secs(4);
 /// Every query has an index, and a plan that was cached while a table was small must keep using it.
 const PLANNING: &str = "SET enable_seqscan = off; SET jit = off";
 
-/// The key is "PAPERCLI" in ASCII.
-pub(super) const LOCK_INSTANCE: &str = "SELECT pg_advisory_xact_lock(5782991655183535177)";
+/// "PAPERCLI" in ASCII.
+const INSTANCE_KEY: i64 = 5_782_991_655_183_535_177;
+/// How often to look for commands that have waited too long in a line.
+const LINE_CHECK: Duration = Duration::from_millis(100);
+
+pub(super) fn lock_instance() -> String {
+    format!("SELECT pg_advisory_xact_lock({INSTANCE_KEY})")
+}
 
 /// How the transactions of a lane are set up, and begun.
-struct Manner {
+pub(super) struct Manner {
     session: &'static str,
-    begin: &'static str,
+    pub(super) begin: &'static str,
 }
 
 const READING: Manner = Manner {
@@ -83,11 +91,11 @@ impl BlockOn for ThreadRuntime {
 }
 
 #[derive(Clone)]
-struct Server {
+pub(super) struct Server {
     config: tokio_postgres::Config,
     tls: MakeRustlsConnect,
     clock: Arc<DatabaseClock>,
-    turnstile: Arc<Turnstile>,
+    pub(super) lines: Arc<Lines>,
 }
 
 type Link = tokio_postgres::Connection<Tcp, <MakeRustlsConnect as MakeTlsConnect<Tcp>>::Stream>;
@@ -107,11 +115,17 @@ impl Server {
             .map_err(|error| unreachable(&error))
     }
 
-    fn session(&self, manner: &Manner) -> Result<Box<Session>> {
+    pub(super) fn session(&self, manner: &Manner) -> Result<Box<Session>> {
         let (client, link) = ThreadRuntime.block_on(self.connect())?;
         let mut pipeline = Pipeline::new(client, link.boxed());
         pipeline.run(format!("{PLANNING}; {}", manner.session))?;
-        Ok(Box::new(Session { pipeline, server: self.clone(), passes: Vec::new() }))
+        Ok(Box::new(Session {
+            pipeline,
+            server: self.clone(),
+            places: Vec::new(),
+            serving: None,
+            wanted: None,
+        }))
     }
 }
 
@@ -122,14 +136,12 @@ fn clock_reading() -> diesel::expression::SqlLiteral<Moment> {
 pub(crate) struct Session {
     pub(crate) pipeline: Pipeline,
     server: Server,
-    /// For the companies that its transaction has locked.
-    passes: Vec<Pass>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wait {
-    InLine,
-    Never,
+    /// For the locks that its commands have taken.
+    places: Vec<Place>,
+    /// The lock that it took before any command, to serve that lock's line.
+    serving: Option<Lock>,
+    /// The lock that its command could not get. The command has to run again in that line.
+    pub(super) wanted: Option<Lock>,
 }
 
 impl Session {
@@ -139,22 +151,73 @@ impl Session {
         Ok(collect(&mut |each| self.pipeline.read(&query, each))?.pop())
     }
 
-    pub(super) fn lock_company(&mut self, id: CompanyId, wait: Wait) -> Result<Option<Company>> {
-        let mut pass = None;
-        if self.passes.iter().all(|pass| pass.company != id) {
-            pass =
-                self.server.turnstile.enter(id, if wait == Wait::InLine { PATIENCE } else { Duration::ZERO });
-            if pass.is_none() {
-                return if wait == Wait::InLine { Err(Error::Busy) } else { Ok(None) };
-            }
+    /// Whether this transaction may ask PostgreSQL for the lock.
+    fn enter(&mut self, lock: Lock) -> bool {
+        if self.serving == Some(lock) || self.places.iter().any(|place| place.lock == lock) {
+            return true;
         }
-        let query = companies::table.find(id.raw()).select(Company::COLUMNS).for_no_key_update();
-        let company = match wait {
-            Wait::InLine => self.last_row(query)?,
-            Wait::Never => self.last_row(query.skip_locked())?,
+        let Some(place) = self.server.lines.take_if_free(lock) else { return false };
+        self.places.push(place);
+        true
+    }
+
+    fn send_to_line<T>(&mut self, lock: Lock) -> Result<T> {
+        self.wanted = Some(lock);
+        Err(Error::Busy)
+    }
+
+    pub(super) fn is_serving(&self, company: CompanyId) -> bool {
+        self.serving == Some(Lock::Company(company))
+    }
+
+    pub(super) fn has_line_for(&self, company: CompanyId) -> bool {
+        self.server.lines.exists(Lock::Company(company))
+    }
+
+    /// None if it is locked, or does not exist.
+    pub(super) fn lock_company_if_free(&mut self, id: CompanyId) -> Result<Option<Company>> {
+        let company = companies::table.find(id.raw()).select(Company::COLUMNS);
+        if self.is_serving(id) {
+            self.last_row(company)
+        } else if self.enter(Lock::Company(id)) {
+            self.last_row(company.for_no_key_update().skip_locked())
+        } else {
+            Ok(None)
+        }
+    }
+
+    pub(super) fn lock_company(&mut self, id: CompanyId) -> Result<Option<Company>> {
+        match self.lock_company_if_free(id)? {
+            None if !self.is_serving(id) => self.send_to_line(Lock::Company(id)),
+            company => Ok(company),
+        }
+    }
+
+    pub(super) fn lock_company_list(&mut self) -> Result<()> {
+        let attempt = diesel::dsl::sql::<Bool>(&format!("SELECT pg_try_advisory_xact_lock({INSTANCE_KEY})"));
+        let is_ours = self.enter(Lock::CompanyList) && self.last_row(attempt)? == Some(true);
+        if is_ours { Ok(()) } else { self.send_to_line(Lock::CompanyList) }
+    }
+
+    /// False if another process still has the lock, so that this thread can serve other lines meanwhile.
+    pub(super) fn wait_briefly_for(&mut self, lock: Lock) -> Result<bool> {
+        let locking = match lock {
+            Lock::Company(id) => format!("SELECT 1 FROM companies WHERE id = '{id}' FOR NO KEY UPDATE"),
+            Lock::CompanyList => lock_instance(),
         };
-        self.passes.extend(pass.filter(|_| company.is_some()));
-        Ok(company)
+        let briefly = format!("SET LOCAL lock_timeout = '250ms'; {locking}; SET LOCAL lock_timeout = '10s'");
+        match self.pipeline.run(briefly) {
+            Ok(()) => self.serving = Some(lock),
+            Err(Error::Busy) => self.pipeline.recover("ROLLBACK; BEGIN")?,
+            Err(error) => return Err(error),
+        }
+        Ok(self.serving.is_some())
+    }
+
+    /// Call it when its transaction has ended.
+    pub(super) fn forget_locks(&mut self) {
+        self.places.clear();
+        self.serving = None;
     }
 
     pub(super) fn set_clock(&mut self) -> Result<()> {
@@ -164,11 +227,11 @@ impl Session {
 }
 
 /// Connects, and brings the schema up to date.
-fn open(url: &str) -> Result<(Server, PgConnection)> {
+fn open(url: &str, lines: Arc<Lines>) -> Result<(Server, PgConnection)> {
     let (mut config, tls) = tls::parse(url)?;
     // Without these, a peer that vanishes would hold a thread for hours.
     config.keepalives_idle(SILENCE / 2).keepalives_interval(SILENCE / 4).tcp_user_timeout(SILENCE);
-    let server = Server { config, tls, clock: Arc::new(DatabaseClock::new()), turnstile: Arc::default() };
+    let server = Server { config, tls, clock: Arc::new(DatabaseClock::new()), lines };
     let mut connection =
         ThreadRuntime.block_on(server.connect_diesel()).map(PgConnection::from).map_err(|error| {
             Error::Setup(format!(
@@ -178,7 +241,7 @@ fn open(url: &str) -> Result<(Server, PgConnection)> {
         })?;
     connection.transaction(|connection| {
         connection.batch_execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")?;
-        connection.batch_execute(LOCK_INSTANCE)?;
+        connection.batch_execute(&lock_instance())?;
         migrate(connection, MIGRATIONS)
     })?;
     server.clock.set_by(|| Timestamp::from_raw(clock_reading().get_result::<RawTime>(&mut connection)?))?;
@@ -186,65 +249,34 @@ fn open(url: &str) -> Result<(Server, PgConnection)> {
 }
 
 pub(super) fn open_one(url: &str) -> Result<PgConnection> {
-    Ok(open(url)?.1)
+    Ok(open(url, Lines::new().0)?.1)
 }
 
 pub(super) fn start(url: &str, lanes: &Lanes, bells: &Arc<Bells>) -> Result<Clock> {
-    let server = open(url)?.0;
-    let pools =
-        [(READERS, &lanes.reads, &READING), (WRITERS, &lanes.writes, &WRITING), (1, &lanes.leases, &WRITING)];
-    for (threads, jobs, manner) in pools {
+    let (lines, ready) = Lines::new();
+    let server = open(url, lines)?.0;
+    let transactions = |manner| Transactions::new(server.clone(), manner, Arc::clone(bells));
+    for (threads, jobs, manner) in [(READERS, &lanes.reads, &READING), (1, &lanes.leases, &WRITING)] {
         for _ in 0..threads {
-            let (server, jobs, bells) = (server.clone(), jobs.clone(), Arc::clone(bells));
-            spawn("postgres", move || serve(&server, &jobs, manner, &bells))?;
+            let (transactions, jobs) = (transactions(manner), jobs.clone());
+            spawn("postgres", move || transactions.serve(&jobs))?;
         }
+    }
+    let ticks = crossbeam_channel::tick(LINE_CHECK);
+    for _ in 0..WRITERS {
+        let (transactions, jobs) = (transactions(&WRITING), lanes.writes.clone());
+        let (ready, ticks) = (ready.clone(), ticks.clone());
+        spawn("postgres", move || transactions.serve_with_lines(&jobs, &ready, &ticks))?;
     }
     let (bells, clock) = (Arc::downgrade(bells), Arc::clone(&server.clock));
     spawn("postgres-listener", move || ThreadRuntime.block_on(listen(&server, &bells)))?;
     Ok(Arc::new(move || clock.now()))
 }
 
-fn serve(server: &Server, jobs: &Jobs, manner: &Manner, bells: &Bells) {
-    let mut idle = None;
-    for mut job in jobs.iter().filter_map(fresh) {
-        let done = transact(server, &mut idle, manner, job.as_mut());
-        job.conclude(done.map(|notices| bells.ring(notices)));
-    }
-}
-
-/// Leaves the session in `idle` only if it is known to be sound.
-fn transact(
-    server: &Server,
-    idle: &mut Option<Box<Session>>,
-    manner: &Manner,
-    job: &mut dyn Job,
-) -> Result<Notices> {
-    // One that broke while idle shows it at BEGIN, when trying again is still safe.
-    let begin = |mut session: Box<Session>| session.pipeline.run(manner.begin).map(|()| session);
-    let session = idle
-        .take()
-        .and_then(|session| begin(session).ok())
-        .map_or_else(|| begin(server.session(manner)?), Ok)?;
-    let mut db = Db::new(Connection::Postgres(session));
-    let keep = job.run(&mut db);
-    let notices = if keep { db.notices } else { Notices::default() };
-    let end = match notices {
-        _ if !keep => "ROLLBACK".to_owned(),
-        Notices::NONE => "COMMIT".to_owned(),
-        _ => format!("NOTIFY paperclip, '{}'; COMMIT", notices.bits()),
-    };
-    if let Connection::Postgres(mut session) = db.connection {
-        session.pipeline.run(end)?;
-        session.passes.clear();
-        *idle = Some(session);
-    }
-    Ok(notices)
-}
-
 /// Passes on other processes' notices until the store is dropped.
 async fn listen(server: &Server, bells: &Weak<Bells>) {
     const PAUSE: Duration = Duration::from_secs(1);
-    let ring = |notices| bells.upgrade().map(|bells| bells.ring(notices)).is_some();
+    let ring = |notices: &Notices| bells.upgrade().map(|bells| bells.ring(notices)).is_some();
     while bells.strong_count() > 0 {
         if let Ok(mut connection) = server.connect_diesel().await
             && diesel_async::SimpleAsyncConnection::batch_execute(&mut connection, "LISTEN paperclip")
@@ -253,14 +285,14 @@ async fn listen(server: &Server, bells: &Weak<Bells>) {
         {
             let mut stream = std::pin::pin!(connection.notifications_stream());
             // Anything may have happened while nobody was listening.
-            let mut notices = Notices::ALL;
-            while ring(notices) {
+            let mut notices = Notices::all();
+            while ring(&notices) {
                 notices = match tokio::time::timeout(PAUSE, stream.next()).await {
                     Ok(Some(Ok(notification))) => {
-                        notification.payload.parse().map_or(Notices::ALL, Notices::from_bits)
+                        Notices::parse(&notification.payload).unwrap_or_else(Notices::all)
                     }
                     Ok(_) => break,
-                    Err(_) => Notices::NONE,
+                    Err(_) => Notices::default(),
                 };
             }
         }

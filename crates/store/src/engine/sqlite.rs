@@ -123,7 +123,7 @@ fn read(mut db: Db, jobs: &Jobs) {
 }
 
 fn write(mut db: Db, lanes: &Lanes, bells: &Bells) {
-    let (mut version, mut polled) = (data_version(&mut db), Instant::now());
+    let (mut version, mut polled, mut position) = (data_version(&mut db), Instant::now(), 0);
     loop {
         let next = select_biased! {
             recv(lanes.leases) -> job => job.map(fresh),
@@ -137,10 +137,17 @@ fn write(mut db: Db, lanes: &Lanes, bells: &Bells) {
         if polled.elapsed() >= POLL {
             polled = Instant::now();
             if std::mem::replace(&mut version, data_version(&mut db)) != version {
-                bells.ring(Notices::ALL);
+                bells.ring(&notices_since(&mut db, &mut position));
             }
         }
     }
+}
+
+/// What another process may have changed. It moves `position` to the newest activity.
+fn notices_since(db: &mut Db, position: &mut i64) -> Notices {
+    let Ok(active) = db.companies_active_after(*position) else { return Notices::all() };
+    *position = active.first().map_or(*position, |&(newest, _)| newest);
+    Notices::all_with_activity_in(active.into_iter().map(|(_, company)| company).collect())
 }
 
 /// Changes when another connection commits.
@@ -153,12 +160,14 @@ fn commit_group(db: &mut Db, first: Box<dyn Job>, jobs: &Jobs, bells: &Bells) {
     let committed = run_group(db, &mut group, jobs);
     let notices = std::mem::take(&mut db.notices);
     if committed.is_ok() {
-        bells.ring(notices);
+        bells.ring(&notices);
     } else {
         // This fails, harmlessly, if SQLite has already rolled back.
         let _ = run(db, "ROLLBACK");
     }
-    group.into_iter().for_each(|job| job.conclude(committed.clone()));
+    for job in group {
+        job.conclude(committed.clone());
+    }
 }
 
 /// Each job has a savepoint, so that a refusal undoes only its own changes.

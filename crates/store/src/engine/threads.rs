@@ -19,7 +19,7 @@ use crate::{Clock, Database, Error, Result};
 const QUEUE: usize = 8192;
 
 /// A transaction that has waited this long for a connection or a lock is refused.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -27,7 +27,8 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) trait Job: Send {
     /// Whether its caller has gone, or has waited too long.
     fn is_stale(&self) -> bool;
-    /// Returns whether its changes should be kept.
+    fn is_a_chore(&self) -> bool;
+    /// Returns whether its changes should be kept. If they are undone, it may be run again.
     fn run(&mut self, db: &mut Db) -> bool;
     fn conclude(self: Box<Self>, commit: Result<()>);
 }
@@ -47,6 +48,8 @@ pub(super) fn fresh(job: Box<dyn Job>) -> Option<Box<dyn Job>> {
 pub(crate) enum Lane {
     Reads,
     Writes,
+    /// Writes on behalf of every company, which give up soon on one that is locked.
+    Chores,
     /// No line of other writes may cost a worker its runs.
     Leases,
 }
@@ -67,13 +70,14 @@ pub(crate) enum Fate {
 /// A transaction's result, with its type forgotten, so that the way to a connection is compiled only once.
 pub(crate) type Untyped = Box<dyn Any + Send>;
 
-pub(crate) type Work = Box<dyn FnOnce(&mut Db) -> Result<Untyped> + Send>;
+pub(crate) type Work = Box<dyn FnMut(&mut Db) -> Result<Untyped> + Send>;
 
 struct Call {
+    lane: Lane,
     fate: Fate,
     queued: Instant,
     span: Span,
-    work: Option<Work>,
+    work: Work,
     result: Result<Untyped>,
     reply: oneshot::Sender<Result<Untyped>>,
 }
@@ -83,13 +87,16 @@ impl Job for Call {
         self.reply.is_closed() || self.queued.elapsed() > PATIENCE
     }
 
+    fn is_a_chore(&self) -> bool {
+        matches!(self.lane, Lane::Chores)
+    }
+
     fn run(&mut self, db: &mut Db) -> bool {
-        if let Some(work) = self.work.take() {
-            let _logging = self.span.enter();
-            // A bug in one command must not take the only writer with it.
-            let panicked = |_| Err(Error::Failed("a command panicked".to_owned()));
-            self.result = catch_unwind(AssertUnwindSafe(|| work(db))).unwrap_or_else(panicked);
-        }
+        let _logging = self.span.enter();
+        // A bug in one command must not take the only writer with it.
+        let panicked = |_| Err(Error::Failed("a command panicked".to_owned()));
+        self.result = catch_unwind(AssertUnwindSafe(|| (self.work)(db))).unwrap_or_else(panicked);
+        db.allow(None);
         self.result.is_ok() && self.fate == Fate::Keep
     }
 
@@ -140,8 +147,14 @@ impl Engine {
 
     fn enqueue(&self, lane: Lane, fate: Fate, work: Work) -> Result<oneshot::Receiver<Result<Untyped>>> {
         let ((reply, answer), queued, span) = (oneshot::channel(), Instant::now(), Span::current());
-        let call = Call { fate, queued, span, work: Some(work), result: Err(Error::Busy), reply };
-        match self.0[lane as usize].try_send(Box::new(call)) {
+        let call = Call { lane, fate, queued, span, work, result: Err(Error::Busy), reply };
+        let [reads, writes, leases] = &*self.0;
+        let queue = match lane {
+            Lane::Reads => reads,
+            Lane::Writes | Lane::Chores => writes,
+            Lane::Leases => leases,
+        };
+        match queue.try_send(Box::new(call)) {
             Ok(()) => Ok(answer),
             Err(TrySendError::Full(_)) => Err(Error::Busy),
             Err(closed @ TrySendError::Disconnected(_)) => Err(stopped(closed)),

@@ -133,7 +133,7 @@ pub fn copy_to_postgres(database: &Path, url: &str, mut copied: impl FnMut(&str,
             return Err(Error::Setup(message.to_owned()));
         }
         target.transaction(|target| {
-            target.batch_execute(postgres::LOCK_INSTANCE)?;
+            target.batch_execute(&postgres::lock_instance())?;
             let used = "SELECT (SELECT count(*) FROM companies) + (SELECT count(*) FROM board_tokens) + (SELECT count(*) FROM worker_tokens)";
             if sql::<BigInt>(used).get_result::<i64>(target)? > 0 {
                 return Err(Error::Setup("The PostgreSQL database is already in use. Name an empty one.".to_owned()));

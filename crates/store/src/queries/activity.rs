@@ -53,6 +53,12 @@ impl Db {
         self.all(newer.select((activity::seq, Activity::COLUMNS)).order(activity::seq).limit(page.limit))
     }
 
+    /// Of every company. Only SQLite commits rows in the order of their positions.
+    pub(crate) fn companies_active_after(&mut self, position: i64) -> Result<Vec<(i64, CompanyId)>> {
+        let newer = activity::table.filter(activity::seq.gt(position));
+        self.all(newer.select((activity::seq, activity::company_id)).order(activity::seq.desc()).limit(1000))
+    }
+
     pub(crate) fn last_activity_position(&mut self, company: CompanyId) -> Result<Option<i64>> {
         self.first(
             activity::table

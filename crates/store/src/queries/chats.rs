@@ -54,8 +54,8 @@ impl Db {
         Ok(self.first::<Option<String>, _>(runs::table.find(run.raw()).select(runs::reply))?.flatten())
     }
 
-    pub(crate) fn set_reply(&mut self, run: RunId, reply: Option<String>) -> Result<()> {
-        self.notices.add(Notice::Chat);
-        self.execute(update(runs::table.find(run.raw())).set(runs::reply.eq(reply)))
+    pub(crate) fn set_reply(&mut self, run: &Run, reply: Option<String>) -> Result<()> {
+        self.notices.add_for(run.company_id, Notice::Chat);
+        self.execute(update(runs::table.find(run.id.raw())).set(runs::reply.eq(reply)))
     }
 }

@@ -10,11 +10,13 @@ mod blobs;
 mod board;
 mod budgets;
 mod chats;
+mod clock;
 mod comments;
 mod companies;
 mod deliverables;
 mod digest;
 mod goals;
+mod imports;
 mod issue_lists;
 mod issues;
 mod jobs;
@@ -89,6 +91,12 @@ impl Page {
             .skip(self.offset.try_into().unwrap_or(0))
             .take(self.limit.try_into().unwrap_or(0))
             .collect()
+    }
+
+    /// At `most` so many rows of this window, after the first `skipped`. None if it has no more.
+    pub fn part(self, skipped: u32, most: u32) -> Option<Self> {
+        let limit = (self.limit - i64::from(skipped)).min(most.into());
+        (limit > 0).then(|| Self { limit, offset: self.offset + i64::from(skipped) })
     }
 
     pub fn first(limit: u32) -> Self {

@@ -1,25 +1,18 @@
 //! A conversation with an agent, and the stream that brings its reply as it is written.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::StreamExt;
-use futures_util::stream::unfold;
+
 use paperclip_core::control::chats::{NewMessage, START_AFRESH};
 use paperclip_store::Notice;
 use serde::Serialize;
-use tokio::time::{sleep, timeout};
 
 use super::approvals::Candidate;
 use super::prelude::*;
 use crate::failure::Failure;
-
-/// The backstop for a lost notice.
-const LOOK_AGAIN: Duration = Duration::from_secs(2);
-/// Keeps a fast writer from becoming a storm of reads.
-const PACE: Duration = Duration::from_millis(20);
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -155,21 +148,14 @@ async fn follow(
     visit: Visit,
     At((company, agent)): At<(CompanyId, AgentId)>,
 ) -> Result<impl IntoResponse, Failure> {
-    let (bell, shutdown) = (visit.app.store.listen(Notice::Chat), visit.app.shutdown.clone());
     let look = move |reader: &mut Reader| {
         Ok(Progress::of(reader.chat_with(company, &Reference::Id(agent))?.as_ref()))
     };
     visit.read(look).await?;
-    let events = unfold((visit, bell, None), move |(visit, mut bell, told)| async move {
-        loop {
-            bell.mark_unchanged();
-            let progress = visit.read(look).await.ok()?;
-            if told.as_ref() != Some(&progress) {
-                return Some((Event::default().json_data(&progress), (visit, bell, Some(progress))));
-            }
-            sleep(PACE).await;
-            timeout(LOOK_AGAIN, bell.changed()).await.ok();
-        }
+    let news = visit.app.store.follow(visit.caller.clone(), company, Notice::Chat, move |reader, told| {
+        Ok(Some(look(reader)?).filter(|progress| told.as_ref() != Some(progress)))
     });
+    let (events, shutdown) =
+        (news.map(|progress| Event::default().json_data(progress)), visit.app.shutdown.clone());
     Ok(Sse::new(events.take_until(shutdown.cancelled_owned())).keep_alive(KeepAlive::default()))
 }

@@ -43,7 +43,10 @@ async fn memory(visit: Visit, At(company): At<CompanyId>) -> Response {
     visit.show(page).await
 }
 
-async fn create(post: Post, place: impl FnOnce(&mut Reader) -> Result<Owner> + Send + 'static) -> Response {
+async fn create(
+    post: Post,
+    place: impl FnOnce(&mut Reader) -> Result<Owner> + Clone + Send + 'static,
+) -> Response {
     post.act(move |writer, form| {
         let (owner, title) = (place(writer)?, form.filled("title"));
         let words =

@@ -109,25 +109,24 @@ async fn upload(visit: Visit, form: Result<Multipart, MultipartRejection>) -> Re
         let import =
             aside(move || Ok(ImportRequest { adapter_type, adapter_config, ..request }.read()?)).await?;
         if typed.has("confirm") {
-            let commands = move |writer: &mut Writer| {
-                let company = CompanyId(writer.import(import)?.company.id);
+            let keep_key = move |writer: &mut Writer, company| {
                 is_chosen
                     .then(|| AdapterForm::keep_key(writer, company, KEY.to_owned(), &typed))
                     .transpose()?;
-                Ok(company)
+                Ok(())
             };
-            let company = visit.write(|writer| writer.with_idempotency(once).as_one(None, commands)).await?;
+            let company = CompanyId(
+                visit.app.store.import(visit.caller.clone(), import, once, keep_key).await?.company.id,
+            );
             // The company's Home tells of any that did not arrive.
             fetch_skills(&visit.app.store, visit.caller.clone(), company, None).await?;
             return Ok(Redirect::to(&company.href()).into_response());
         }
-        let page = |writer: &mut Writer, visit: &Visit| {
-            Ok(ImportPage {
-                preview: Some(writer.preview_import(import)?),
-                ..ImportPage::load(writer, visit)?
-            })
-        };
-        Ok(visit.clone().rehearse(page).await)
+        let preview = Some(visit.app.store.preview_import(visit.caller.clone(), import).await?);
+        Ok(visit
+            .clone()
+            .show(|reader, visit| Ok(ImportPage { preview, ..ImportPage::load(reader, visit)? }))
+            .await)
     };
     visit.answer(answer.await)
 }

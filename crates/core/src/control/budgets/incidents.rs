@@ -42,6 +42,8 @@ pub fn settle(turn: &mut Turn, budget: &Budget, in_force: Vec<Incident>) -> Deci
         let mut incident = Incident { updated_at: turn.now, ..before.clone() };
         if before.expires_at > Some(turn.now) && budget.level(before.metric) >= threshold {
             (warned, stopped) = (warned || !hard, stopped || hard);
+            // It is later if the clock has gone back.
+            incident.expires_at = before.expires_at.min(Some(turn.now.start_of_next_month()));
             (incident.amount_observed, incident.amount_limit) =
                 (observed(before.metric), budget.cap(before.metric));
         } else {

@@ -113,6 +113,11 @@ pub fn fan_out(turn: &mut Turn, webhooks: &[Webhook], event: &Event) {
 }
 
 impl Webhook {
+    pub(super) fn digest_schedule(&self) -> Option<Schedule> {
+        Schedule::daily("digestAt", self.digest_at.as_deref()?, self.timezone.as_deref().unwrap_or_default())
+            .ok()
+    }
+
     /// Where its next digest begins. None if that is not due.
     pub fn digest_since(&self, now: Timestamp) -> Option<Timestamp> {
         let due = self.next_digest_at.filter(|&due| due <= now)?;
@@ -128,10 +133,7 @@ pub fn send_digest(turn: &mut Turn, webhook: Webhook, digest: &Digest) -> Decide
         format!("{}: {}{}", digest.company_name, digest.headline(), String::from_iter(goals.chain(waiting)));
     let (summary, page) = (excerpt(&summary, MAX_MESSAGE), format!("/companies/{}", digest.company_id));
     queue(turn, webhook.id, Event { kind: EventType::Digest, summary, page, record: object(digest) });
-    let (time, zone) =
-        (webhook.digest_at.as_deref().unwrap_or_default(), webhook.timezone.as_deref().unwrap_or_default());
-    let next_digest_at =
-        Schedule::daily("digestAt", time, zone).ok().and_then(|daily| daily.next_after(turn.now));
+    let next_digest_at = webhook.digest_schedule().and_then(|daily| daily.next_after(turn.now));
     turn.update(Webhook { next_digest_at, digested_until: Some(digest.until), ..webhook });
     Ok(())
 }
