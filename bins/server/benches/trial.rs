@@ -6,7 +6,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use paperclip_testkit::*;
+use paperclip_testkit::{
+    Api, BOARD_TOKEN, Company, Engine, GitServer, Process, TestDatabase, Value, id, json, until,
+};
 
 #[derive(Parser)]
 #[command(bin_name = "just trial")]

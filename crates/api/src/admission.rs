@@ -10,13 +10,13 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use futures_util::stream::try_unfold;
+use paperclip_core::control::Blob;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use tracing::Instrument;
 
 use crate::failure::Failure;
 use crate::worker_calls;
-use paperclip_core::control::Blob;
 
 /// Two for each of a thousand live runs.
 const MAX_REQUESTS: usize = 2048;

@@ -3,7 +3,11 @@
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request};
 use axum::http::StatusCode;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Document, Object, Refusal, agents, approvals, board, budgets, chats, check_storable, comments, companies,
+    deliverables, diagnosis, goals, issues, policies, projects, routines, runs, secrets, skills, view,
+    wakeups, webhooks, workers,
+};
 use paperclip_store::Idempotency;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -120,7 +124,7 @@ impl Shape for policies::PolicyFields {}
 impl Shape for webhooks::NewWebhook {}
 impl Shape for companies::CompanyFields {}
 impl Shape for goals::GoalFields {}
-impl Shape for issues::Checkout {}
+impl Shape for issues::CheckoutFields {}
 impl Shape for board::NewBoardToken {}
 impl Shape for budgets::NewCost {}
 impl Shape for budgets::NewPrice {}

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::time::Duration;
-use tokio_io_timeout::TimeoutWriter;
 
 use axum::Router;
 use axum::serve::Listener;
@@ -13,6 +12,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
 const MAX_CONNECTIONS: usize = 8192;

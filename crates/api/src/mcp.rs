@@ -1,8 +1,8 @@
 //! The tools, served over the Model Context Protocol. It keeps no session: each request brings its token.
 
-use axum::body::Body;
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};

@@ -80,7 +80,9 @@ fn describe_pools(registry: &Registry, vitals: &Vitals) -> prometheus::Result<()
         for pool in &worker.pools {
             slots.with_label_values(&[pool]).add(worker.slots.into());
             // An empty line is zero rather than absent.
-            ["ready", "held"].into_iter().for_each(|state| set_line(pool, state, 0, Duration::ZERO));
+            for state in ["ready", "held"] {
+                set_line(pool, state, 0, Duration::ZERO);
+            }
         }
     }
     for line in &vitals.lines {

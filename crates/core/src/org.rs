@@ -176,7 +176,9 @@ impl<Id> Default for OrgGraph<Id> {
 impl<Id: Clone + Eq + Hash> FromIterator<Member<Id>> for OrgGraph<Id> {
     fn from_iter<I: IntoIterator<Item = Member<Id>>>(members: I) -> Self {
         let mut org = Self::default();
-        members.into_iter().for_each(|member| org.insert(member));
+        for member in members {
+            org.insert(member);
+        }
         org
     }
 }

@@ -6,7 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use paperclip_client::Client;
 use paperclip_core::control::view::{Briefing, Hire};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AgentId, Amount, Approval, ApprovalStatus, ApprovalType, Goal, Issue, Trigger,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -5,7 +5,10 @@ use std::io::{BufRead, BufReader, Write};
 use anyhow::{Context, Result, bail};
 use paperclip_client::Client;
 use paperclip_core::control::view::{AgentView, ChangesView, IssueRow};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Activity, AgentId, Approval, ApprovalId, ApprovalStatus, ApprovalType, Check, CompanyId, Issue, IssueId,
+    Project, ReviewerKind, Trigger,
+};
 use serde_json::{Value, json};
 use termtree::Tree;
 

@@ -7,7 +7,7 @@ use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::policies::PolicyFields;
 use paperclip_core::control::projects::ProjectFields;
-use paperclip_core::control::*;
+use paperclip_core::control::{CompanyId, Decided, GoalLevel, Refusal, Trigger, Workspace};
 use paperclip_store::{Result, Writer};
 use serde_json::json;
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use paperclip_core::control::deliverables::{Collected, Upload};
 use paperclip_core::control::{RefusalKind, workers};
 use paperclip_protocol::{
     Brief, Chunk, ChunkRef, Claimed, Collection, End, Enrolment, Fault, FaultKind, Files, Handout, HeldRun,
@@ -13,7 +14,6 @@ use paperclip_store::{Caller, Error, Notice, Started, Store, Writer};
 use tokio::time::timeout;
 
 use crate::Dispatch;
-use paperclip_core::control::deliverables::{Collected, Upload};
 
 /// The backstop for a lost notice.
 const WATCH_FOR: Duration = Duration::from_secs(1);

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use paperclip_core::control::agents::adapter::{Adapter, Setting};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    APPROVER_TYPE, AdapterType, Agent, FALLBACK, MCP_SERVERS, Object, Secret, SecretRef,
+};
 use serde_json::{Value, json};
 
 use crate::Report;
@@ -57,19 +59,18 @@ pub(crate) fn import(
             report.warn(format!("`{adapter}` has no environment, so these do not get {name}"), agent);
         } else if let Some(value) = input.default.as_ref().filter(|_| input.kind == InputKind::Plain) {
             let env = config.entry("env").or_insert(json!({})).as_object_mut();
-            env.into_iter().for_each(|env| drop(env.insert(name.clone(), json!(value))));
+            if let Some(env) = env {
+                env.insert(name.clone(), json!(value));
+            }
         } else {
             let key = if input.requirement == Requirement::Required {
                 "requiredSecrets"
             } else {
                 "optionalSecrets"
             };
-            config
-                .entry(key)
-                .or_insert(json!([]))
-                .as_array_mut()
-                .into_iter()
-                .for_each(|names| names.push(json!(name)));
+            if let Some(names) = config.entry(key).or_insert(json!([])).as_array_mut() {
+                names.push(json!(name));
+            }
         }
     }
     for key in Adapter::foreign_settings(adapter, &config) {
@@ -94,7 +95,9 @@ fn without_secrets(config: &mut Object, secret_of: &mut dyn FnMut(&str, &Value) 
     let mut had_credential = false;
     for (key, value) in config {
         let mut replace = |name: &str, value: &mut Value| {
-            secret_of(name, value).into_iter().for_each(|own| *value = reference(own))
+            if let Some(own) = secret_of(name, value) {
+                *value = reference(own);
+            }
         };
         match (key.as_str(), value) {
             ("env" | "headers", Value::Object(entries)) => {
@@ -147,7 +150,9 @@ pub(crate) fn export(agent: &Agent, secrets: &[Secret], report: &mut Report) -> 
                 false
             }
             secret => {
-                secret.into_iter().for_each(|own| *value = reference(own));
+                if let Some(own) = secret {
+                    *value = reference(own);
+                }
                 true
             }
         });

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use paperclip_core::control::routines::TriggerFields;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Amount, CatchUpPolicy, Cents, ConcurrencyPolicy, GoalLevel, GoalStatus, IssueStatus, Object, Permissions,
+    Priority, ProjectStatus, RequiredApprover, RoutineStatus, RuntimeConfig, Timestamp, Trigger, Variable,
+};
 use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
 

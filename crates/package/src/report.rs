@@ -5,7 +5,7 @@ use std::fmt;
 
 use paperclip_core::control::{Refusal, excerpt};
 
-/// Enough to mend a package by, and little enough to read.
+/// Enough to fix a package by, and little enough to read.
 const MAX_SHOWN: usize = 100;
 
 /// Something that keeps a package from being imported.

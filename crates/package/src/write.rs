@@ -5,11 +5,17 @@ use std::hash::Hash;
 
 use paperclip_core::control::agents::url_key;
 use paperclip_core::control::routines::Setup;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Agent, AgentId, AgentStatus, Amount, Company, DEFAULT_POOL, Goal, GoalId, GoalStatus, Issue, IssueId,
+    LibrarySkill, PauseReason, Permissions, Policy, Price, Project, ProjectId, RoutineStatus, RoutineTrigger,
+    RuntimeConfig, SKILL_FILE, Secret, Skill, SkillId, goals, view,
+};
 use serde_json::{Value, json};
 
 use crate::files::{COMPANY, EXTENSION};
-use crate::format::*;
+use crate::format::{
+    AgentDetails, Extension, GoalDetails, ProjectDetails, RoutineDetails, TaskDetails, WorkspaceDetails,
+};
 use crate::skill::packaged_text;
 use crate::{Choices, Export, File, Files, Include, Package, Report, adapter, credentials, yaml};
 

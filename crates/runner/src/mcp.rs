@@ -51,7 +51,7 @@ pub(crate) struct Connection {
 
 fn unusable(name: &str, problem: impl std::fmt::Display) -> Ending {
     let cause =
-        format!("The MCP server `{name}` {problem}. Mend it, or take it out of `adapterConfig.mcpServers`.");
+        format!("The MCP server `{name}` {problem}. Fix it, or take it out of `adapterConfig.mcpServers`.");
     Ending::Unusable(RunError::MissingProgram, cause)
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     Duration::try_from_secs_f64(headers.get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok()?).ok()
 }
 
-/// An error with its innermost cause, which is the part that says what to mend.
+/// An error with its innermost cause, which is the part that says what to fix.
 pub(crate) fn with_cause(error: reqwest::Error) -> String {
     // An address may hold a password.
     let error = error.without_url();

@@ -229,8 +229,12 @@ impl Worker {
             self.claimed.notify_one();
         }
         let claimed = claimed?;
-        claimed.runs.into_iter().for_each(|claim| self.start_run(claim));
-        claimed.jobs.into_iter().for_each(|claim| self.start_job(claim));
+        for claim in claimed.runs {
+            self.start_run(claim);
+        }
+        for claim in claimed.jobs {
+            self.start_job(claim);
+        }
         Ok(claimed.more)
     }
 

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use paperclip_core::control::skills::{Draft, check_sizes};
 use paperclip_core::control::view::ImportedSkills;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Action, CompanyId, Decided, LibrarySkill, Refusal, SKILL_FILE, SkillId, SkillSource, authorize, excerpt,
+};
 use paperclip_package::{Files, by_skill, is_hidden, read_skill, read_skills_folder};
 use paperclip_store::{Caller, Error, Page, Result, Store, aside};
 use serde::{Deserialize, Serialize};

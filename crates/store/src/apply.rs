@@ -1,10 +1,13 @@
 //! Carrying out what the core has decided.
 
-use paperclip_core::control::*;
+use paperclip_core::control::search::Indexed;
+use paperclip_core::control::{
+    Agent, Approval, CompanyId, Effect, FollowUp, Job, KeyId, Owner, Record, Refusal, Removal,
+    RoutineTrigger, Run, Scope, Turn, Wakeup,
+};
 
 use crate::engine::{Db, Saved};
 use crate::{Notice, Result, follow_up};
-use paperclip_core::control::search::Indexed;
 
 impl Db {
     /// Applies a turn's effects, then each follow-up with all that follows from it, before the next.

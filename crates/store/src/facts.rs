@@ -5,13 +5,17 @@ use paperclip_core::control::approvals::{Case, Chain};
 use paperclip_core::control::budgets::Budget;
 use paperclip_core::control::goals::{GoalStanding, Strategy};
 use paperclip_core::control::issues::{SettleFacts, Standing};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AgentBrief, AgentId, Approval, ApprovalScope, Company, CompanyId, Goal, GoalId, Issue, IssueBrief,
+    IssueId, Owner, Question, Reference, Run, Scope, ScopeType, Staff, Subject, Timestamp, Wakeup, agents,
+    goals,
+};
 
 use crate::Result;
 use crate::engine::Db;
 
 /// What of a task's standing can be read knowing only its id, and so together with the task.
-pub(crate) struct Ties {
+pub(crate) struct Relations {
     open_children: bool,
     blockers: Vec<IssueBrief>,
     approvals: Vec<Approval>,
@@ -86,9 +90,9 @@ impl Db {
         }
     }
 
-    pub(crate) fn ties(&mut self, company: CompanyId, issue: IssueId) -> Result<Ties> {
+    pub(crate) fn relations(&mut self, company: CompanyId, issue: IssueId) -> Result<Relations> {
         self.at_once(|db| {
-            Ok(Ties {
+            Ok(Relations {
                 open_children: db.has_open_children(issue)?,
                 blockers: db.blockers(issue)?,
                 approvals: db.undecided_approvals(company, ApprovalScope::LinkedTo(issue))?,
@@ -99,12 +103,13 @@ impl Db {
     }
 
     pub(crate) fn standing(&mut self, issue: Issue) -> Result<Standing> {
-        let ties = self.ties(issue.company_id, issue.id)?;
-        self.standing_with(issue, ties)
+        let relations = self.relations(issue.company_id, issue.id)?;
+        self.standing_with(issue, relations)
     }
 
-    pub(crate) fn standing_with(&mut self, issue: Issue, ties: Ties) -> Result<Standing> {
-        let Ties { open_children, blockers: mut open_blockers, approvals, live_run, wakeups } = ties;
+    pub(crate) fn standing_with(&mut self, issue: Issue, relations: Relations) -> Result<Standing> {
+        let Relations { open_children, blockers: mut open_blockers, approvals, live_run, wakeups } =
+            relations;
         open_blockers.retain(|blocker| blocker.status.is_open());
         Ok(Standing {
             open_children,

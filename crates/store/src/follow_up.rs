@@ -2,7 +2,10 @@
 
 use paperclip_core::control::goals::GoalEvent;
 use paperclip_core::control::issues::IssueEvent;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AgentId, ApprovalScope, FollowUp, Goal, GoalStatus, IssueId, RunScope, ScopeType, Staff, Stage, Subject,
+    Turn, agents, approvals, budgets, chats, goals, issues, routines, runs, wakeups, webhooks, work,
+};
 
 use crate::Result;
 use crate::engine::Db;
@@ -74,12 +77,16 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
                     .into_iter()
                     .collect(),
             };
-            live.into_iter().for_each(|run| runs::stop(turn, run, reason));
+            for run in live {
+                runs::stop(turn, run, reason);
+            }
         }
         FollowUp::SettleIssue(id, event) => {
-            if let (Some(issue), ties) = db.at_once(|db| Ok((db.issue(id)?, db.ties(company, id)?)))? {
+            if let (Some(issue), relations) =
+                db.at_once(|db| Ok((db.issue(id)?, db.relations(company, id)?)))?
+            {
                 let facts = db.settle_facts(&issue)?;
-                issues::settle(turn, db.standing_with(issue, ties)?, &facts, event)?;
+                issues::settle(turn, db.standing_with(issue, relations)?, &facts, event)?;
             }
         }
         FollowUp::Hold { issue, requester, ruling } => {
@@ -172,21 +179,27 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             }
         }
         FollowUp::CancelApprovals(scope) => {
-            db.cases(company, scope)?.into_iter().for_each(|case| approvals::cancel(turn, case))
+            for case in db.cases(company, scope)? {
+                approvals::cancel(turn, case);
+            }
         }
         FollowUp::Reroute(scope) => {
-            db.cases(company, scope)?.into_iter().for_each(|case| approvals::reroute(turn, case))
+            for case in db.cases(company, scope)? {
+                approvals::reroute(turn, case);
+            }
         }
         FollowUp::Bypass(agent) => {
-            db.cases(company, ApprovalScope::ReviewedBy(agent))?
-                .into_iter()
-                .for_each(|case| approvals::bypass(turn, case));
+            for case in db.cases(company, ApprovalScope::ReviewedBy(agent))? {
+                approvals::bypass(turn, case);
+            }
         }
         FollowUp::Hire(fields) => {
             agents::hire_approved(turn, db.agent_facts(company, None, &fields)?, *fields)?
         }
         FollowUp::SettleHire { agent, approved } => {
-            db.agent(agent)?.into_iter().for_each(|agent| agents::settle_hire(turn, agent, approved))
+            if let Some(agent) = db.agent(agent)? {
+                agents::settle_hire(turn, agent, approved);
+            }
         }
         FollowUp::RestateHire(id) => {
             if let (Some(request), Some(agent)) = (db.hire_request(id)?, db.agent(id)?) {
@@ -194,14 +207,20 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             }
         }
         FollowUp::RetryNow(agent) => wakeups::retry_now(turn, db.wakeups(company, Some(agent), i64::MAX)?),
-        FollowUp::Revive(agent) => db.agent(agent)?.into_iter().for_each(|agent| agents::revive(turn, agent)),
+        FollowUp::Revive(agent) => {
+            if let Some(agent) = db.agent(agent)? {
+                agents::revive(turn, agent);
+            }
+        }
         FollowUp::ReviveAll { code, reason } => {
             let mut failed = db.agents_failed_with(company, code)?;
             failed.retain(|(_, own)| reason.is_none() || *own == reason);
             return Ok(failed.into_iter().map(|(agent, _)| FollowUp::Revive(agent)).collect());
         }
         FollowUp::SettleOrigin { origin, renew } => {
-            db.origin(origin)?.into_iter().for_each(|origin| runs::settle_origin(turn, origin, renew))
+            if let Some(origin) = db.origin(origin)? {
+                runs::settle_origin(turn, origin, renew);
+            }
         }
         FollowUp::Supersede(issue, comment) => {
             for case in db.cases(company, ApprovalScope::QuestionsAbout(Subject::Issue(issue)))? {

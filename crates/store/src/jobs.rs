@@ -2,7 +2,7 @@
 
 use paperclip_core::control::work::{JobResult, Save};
 use paperclip_core::control::workers::RunRef;
-use paperclip_core::control::*;
+use paperclip_core::control::{AgentId, CompanyId, IssueId, Job, Refusal, WorkerId, work, workers};
 use paperclip_protocol::{Files, JobClaim};
 
 use crate::{Error, Reader, Result, Writer};

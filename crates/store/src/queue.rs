@@ -2,7 +2,10 @@
 
 use paperclip_core::control::runs::{EndFacts, GateFacts, Launch, Outcome, SubjectFacts};
 use paperclip_core::control::work::JobOutcome;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Company, CompanyId, Hold, Job, Refusal, Run, RunError, RunId, RunStatus, Subject, Timestamp, Wakeup,
+    WorkerId, runs, workers,
+};
 use paperclip_protocol::{Claim, End, HeldRun, JobClaim, Lease};
 
 use crate::engine::{Db, Fate, Lane};
@@ -243,7 +246,7 @@ impl Db {
                 let issue = wakeup
                     .subject
                     .issue()
-                    .map(|id| Ok::<_, Error>((db.issue(id)?, db.ties(company.id, id)?)));
+                    .map(|id| Ok::<_, Error>((db.issue(id)?, db.relations(company.id, id)?)));
                 let issue = issue.transpose()?;
                 Ok((
                     db.agent(wakeup.agent_id)?,
@@ -253,7 +256,7 @@ impl Db {
                         .load(|()| db.count_working_runs(company.id))?,
                     db.incidents(company.id)?,
                     db.origin(wakeup.origin_id)?,
-                    issue.and_then(|(issue, ties)| Some((issue?, ties))),
+                    issue.and_then(|(issue, relations)| Some((issue?, relations))),
                 ))
             })?;
         let agent = agent.ok_or_else(|| Refusal::not_found("agent"))?;
@@ -264,7 +267,7 @@ impl Db {
         }
         let subject = match wakeup.subject {
             Subject::Issue(_) => issue
-                .map(|(issue, ties)| self.standing_with(issue, ties))
+                .map(|(issue, relations)| self.standing_with(issue, relations))
                 .transpose()?
                 .map(|found| SubjectFacts::Issue(found, stalled)),
             Subject::Goal(id) => {

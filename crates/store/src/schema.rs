@@ -2,10 +2,16 @@
 
 use paperclip_core::control::diagnosis::{AgentState, IssueState, RunState, WakeupState};
 use paperclip_core::control::imports::Slice;
-use paperclip_core::control::*;
+use paperclip_core::control::view::FailedRun;
+use paperclip_core::control::{
+    Activity, Agent, AgentBrief, Approval, ApprovalRevision, Attachment, AttachmentText, Blob, BoardToken,
+    Changes, Chat, ChatMessage, Comment, Company, Conversation, CostEvent, Delivery, Document,
+    DocumentRevision, EarlierResult, Firing, Goal, Incident, Issue, IssueBrief, Job, LibrarySkill, LogChunk,
+    Origin, Policy, Price, Project, Routine, RoutineRevision, RoutineTrigger, Run, Secret, SkillFile, Spend,
+    Token, Wakeup, Webhook, Work, WorkProduct, Worker, WorkerToken,
+};
 
 use crate::engine::{projection, record};
-use paperclip_core::control::view::FailedRun;
 
 record! {
     Company in companies (id) {
@@ -160,7 +166,7 @@ record! {
 }
 
 diesel::table! {
-    use crate::engine::sql_types::*;
+    use crate::engine::sql_types::Id;
 
     issue_blockers (issue_id, blocker_id) {
         issue_id -> Id,
@@ -221,7 +227,7 @@ record! {
 }
 
 diesel::table! {
-    use crate::engine::sql_types::*;
+    use crate::engine::sql_types::Id;
 
     issue_approvals (issue_id, approval_id) {
         issue_id -> Id,
@@ -329,7 +335,7 @@ record! {
 }
 
 diesel::table! {
-    use crate::engine::sql_types::*;
+    use crate::engine::sql_types::{Id, BigInt, Moment, Text, Json};
 
     run_logs (run_id, seq) {
         run_id -> Id,
@@ -570,7 +576,7 @@ record! {
 }
 
 diesel::table! {
-    use crate::engine::sql_types::*;
+    use crate::engine::sql_types::{Text, Id, Moment};
 
     idempotency_keys (key_hash) {
         key_hash -> Text,
@@ -581,7 +587,7 @@ diesel::table! {
 }
 
 diesel::table! {
-    use crate::engine::sql_types::*;
+    use crate::engine::sql_types::{Id, Text, BigInt};
 
     run_totals (company_id, status) {
         company_id -> Id,
@@ -659,7 +665,7 @@ record! {
 }
 
 diesel::table! {
-    use crate::engine::sql_types::*;
+    use crate::engine::sql_types::{Id, BigInt, Binary};
 
     blob_chunks (blob_id, number) {
         blob_id -> Id,
@@ -768,7 +774,7 @@ record! {
 }
 
 diesel::table! {
-    use crate::engine::sql_types::*;
+    use crate::engine::sql_types::{Id, Text, Moment};
     digest_marks (company_id, user_id) {
         company_id -> Id,
         user_id -> Text,
@@ -777,7 +783,7 @@ diesel::table! {
 }
 
 diesel::table! {
-    use crate::engine::sql_types::*;
+    use crate::engine::sql_types::{BigInt, Id, Text, Nullable};
     search_entries (seq) {
         seq -> BigInt,
         record_id -> Id,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use paperclip_core::control::search::{Hit, Indexed, Phrase, Search, SearchResults, Searchable};
-use paperclip_core::control::*;
+use paperclip_core::control::{CompanyId, Record, Timestamp, Uuid};
 
 use crate::engine::Db;
 use crate::{Caller, Reader, Result, Store};

@@ -9,7 +9,12 @@ use std::task::{Context, Poll, ready};
 
 use futures_util::future::BoxFuture;
 use paperclip_core::control::workers::RunRef;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Action, Actor, Agent, AgentCaller, Approval, Attachment, ChatMessage, Comment, Company, CompanyId,
+    Document, Firing, Goal, Incident, Issue, KeyId, LibrarySkill, Policy, Price, Project, Refusal, Routine,
+    RoutineTrigger, Secret, Timestamp, Turn, Webhook, WorkProduct, WorkerCaller, authorize, board, view,
+    workers,
+};
 
 use crate::engine::{Db, Fate, Lane, Untyped};
 use crate::time::Time;

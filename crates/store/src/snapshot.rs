@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use paperclip_core::control::diagnosis::{Snapshot, Unlanded};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    ApprovalScope, Company, CompanyId, GoalStatus, Hold, IssueId, Subject, Timestamp,
+};
 
 use crate::Result;
 use crate::engine::Db;

@@ -1,14 +1,17 @@
 //! What happens because time passes. Any number of processes may sweep at once: each step checks again,
 //! under its company's lock, that it is still due.
 
-use futures_util::future::join_all;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use paperclip_core::control::runs::Ending;
 use paperclip_core::control::wakeups::News;
 use paperclip_core::control::work::JobOutcome;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Actor, AgentId, ApprovalId, CompanyId, Release, Timestamp, TriggerCaller, Uuid, WebhookId, WorkerId,
+    approvals, budgets, diagnosis, imports, wakeups, webhooks, workers,
+};
 use paperclip_protocol::HeldRun;
 
 use crate::engine::{Db, Fate, Lane};

@@ -1,7 +1,7 @@
 //! How the instance is doing, for whoever operates it.
 
 use paperclip_core::control::budgets::Budget;
-use paperclip_core::control::*;
+use paperclip_core::control::{Company, CompanyId, RunStatus, Timestamp, Worker};
 
 use crate::{Caller, Error, Page, Result, Store};
 

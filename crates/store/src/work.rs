@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use paperclip_core::control::issues::Resolution;
 use paperclip_core::control::work::{Lookup, SourceSearch, WorkFacts};
-use paperclip_core::control::*;
+use paperclip_core::control::{CompanyId, Issue, IssueId, Owner, Project, Turn, work};
 
 use crate::engine::Db;
 use crate::{IssueFilter, Page, Result};
@@ -54,15 +54,16 @@ impl Db {
 
     pub(crate) fn settle_work(&mut self, turn: &mut Turn, id: IssueId) -> Result<()> {
         let company = turn.company.id;
-        let (Some(issue), job, ties) =
-            self.at_once(|db| Ok((db.issue(id)?, db.job_of(id)?, db.ties(company, id)?)))?
+        let (Some(issue), job, relations) =
+            self.at_once(|db| Ok((db.issue(id)?, db.job_of(id)?, db.relations(company, id)?)))?
         else {
             return Ok(());
         };
         let facts = if work::may_have_job(issue.status) { self.work_facts(&issue)? } else { None };
         let author =
             facts.as_ref().and_then(WorkFacts::author).map(|author| self.agent(author)).transpose()?;
-        let (standing, pool) = (self.standing_with(issue, ties)?, author.flatten().map(|author| author.pool));
+        let (standing, pool) =
+            (self.standing_with(issue, relations)?, author.flatten().map(|author| author.pool));
         work::settle(turn, &standing, job.as_ref(), facts.as_ref(), pool);
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! A worker's part in a task's files, with made-up commits in the place of git's.
 
 use paperclip_core::control::work::{Checkout, JobOutcome, JobResult, Save};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Blob, BlobId, BranchState, Check, Commit, Diff, FileChange, FileStatus, JobKind, Uuid,
+};
 use paperclip_protocol::RunRef;
 use paperclip_store::{Caller, Result};
 

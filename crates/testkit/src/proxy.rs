@@ -61,7 +61,9 @@ impl Proxy {
                 return;
             }
             server.set_read_timeout(state.idle_limit).unwrap();
-            [client, server].into_iter().for_each(|stream| stream.set_nodelay(true).unwrap());
+            for stream in [client, server] {
+                stream.set_nodelay(true).unwrap();
+            }
             state.connections.push(client.try_clone().unwrap());
         }
         let loses_answer = Mutex::new(false);

@@ -1,5 +1,5 @@
 use paperclip_core::control::view::Briefing;
-use paperclip_core::control::*;
+use paperclip_core::control::{ApprovalStatus, ApprovalType, Cause, GoalStatus, Trigger, WakeReason};
 
 /// What a wake-up asks for. Each has its words in `prompts/asks`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -8,7 +8,7 @@ pub(crate) enum Ask {
     Revise,
     Delegate,
     Do,
-    Mend,
+    Fix,
     Review,
     Answer,
     AnswerQuestion,
@@ -31,7 +31,7 @@ impl Ask {
         {
             asks.extend(Self::interrupted(briefing));
         }
-        if asks.contains(&Self::SumUp) || asks.contains(&Self::Mend) {
+        if asks.contains(&Self::SumUp) || asks.contains(&Self::Fix) {
             // The work has been done, and must not be delegated again.
             asks.retain(|&ask| ask != Self::Do);
         }
@@ -86,7 +86,7 @@ impl Ask {
             IssueChildrenCompleted => Self::SumUp,
             IssueCommented | IssueCommentMentioned => Self::Answer,
             IssueStalled => Self::Reassign,
-            IssueSentBack => Self::Mend,
+            IssueSentBack => Self::Fix,
             _ if briefing.issue.is_some() => Self::Do,
             _ => Self::LookAround,
         })

@@ -291,10 +291,9 @@ impl Tool {
     }
 
     fn with_argument(mut self, name: &str, schema: Value) -> Self {
-        self.schema
-            .get_mut("properties")
-            .into_iter()
-            .for_each(|properties| properties[name] = schema.clone());
+        if let Some(properties) = self.schema.get_mut("properties") {
+            properties[name] = schema.clone();
+        }
         self
     }
 

@@ -3,7 +3,7 @@
 
 use paperclip_core::control::runs::Undone;
 use paperclip_core::control::view::Briefing;
-use paperclip_core::control::*;
+use paperclip_core::control::{Agent, ApprovalStatus, ApprovalType, Object, Reference};
 use paperclip_protocol::{Reminder, ToolOffer};
 use paperclip_store::{Reader, Result};
 use serde_json::{Value, json};

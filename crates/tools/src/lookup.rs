@@ -2,7 +2,10 @@
 
 use paperclip_core::control::agents::url_key;
 use paperclip_core::control::view::IssueView;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AgentId, Cause, CompanyId, CompanyStatus, GoalId, IssueId, ProjectId, Reference, Refusal, RefusalKind,
+    RoutineId, WakeReason,
+};
 use paperclip_store::{Error, Page, Reader, Result};
 
 use crate::text::Shown;

@@ -2,7 +2,10 @@
 
 use askama::Template;
 use paperclip_core::control::view::{Briefing, RoutineBriefing};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AdapterType, Agent, ApprovalStatus, Cents, Company, Goal, LibrarySkill, Project, Reference, Subject,
+    WakeReason,
+};
 use paperclip_protocol::{Prompt, Surroundings};
 use paperclip_store::{Page, Reader, Result};
 

@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 
 use askama::Template;
+use paperclip_core::control::deliverables::{Paths, size_in_words};
 use paperclip_core::control::view::{Colleague, Deliverables, Interaction, IssueView};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    ActorType, AgentId, Approval, ApprovalStatus, ApprovalType, Comment, Issue, IssueBrief, Owner, Reference,
+    WorkProduct, approvals,
+};
 use paperclip_store::{CommentFilter, Error, IssueFilter, Page, Reader, Result};
 
 use crate::text::{Few, Shown};
 use crate::{question, work};
-use paperclip_core::control::deliverables::{Paths, size_in_words};
 
 /// How much of each kind of text is shown, in characters.
 #[derive(Clone, Copy)]
@@ -241,9 +244,9 @@ impl Request {
             &["name"]
         };
         for hire in hires.into_iter().flatten().filter(|_| names.reader.actor().agent().is_some()) {
-            hire.as_object_mut()
-                .into_iter()
-                .for_each(|hire| hire.retain(|key, value| kept.contains(&key.as_str()) && !value.is_null()));
+            if let Some(hire) = hire.as_object_mut() {
+                hire.retain(|key, value| kept.contains(&key.as_str()) && !value.is_null());
+            }
         }
         let fields = payload.iter().filter(|(_, value)| !value.is_null());
         let fields = fields.map(|(key, value)| {

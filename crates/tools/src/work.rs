@@ -2,7 +2,7 @@
 
 use askama::Template;
 use paperclip_core::control::view::{ChangesView, ProjectTerms};
-use paperclip_core::control::*;
+use paperclip_core::control::{FileChange, IssueId, Landing, Project, Reference};
 use paperclip_store::{Reader, Result};
 
 use crate::shown::render;

@@ -6,7 +6,7 @@
 use std::io::{BufRead, BufReader};
 use std::time::{Duration, Instant};
 
-use paperclip_core::control::*;
+use paperclip_core::control::{AgentId, CompanyId, GoalId, IssueId, IssueStatus};
 use paperclip_store::Writer;
 use paperclip_testkit::{BOARD_TOKEN, Engine, TestDatabase, TestServer, Value, json};
 use paperclip_web::{Site, sign_in_link};
@@ -33,7 +33,7 @@ struct Large {
 impl Large {
     fn write<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Writer) -> paperclip_store::Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Writer) -> paperclip_store::Result<T> + Clone + Send + 'static,
     ) -> T {
         let store = &self.server.store;
         self.server.runtime.block_on(store.write(store.caller(BOARD_TOKEN), work)).unwrap()

@@ -8,7 +8,6 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::routing::get;
 use futures_util::StreamExt;
-
 use paperclip_core::control::CompanyId;
 use paperclip_store::Notice;
 

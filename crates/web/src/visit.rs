@@ -4,10 +4,12 @@ use askama::Template;
 use axum::Extension;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use paperclip_core::control::agents::adapter::{Trial, TrialReport};
+use paperclip_core::control::deliverables::Upload;
 use paperclip_core::control::{Action, CompanyId, Owner, Refusal};
 use paperclip_store::{Caller, Error, Idempotency, Reader, Result, Writer};
 use serde::de::DeserializeOwned;
@@ -16,8 +18,6 @@ use crate::failure::{Failure, no_such_page};
 use crate::typed::Typed;
 use crate::ui::{Draft, Forms, Reply, Section, Ui};
 use crate::{App, session};
-use axum::http::header::CONTENT_TYPE;
-use paperclip_core::control::deliverables::Upload;
 
 /// The ids in a path.
 pub(crate) struct At<T>(pub(crate) T);

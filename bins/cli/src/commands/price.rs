@@ -8,11 +8,10 @@ use paperclip_core::control::view::PriceView;
 use paperclip_core::control::{Cents, Rates};
 
 use crate::failure::Failure;
-use crate::harmless;
-use crate::input;
 use crate::session::{Reply, Session};
 use crate::terminal::table;
 use crate::wording::{count, line, money};
+use crate::{harmless, input};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

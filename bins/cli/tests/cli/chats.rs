@@ -4,7 +4,7 @@ use std::process::Stdio;
 use paperclip_core::control::runs::Ending;
 use paperclip_testkit::{TestRun, Value, id, json, until};
 
-use crate::{Outcome, Shell, column, says, short};
+use crate::{Printed, Shell, column, says, short};
 
 fn draft(sh: &Shell, run: &TestRun, reply: &str) {
     let progress = serde_json::from_value(json!({"chunks": [], "reply": reply})).unwrap();
@@ -12,10 +12,10 @@ fn draft(sh: &Shell, run: &TestRun, reply: &str) {
 }
 
 /// Runs a command while `reply` plays the run that it starts.
-fn talk(sh: &Shell, words: &[&str], stdin: &[u8], reply: impl FnOnce(&TestRun)) -> Outcome {
+fn talk(sh: &Shell, words: &[&str], stdin: &[u8], reply: impl FnOnce(&TestRun)) -> Printed {
     let mut command = sh.command(words);
     std::thread::scope(|scope| {
-        let outcome = scope.spawn(|| Outcome::of(&mut command, stdin));
+        let outcome = scope.spawn(|| Printed::of(&mut command, stdin));
         reply(&until("the chat's run", || sh.next_run()));
         outcome.join().unwrap()
     })

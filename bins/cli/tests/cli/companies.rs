@@ -1,6 +1,6 @@
 use paperclip_testkit::{id, json};
 
-use crate::{Outcome, Shell, says, short};
+use crate::{Printed, Shell, says, short};
 
 #[test]
 fn a_company_goes_from_nothing_to_an_approved_strategy() {
@@ -72,7 +72,7 @@ fn goals_projects_and_policies_are_made_changed_and_deleted() {
 #[test]
 fn a_secret_comes_from_standard_input_and_is_never_printed() {
     let sh = Shell::new();
-    let set = |value: &[u8]| Outcome::of(&mut sh.command(&["secret", "set", "API_KEY"]), value).ok();
+    let set = |value: &[u8]| Printed::of(&mut sh.command(&["secret", "set", "API_KEY"]), value).ok();
     says(&set(b"the-first-value\n"), &["version 1"]);
     says(&set(b"\xEF\xBB\xBFthe-second-value\r\n"), &["version 2"]);
     assert_eq!(sh.reveal(&sh.id, "API_KEY"), "the-second-value");

@@ -1,12 +1,12 @@
 use paperclip_testkit::{BOARD_TOKEN, Value, dead_url};
 
-use crate::{Outcome, Shell, says};
+use crate::{Printed, Shell, says};
 
 #[test]
 fn it_calls_any_route_as_the_board() {
     let sh = Shell::new();
     let body = b"\xEF\xBB\xBF{\r\n\"title\": \"One\"}\r\n";
-    let created = Outcome::of(&mut sh.command(&["api", "post", &sh.at("issues"), "-"]), body).ok();
+    let created = Printed::of(&mut sh.command(&["api", "post", &sh.at("issues"), "-"]), body).ok();
     assert_eq!(created.parse::<Value>().unwrap()["title"], "One");
     let missing = sh.run(&["api", "get", "/api/issues/ACM-9"]).fails(3, "");
     assert_eq!(missing.stderr, "paperclip: There is no such task. Check the id.\n");
@@ -17,7 +17,7 @@ fn inside_a_run_it_is_never_the_board() {
     let sh = Shell::new();
     let mut keyless = sh.command(&["company", "list", "--token", BOARD_TOKEN]);
     keyless.env("PAPERCLIP_RUN_ID", "1").env("PAPERCLIP_BOARD_TOKEN", BOARD_TOKEN);
-    Outcome::of(&mut keyless, b"").fails(4, "PAPERCLIP_API_KEY");
+    Printed::of(&mut keyless, b"").fails(4, "PAPERCLIP_API_KEY");
 
     let agent = sh.agent("CEO", None);
     sh.task(&agent);

@@ -1,6 +1,6 @@
 use paperclip_testkit::json;
 
-use crate::{Outcome, Shell, says};
+use crate::{Printed, Shell, says};
 
 #[test]
 fn files_go_in_with_a_goal_and_the_outcome_comes_back() {
@@ -40,7 +40,7 @@ fn files_go_in_with_a_goal_and_the_outcome_comes_back() {
 fn a_document_of_somebody_else_is_not_replaced_unread() {
     let shell = Shell::new();
     let write = |flags: &[&str], text: &[u8]| {
-        Outcome::of(&mut shell.command(&[&["doc", "write", "style"], flags].concat()), text)
+        Printed::of(&mut shell.command(&[&["doc", "write", "style"], flags].concat()), text)
     };
     shell
         .acting_as(&shell.agent("Writer", None))

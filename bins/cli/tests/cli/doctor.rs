@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use paperclip_testkit::{BOARD_TOKEN, Value, dead_url, json, new_lease};
 
-use crate::{Outcome, Shell, says};
+use crate::{Printed, Shell, says};
 
 const SECRET: &str = "sk-never-shown";
 
@@ -49,7 +49,7 @@ impl Machine {
     }
 
     fn report(&self, variables: &[(&str, &str)]) -> Report {
-        let outcome = Outcome::of(self.command(&["--json"]).envs(variables.iter().copied()), b"");
+        let outcome = Printed::of(self.command(&["--json"]).envs(variables.iter().copied()), b"");
         assert!(!format!("{outcome:?}").contains(SECRET), "{outcome:?}");
         let report: Value = outcome.stdout.parse().unwrap();
         assert_eq!(outcome.code, Some(if report["ok"] == true { 0 } else { 1 }), "{outcome:?}");
@@ -79,7 +79,7 @@ impl Report {
 fn what_no_agent_needs_fails_nothing() {
     let machine = Machine::new();
     machine.install("codex", "codex-cli 0.177.3");
-    let printed = Outcome::of(&mut machine.command(&[]), b"").ok();
+    let printed = Printed::of(&mut machine.command(&[]), b"").ok();
     says(
         &printed,
         &[
@@ -100,7 +100,7 @@ fn what_no_agent_needs_fails_nothing() {
 fn each_fix_leads_from_a_missing_program_to_a_login() {
     let machine = Machine::new();
     machine.hire("Ada", "claude_local", json!({}));
-    Outcome::of(&mut machine.command(&[]), b"").fails(1, "1 check failed.");
+    Printed::of(&mut machine.command(&[]), b"").fails(1, "1 check failed.");
     machine.report(&[]).has("Claude Code", "error", &["The agent Ada needs it", "npm install -g"]);
 
     machine.install("claude", "broken");

@@ -56,8 +56,8 @@ impl Shell {
         command
     }
 
-    fn run(&self, words: &[&str]) -> Outcome {
-        Outcome::of(&mut self.command(words), b"")
+    fn run(&self, words: &[&str]) -> Printed {
+        Printed::of(&mut self.command(words), b"")
     }
 
     #[track_caller]
@@ -71,22 +71,22 @@ impl Shell {
     }
 
     /// With what a worker gives a run.
-    fn inside(&self, run: &TestRun, words: &[&str]) -> Outcome {
+    fn inside(&self, run: &TestRun, words: &[&str]) -> Printed {
         let mut command = self.command(words);
         command.env("PAPERCLIP_RUN_ID", id(&run.record())).env("PAPERCLIP_API_KEY", &run.token);
         command.envs(run.launch.issue.as_ref().map(|issue| ("PAPERCLIP_TASK_ID", issue.id.to_string())));
-        Outcome::of(&mut command, b"")
+        Printed::of(&mut command, b"")
     }
 }
 
 #[derive(Debug)]
-struct Outcome {
+struct Printed {
     code: Option<i32>,
     stdout: String,
     stderr: String,
 }
 
-impl Outcome {
+impl Printed {
     fn of(command: &mut Command, stdin: &[u8]) -> Self {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Answer, MODEL, chat_completion, economy, json, until};
 
 use crate::agents::{Bell, program, ring};
 use crate::figures::{report, report_median, time};

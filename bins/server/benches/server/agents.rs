@@ -4,7 +4,7 @@ use std::net::UdpSocket;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, Company, Value, id, json, until};
 
 use crate::figures::{report_median, time};
 use crate::servers::Server;

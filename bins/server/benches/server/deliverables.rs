@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Value, id, json, until};
 
 use crate::figures::{report, report_median, time};
 use crate::growth::{copy, copy_id, settle};

@@ -3,7 +3,7 @@
 //! A few rows are made through the API, and SQL copies them. Each agent has 100 tasks under one goal and project, one of
 //! them open; 100 runs; 100 rows of activity; and 10 requests, one of them pending.
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, Company, Engine, TestDatabase, id, json};
 
 use crate::agents::Bell;
 use crate::figures::{median_ms, report, time};

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, BOARD_TOKEN, Company, Value, id, json};
 use reqwest::{Client, RequestBuilder, StatusCode};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 

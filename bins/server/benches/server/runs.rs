@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Company, id, json, until};
 
 use crate::agents::{Bell, program};
 use crate::figures::{PER_SECOND, report, report_median, time};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Value, id, json};
 
 use crate::figures::{report, report_median, time};
 use crate::requests::{send, staff};

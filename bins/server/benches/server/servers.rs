@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, BOARD_TOKEN, Cluster, Company, Engine, Process, TestDatabase, Value, until};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::figures::{report, report_median, time};

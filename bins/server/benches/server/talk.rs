@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use paperclip_testkit::*;
+use paperclip_testkit::{id, json, until};
 
 use crate::figures::{report, report_median, time};
 use crate::servers::{Ours, Server};

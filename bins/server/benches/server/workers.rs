@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use paperclip_protocol::{Reply, Wire};
 use paperclip_runner::{DataFolders, HttpLink, Machine, Worker, WorkerOptions};
-use paperclip_testkit::*;
+use paperclip_testkit::{Process, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::Bell;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use paperclip_testkit::*;
+use paperclip_testkit::{BOARD_TOKEN, Value, id, json, until};
 
 use crate::agents::Bell;
 use crate::figures::{median_ms, report, report_median, time};

@@ -1,6 +1,7 @@
 use axum::Json;
 use axum::extract::State;
 use paperclip_core::control::agents::adapter::{TrialFields, TrialReport};
+use paperclip_core::control::{AdapterType, CompanyId};
 
 use super::prelude::*;
 

@@ -1,4 +1,6 @@
 use paperclip_core::control::agents::{AgentFields, NewKey, PermissionFields, Succession};
+use paperclip_core::control::view::{AgentView, Briefing, Hire, InboxItem, KeyView};
+use paperclip_core::control::{AgentId, CompanyId, KeyId};
 
 use super::prelude::*;
 

@@ -1,5 +1,9 @@
 use paperclip_core::control::approvals::{Decision, NewApproval, Resubmission};
 use paperclip_core::control::comments::NewComment;
+use paperclip_core::control::view::IssueRow;
+use paperclip_core::control::{
+    Approval, ApprovalId, ApprovalRevision, ApprovalStatus, Comment, CompanyId, Verdict,
+};
 
 use super::prelude::*;
 

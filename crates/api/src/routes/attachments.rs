@@ -2,6 +2,8 @@ use axum::Json;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
+use paperclip_core::control::view::AttachmentView;
+use paperclip_core::control::{AttachmentId, CommentId, Decided, Refusal, excerpt};
 use paperclip_store::{Idempotency, Writer};
 
 use super::prelude::*;

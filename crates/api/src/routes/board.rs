@@ -1,6 +1,8 @@
 //! What belongs to the whole instance, and only the board sees.
 
 use paperclip_core::control::board::NewBoardToken;
+use paperclip_core::control::view::BoardTokenView;
+use paperclip_core::control::{CompanyId, KeyId};
 
 use super::prelude::*;
 

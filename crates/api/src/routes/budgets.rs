@@ -1,4 +1,9 @@
 use paperclip_core::control::budgets::{BudgetFields, BudgetPolicy, NewCost, NewPrice, Resolution};
+use paperclip_core::control::view::{
+    AgentCosts, AgentView, BudgetOverview, BudgetView, CompanyView, CostSummary, IssueCosts, ModelCosts,
+    PriceView, ProjectCosts,
+};
+use paperclip_core::control::{CompanyId, CostEvent, Incident, IncidentId, PriceId, Timestamp};
 
 use super::prelude::*;
 

@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::IntoResponse;
+use paperclip_core::control::view::{ChangesView, IssueView};
 
 use super::prelude::*;
 

@@ -2,8 +2,9 @@ use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::StreamExt;
-
 use paperclip_core::control::chats::NewMessage;
+use paperclip_core::control::view::ChatView;
+use paperclip_core::control::{AgentId, Card, ChatMessage, CommentId, CompanyId, Reference};
 use paperclip_store::Notice;
 
 use super::prelude::*;

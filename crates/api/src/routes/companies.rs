@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
 use paperclip_core::control::companies::CompanyFields;
+use paperclip_core::control::view::{CompanyStats, CompanyView, Dashboard};
+use paperclip_core::control::{Activity, AgentId, CompanyId, CompanyStatus, EntityType, Uuid};
 use paperclip_store::ActivityFilter;
 
 use super::prelude::*;

@@ -1,5 +1,6 @@
 use paperclip_core::control::approvals::EscalationPath;
 use paperclip_core::control::diagnosis::{Finding, OrgChanges, Preview, Why};
+use paperclip_core::control::{ApprovalType, Cents, CompanyId, GoalId};
 
 use super::prelude::*;
 

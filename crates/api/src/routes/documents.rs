@@ -5,6 +5,8 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::StatusCode;
 use paperclip_core::control::deliverables::DocumentFields;
+use paperclip_core::control::view::DocumentView;
+use paperclip_core::control::{DocumentRevision, Refusal};
 use similar::TextDiff;
 
 use super::prelude::*;

@@ -1,14 +1,16 @@
 //! The event stream follows the activity table, so it misses nothing that any server wrote, and a client
 //! can take it up where it left off.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::StreamExt;
 use futures_util::stream::iter;
+use paperclip_core::control::{Activity, CompanyId, Refusal};
 use paperclip_store::Notice;
-use std::sync::Arc;
 
 use super::prelude::*;
 

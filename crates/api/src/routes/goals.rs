@@ -1,4 +1,5 @@
 use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::{CompanyId, Goal, GoalId};
 
 use super::prelude::*;
 

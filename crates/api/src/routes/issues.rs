@@ -1,6 +1,11 @@
 use paperclip_core::control::approvals::EscalationInput;
 use paperclip_core::control::comments::NewComment;
-use paperclip_core::control::issues::{Checkout, IssueFields};
+use paperclip_core::control::issues::{CheckoutFields, IssueFields};
+use paperclip_core::control::view::{EditedIssue, HeartbeatContext, IssueRow, IssueView, RunView};
+use paperclip_core::control::{
+    Activity, Approval, Comment, CommentId, CompanyId, Decided, EarlierResult, GoalId, IssueId, ProjectId,
+    Refusal, Timestamp,
+};
 use paperclip_store::{CommentFilter, IssueFilter};
 
 use super::prelude::*;
@@ -73,10 +78,10 @@ async fn delete_issue(call: Call, At(issue): IssueAt) -> Reply<IssueRow> {
 
 /// Take a task and mark it in progress, atomically.
 #[utoipa::path(
-    post, path = "/api/issues/{issue}/checkout", request_body = Checkout,
+    post, path = "/api/issues/{issue}/checkout", request_body = CheckoutFields,
     responses((status = 200, body = IssueView))
 )]
-async fn checkout_issue(call: Call, At(issue): IssueAt, body: Body<Checkout>) -> Reply<IssueView> {
+async fn checkout_issue(call: Call, At(issue): IssueAt, body: Body<CheckoutFields>) -> Reply<IssueView> {
     call.write(move |writer| writer.checkout(&issue, &body.input)).await
 }
 

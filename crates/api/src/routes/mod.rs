@@ -81,8 +81,6 @@ impl From<()> for Done {
 
 /// What the handler modules have in common.
 mod prelude {
-    pub(super) use paperclip_core::control::view::*;
-    pub(super) use paperclip_core::control::*;
     pub(super) use paperclip_store::Page;
     pub(super) use serde::{Deserialize, Serialize};
     pub(super) use utoipa::{IntoParams, ToSchema};

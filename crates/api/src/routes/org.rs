@@ -1,5 +1,6 @@
 use axum::http::header;
 use axum::response::IntoResponse;
+use paperclip_core::control::{AgentBrief, AgentId, AgentStatus, CompanyId};
 
 use super::prelude::*;
 

@@ -2,6 +2,8 @@
 
 use axum::response::Response;
 use paperclip_core::control::deliverables::ProductFields;
+use paperclip_core::control::view::{Digest, DigestRead, GoalOutcome};
+use paperclip_core::control::{CompanyId, GoalId, ProductId, Timestamp, WorkProduct};
 
 use super::prelude::*;
 

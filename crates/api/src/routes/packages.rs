@@ -2,6 +2,8 @@
 
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Request};
+use paperclip_core::control::view::AgentView;
+use paperclip_core::control::{Action, CompanyId, Refusal, authorize};
 use paperclip_package::{Export, ExportRequest, Import, ImportPreview, ImportRequest, Imported};
 use paperclip_sources::{fetch_package, fetch_skills};
 use paperclip_store::{Idempotency, aside};

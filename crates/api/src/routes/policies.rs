@@ -1,4 +1,5 @@
 use paperclip_core::control::policies::PolicyFields;
+use paperclip_core::control::{CompanyId, Policy, PolicyId};
 
 use super::prelude::*;
 

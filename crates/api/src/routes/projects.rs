@@ -1,4 +1,6 @@
+use paperclip_core::control::CompanyId;
 use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::view::ProjectView;
 
 use super::prelude::*;
 use crate::params::ProjectAt;

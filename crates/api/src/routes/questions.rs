@@ -1,6 +1,8 @@
 //! Questions about a task or a goal, which the original calls interactions.
 
 use paperclip_core::control::approvals::{Decision, NewQuestion, Reason, Response};
+use paperclip_core::control::view::Interaction;
+use paperclip_core::control::{ApprovalId, Refusal, Verdict};
 use paperclip_store::Writer;
 
 use super::prelude::*;

@@ -4,6 +4,10 @@ use axum::http::{StatusCode, header};
 use paperclip_core::control::routines::{
     MAX_PAYLOAD_BYTES, RoutineFields, RunRequest, TriggerFields, WebhookCall,
 };
+use paperclip_core::control::view::{RoutineView, TriggerView};
+use paperclip_core::control::{
+    CompanyId, Firing, ProjectId, RevisionId, RoutineId, RoutineRevision, RoutineTrigger, TriggerId,
+};
 
 use super::prelude::*;
 use crate::call::bearer_token;

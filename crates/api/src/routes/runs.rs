@@ -1,7 +1,9 @@
 use axum::Json;
 use axum::http::StatusCode;
 use paperclip_core::control::runs::Completion;
+use paperclip_core::control::view::{RunEvent, RunLog, RunView};
 use paperclip_core::control::wakeups::Demand;
+use paperclip_core::control::{AgentId, CompanyId, RunId};
 
 use super::prelude::*;
 

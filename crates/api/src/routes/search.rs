@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use paperclip_core::control::search::{Search, SearchOrder, SearchResults, SearchScope, TaskNarrowing};
+use paperclip_core::control::{AgentId, CompanyId, Decided, ProjectId, Refusal};
 
 use super::prelude::*;
 

@@ -1,4 +1,6 @@
 use paperclip_core::control::secrets::{NewSecret, Rotation, SecretFields};
+use paperclip_core::control::view::SecretView;
+use paperclip_core::control::{CompanyId, SecretId};
 
 use super::prelude::*;
 

@@ -4,6 +4,8 @@ use axum::Json;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::StatusCode;
 use paperclip_core::control::skills::{SkillFields, SkillFileEdit, SkillSync};
+use paperclip_core::control::view::{AgentSkills, ImportedSkills, SkillFileView, SkillView};
+use paperclip_core::control::{Action, CompanyId, Refusal, SKILL_FILE, authorize};
 use paperclip_sources::SkillImport;
 
 use super::prelude::*;

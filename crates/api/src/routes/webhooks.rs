@@ -1,4 +1,6 @@
+use paperclip_core::control::view::WebhookView;
 use paperclip_core::control::webhooks::NewWebhook;
+use paperclip_core::control::{CompanyId, Delivery, Webhook, WebhookId};
 
 use super::prelude::*;
 

@@ -1,3 +1,5 @@
+use paperclip_core::control::KeyId;
+use paperclip_core::control::view::{WorkerTokenView, WorkerView};
 use paperclip_core::control::workers::NewWorkerToken;
 
 use super::prelude::*;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::input::{MAX_NAME, line};
-use super::*;
+use super::{Action, Actor, BoardToken, Decided, KeyId, Refusal, Timestamp, authorize};
 
 /// The name under which the server's own token acts.
 pub const FIRST_USER: &str = "local-board";

@@ -7,7 +7,11 @@ use super::agents::{self, AgentFields, HireFacts};
 use super::comments::NewComment;
 use super::input::{MAX_TITLE, line};
 use super::wakeups::{WakeRequest, check_can_wake};
-use super::*;
+use super::{
+    Action, Actor, ActorType, Agent, Card, Cause, Chat, ChatId, ChatMessage, Comment, CommentId,
+    CompanyStatus, Decided, FollowUp, Incident, IssueId, Priority, Refusal, RefusalKind, Run, RunStatus,
+    Secret, Staff, Subject, Turn, Uuid, WakeReason, authorize, excerpt, routines, secrets,
+};
 
 /// In characters, of a message or a reply.
 pub const MAX_MESSAGE: usize = 100_000;

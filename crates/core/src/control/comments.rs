@@ -11,7 +11,10 @@ use super::input::{excerpt, line};
 use super::issues::{IssueEvent, IssueFields};
 use super::prose::mentions;
 use super::wakeups::WakeRequest;
-use super::*;
+use super::{
+    Action, Actor, ActorType, AgentId, Approval, ApprovalId, AttachmentId, Cause, Comment, Decided, FollowUp,
+    Issue, IssueStatus, Place, Refusal, Turn, Uuid, WakeReason, authorize,
+};
 
 const MAX_PATH: usize = 4096;
 const MAX_QUOTED: usize = 500;

@@ -6,7 +6,11 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{MAX_NAME, changes, line, nullable, overwrite};
-use super::*;
+use super::{
+    Action, Actor, Amount, ApprovalScope, Company, CompanyStatus, Decided, Effect, Fact, FollowUp, Incident,
+    Need, PauseReason, Refusal, Release, Removal, RunScope, Scope, ScopeType, StopReason, Threshold,
+    Timestamp, Turn, Uuid, authorize, budgets,
+};
 
 /// `name` is required for a new company.
 #[skip_serializing_none]

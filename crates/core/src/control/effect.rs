@@ -8,7 +8,15 @@ use super::issues::IssueEvent;
 use super::policies::Ruling;
 use super::runs::Denial;
 use super::wakeups::WakeRequest;
-use super::*;
+use super::{
+    Activity, Agent, AgentId, Approval, ApprovalId, ApprovalRevision, Attachment, AttachmentId,
+    AttachmentText, BlobId, Changes, Chat, ChatId, ChatMessage, Comment, Company, CompanyId, CostEvent,
+    Delivery, Document, DocumentId, DocumentRevision, EarlierResult, Event, Firing, Goal, GoalId, Incident,
+    Issue, IssueId, IssueStatus, Job, LibrarySkill, Origin, OriginId, Policy, PolicyId, Price, PriceId,
+    ProductId, Project, ProjectId, Routine, RoutineId, RoutinePlan, RoutineRevision, RoutineTrigger, Run,
+    RunError, RunId, Scope, Secret, SecretId, SkillFile, SkillId, Spend, StopReason, Subject, Timestamp,
+    Token, TriggerId, Wakeup, Webhook, WebhookId, Work, WorkProduct,
+};
 
 // Effects live for microseconds, so boxing the large ones would cost more than it saves.
 #[allow(clippy::large_enum_variant)]

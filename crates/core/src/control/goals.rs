@@ -10,7 +10,11 @@ use utoipa::ToSchema;
 use super::input::{MAX_TITLE, changes, line, nullable, overwrite};
 use super::runs::Toll;
 use super::wakeups::WakeRequest;
-use super::*;
+use super::{
+    Action, AgentBrief, AgentId, ApprovalScope, ApprovalStatus, AttachmentId, Company, Decided, Effect,
+    EventType, FollowUp, Goal, GoalId, GoalLevel, GoalStatus, Issue, Refusal, Release, Removal, RunScope,
+    Staff, StopReason, Subject, Turn, WakeReason, authorize, authorize_or_tie, issues,
+};
 use crate::waits::check_waits;
 
 /// `title` is required for a new goal.
@@ -258,7 +262,7 @@ fn check_agent_edit(agent: AgentId, company: &Company, standing: &GoalStanding, 
     let overrules = before.is_held && changed_to.is_some();
     if after.parent_id != before.parent_id || overrules || (shelved && before.parent_id.is_none()) {
         return Err(Refusal::forbidden(
-            "Only the board may move, shelve or revive a goal. Ask a board operator.",
+            "Only the board may move a goal, put it aside or start it again. Ask the board.",
         ));
     }
     if changed_to == Some(GoalStatus::Achieved) && standing.open_work {

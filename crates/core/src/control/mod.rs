@@ -65,7 +65,6 @@ pub mod records {
     pub use super::staff::Staff;
     pub use super::time::Timestamp;
     pub use super::turn::Turn;
-
     pub use crate::approval::{ApprovalStatus, Verdict};
     pub use crate::issue::{IssueStatus, Priority};
     pub use crate::org::AgentStatus;

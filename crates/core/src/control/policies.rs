@@ -6,7 +6,10 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{MAX_NAME, changes, line, nullable, overwrite};
-use super::*;
+use super::{
+    Action, AgentBrief, ApprovalType, Cents, Decided, Diff, Effect, FollowUp, Issue, Policy, PolicyId,
+    Refusal, Removal, RequiredApprover, Terms, Trigger, Turn, authorize, prose,
+};
 use crate::condition::Type::{Number, Text};
 use crate::condition::{Condition, Type, Value, Values};
 use crate::escalation::Stance;

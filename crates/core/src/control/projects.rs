@@ -7,7 +7,10 @@ use utoipa::ToSchema;
 
 use super::agents::url_key;
 use super::input::{MAX_NAME, changes, line, nullable, overwrite, web_address};
-use super::*;
+use super::{
+    Action, AgentId, Decided, FollowUp, Goal, GoalId, Landing, Project, ProjectId, ProjectStatus, Reference,
+    Refusal, Removal, Secret, Staff, Timestamp, Turn, Workspace, authorize,
+};
 
 const MAX_PROJECTS: usize = 1000;
 const MAX_GOALS: usize = 100;

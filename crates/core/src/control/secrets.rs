@@ -6,7 +6,10 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::input::{MAX_NAME, line, nullable, overwrite};
-use super::*;
+use super::{
+    Action, Actor, Decided, Effect, FollowUp, Refusal, Release, Removal, RunError, Secret, SecretId,
+    SecretRef, Turn, authorize,
+};
 
 const MAX_SECRETS: usize = 500;
 const MAX_VALUE_BYTES: usize = 64 * 1024;

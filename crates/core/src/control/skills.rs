@@ -8,7 +8,11 @@ use utoipa::ToSchema;
 
 use super::agents::url_key;
 use super::input::{MAX_NAME, line, nullable};
-use super::*;
+use super::{
+    Action, Agent, AgentStatus, Decided, Effect, Fact, LibrarySkill, Refusal, Removal, SKILL_FILE, Skill,
+    SkillEntry, SkillFile, SkillFileKind, SkillId, SkillSource, Timestamp, Turn, authorize, authorize_or_tie,
+    excerpt,
+};
 
 pub const MAX_FILES: usize = 1000;
 pub const MAX_FILE_BYTES: usize = 4 * 1024 * 1024;
@@ -251,7 +255,9 @@ pub fn create(turn: &mut Turn, facts: &LibraryFacts, draft: Draft) -> Decided<Sk
     let id = skill.id;
     turn.log("skill.created", id, json!({"name": skill.name}));
     turn.insert(skill);
-    files.into_iter().for_each(|file| turn.insert(file));
+    for file in files {
+        turn.insert(file);
+    }
     Ok(id)
 }
 
@@ -269,7 +275,9 @@ pub fn replace(turn: &mut Turn, before: LibrarySkill, holders: Vec<Agent>, draft
     turn.log("skill.updated", skill.id, json!({"name": skill.name, "commit": commit}));
     turn.push(Effect::Remove(Removal::FilesOfSkill(skill.id)));
     turn.update(skill);
-    files.into_iter().for_each(|file| turn.insert(file));
+    for file in files {
+        turn.insert(file);
+    }
     Ok(())
 }
 

@@ -7,7 +7,11 @@ use utoipa::ToSchema;
 
 use super::input::excerpt;
 use super::issues::IssueEvent;
-use super::*;
+use super::{
+    Action, Agent, AgentId, AgentStatus, Cause, CompanyStatus, Decided, Effect, FollowUp, GoalId, Hold,
+    Incident, Issue, IssueId, Priority, Refusal, Release, Removal, Staff, Subject, Timestamp, Turn,
+    WakeReason, Wakeup, authorize, authorize_as, budgets, companies, is_retry, seconds,
+};
 
 #[derive(Debug, Clone)]
 pub struct WakeRequest {
@@ -108,7 +112,7 @@ pub fn enqueue(turn: &mut Turn, agent: &Agent, waiting: Option<Wakeup>, request:
     turn.update(wakeup);
 }
 
-/// After an agent's settings have changed, which may have mended what its retries wait for.
+/// After an agent's settings have changed, which may have fixed what its retries wait for.
 pub fn retry_now(turn: &mut Turn, waiting: Vec<Wakeup>) {
     for wakeup in waiting.into_iter().filter(|wakeup| wakeup.due_at.is_some() && is_retry(&wakeup.causes)) {
         turn.update(Wakeup { hold: None, due_at: None, ..wakeup });

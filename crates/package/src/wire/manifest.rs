@@ -1,4 +1,4 @@
-use paperclip_core::control::*;
+use paperclip_core::control::{Amount, Object, SkillSource};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use paperclip_core::control::*;
+use paperclip_core::control::{Company, CompanyId, GoalStatus, Uuid, agents};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

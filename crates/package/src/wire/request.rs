@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 pub use paperclip_core::control::imports::Collision;
-use paperclip_core::control::*;
+use paperclip_core::control::{AdapterType, CompanyId, Decided, Object, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;

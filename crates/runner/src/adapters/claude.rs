@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use paperclip_core::control::agents::adapter::{ClaudeConfig, OWN_SERVER as SERVER, Program};
 use paperclip_core::control::runs::Ending;
-use paperclip_core::control::*;
+use paperclip_core::control::{BillingType, Cents, Entry, Object, RunError, Tally, Timestamp, Tokens, Uuid};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use paperclip_core::control::agents::adapter::{CodexConfig, OWN_SERVER as SERVER, Program};
 use paperclip_core::control::runs::Ending;
-use paperclip_core::control::*;
+use paperclip_core::control::{BillingType, Cents, Entry, RunError, Tally, Tokens, Uuid};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -121,7 +121,11 @@ impl<'a> Session<'a> {
             return self.context.remark("An event of more than 4 MiB was left out.");
         };
         match read(line) {
-            Some(signals) => signals.into_iter().for_each(|signal| self.apply(signal)),
+            Some(signals) => {
+                for signal in signals {
+                    self.apply(signal);
+                }
+            }
             None if line.trim().is_empty() => {}
             None => self.context.transcribe(Entry::Log { text: line.to_owned() }),
         }

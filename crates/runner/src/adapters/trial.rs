@@ -105,7 +105,7 @@ fn coding_agent(profile: Profile, program: &Program, secrets: Secrets) -> Step<T
             "{found}, and has a login or a key. Only a run shows whether that is accepted."
         )),
         false => TrialCheck::warn(format!(
-            "{found}, and no login was found. Log in with it, or give it `adapterConfig.apiKey`."
+            "{found}, and no login was found. Log in with it, or give it a key in `adapterConfig.env`."
         )),
     })
 }

@@ -287,7 +287,7 @@ impl<'a> Branch<'a> {
             self.capture(&folder).await?;
         }
         if *self.state.tip() != before {
-            // It counts as unsaved until the branch has moved, so that a crash in between is mended.
+            // It counts as unsaved until the branch has moved, so that a crash in between is fixed.
             self.record(true).await?;
             self.repository.publish(&self.name, self.state.tip()).await;
         }

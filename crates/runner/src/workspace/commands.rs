@@ -35,7 +35,7 @@ async fn run(branch: &Branch<'_>, folder: &Folder<'_>, command: &str) -> Step<(b
     Ok((printed.has_passed(), printed.shown(site.duty, MAX_OUTPUT, &too_long)))
 }
 
-/// Runs the setup, unless it has succeeded in this folder. Returns what it printed if it fails, for the agent to mend.
+/// Runs the setup, unless it has succeeded in this folder. Returns what it printed if it fails, for the agent to fix.
 pub(super) async fn set_up(branch: &Branch<'_>, folder: &Folder<'_>) -> Step<Option<String>> {
     let Some(command) = &branch.checkout().workspace.setup_command else { return Ok(None) };
     if folder.git.try_run(&["config", SET_UP]).await.as_ref() == Ok(command) {

@@ -305,7 +305,7 @@ impl<'a> Git<'a> {
 
 fn failure(args: &[&str], cause: &str) -> Ending {
     obstructed(format!(
-        "`git {}` failed for the task's files. Mend what it says, with git 2.38 or later: {cause}",
+        "`git {}` failed for the task's files. Fix what it says, with git 2.38 or later: {cause}",
         args[0]
     ))
 }

@@ -149,7 +149,7 @@ async fn fast_forward(
     let Some((folder, _)) = checkouts.into_iter().find(|(_, branch)| *branch == full_name) else {
         let moved = users.receive(from, commit, Some(name)).await;
         return Ok(moved.map_err(|cause| {
-            format!("The branch {name} could not be moved. Mend that, and land again: {cause}")
+            format!("The branch {name} could not be moved. Fix that, and land again: {cause}")
         }));
     };
     users.receive(from, commit, None).await.map_err(obstructed)?;

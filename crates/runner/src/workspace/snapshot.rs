@@ -60,7 +60,7 @@ impl<'a> Repository<'a> {
             tokio::task::spawn_blocking(move || walk(&owned).map_err(|error| error.to_string())).await;
         let (files, huge) = walked.map_err(|error| error.to_string()).flatten().map_err(|cause| {
             obstructed(format!(
-                "The project's folder cannot be read: {cause}. Mend that, or list it in a `.gitignore` there."
+                "The project's folder cannot be read: {cause}. Fix that, or list it in a `.gitignore` there."
             ))
         })?;
         for path in huge.iter().take(LeftOut::MAX_LISTED) {

@@ -68,7 +68,7 @@ impl<'a> Upstream<'a> {
                     "The repository of `{folder}` belongs to another user than agents run as. Give it to that user, or name it as the project's `repoUrl`."
                 )));
             }
-            Err(cause) => return Err(obstructed(format!("Git cannot open `{folder}`. Mend that: {cause}"))),
+            Err(cause) => return Err(obstructed(format!("Git cannot open `{folder}`. Fix that: {cause}"))),
         };
         let mut lines = found.lines();
         let (path, is_bare) = (PathBuf::from(lines.next().unwrap_or_default()), lines.next() == Some("true"));

@@ -3,7 +3,9 @@ use paperclip_core::control::agents::{
 };
 use paperclip_core::control::approvals::Decision;
 use paperclip_core::control::view::{AgentView, Hire, KeyView};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Action, Agent, AgentId, CompanyId, IssueId, KeyId, Refusal, Turn, Verdict, agents, authorize,
+};
 
 use crate::{Result, Writer, tokens};
 

@@ -3,7 +3,9 @@ use paperclip_core::control::approvals::{
     Case, Decision, EscalationInput, Links, NewApproval, RequestFacts, Resubmission, hire_in, hires_in,
 };
 use paperclip_core::control::comments::NewComment;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AgentId, Approval, ApprovalId, Comment, CompanyId, IssueId, Reference, Turn, Verdict, approvals, comments,
+};
 use serde_json::json;
 
 use crate::{Result, Writer};

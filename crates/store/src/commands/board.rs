@@ -1,6 +1,6 @@
 use paperclip_core::control::board::NewBoardToken;
 use paperclip_core::control::view::BoardTokenView;
-use paperclip_core::control::*;
+use paperclip_core::control::{Action, CompanyId, KeyId, Refusal, authorize, board};
 
 use crate::engine::Saved;
 use crate::{Page, Reader, Result, Writer, tokens};

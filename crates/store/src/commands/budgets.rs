@@ -1,6 +1,9 @@
 use paperclip_core::control::budgets::{BudgetPolicy, CostFacts, NewCost, NewPrice, Resolution, Served};
 use paperclip_core::control::view::{BudgetView, PriceView};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AgentId, CompanyId, CostEvent, GoalStatus, Incident, IncidentId, PriceId, Refusal, Run, Scope, ScopeType,
+    WakeReason, budgets,
+};
 
 use crate::{Result, Writer};
 

@@ -1,6 +1,6 @@
 use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::view::CompanyView;
-use paperclip_core::control::*;
+use paperclip_core::control::{CompanyId, companies};
 
 use crate::{Result, Writer};
 

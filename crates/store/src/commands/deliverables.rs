@@ -3,7 +3,10 @@ use paperclip_core::control::deliverables::{
 };
 use paperclip_core::control::view::DocumentView;
 use paperclip_core::control::workers::RunRef;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AgentCaller, Attachment, AttachmentId, Blob, BlobId, CommentId, CompanyId, Document, DocumentId, IssueId,
+    Owner, Permissions, ProductId, Reference, Refusal, RevisionId, Turn, WorkProduct, deliverables,
+};
 
 use crate::{Page, Reader, Result, Writer};
 

@@ -1,5 +1,5 @@
 use paperclip_core::control::goals::{GoalFacts, GoalFields};
-use paperclip_core::control::*;
+use paperclip_core::control::{CompanyId, Goal, GoalId, Owner, goals};
 
 use crate::{Result, Writer};
 

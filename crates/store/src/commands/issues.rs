@@ -1,8 +1,12 @@
 use paperclip_core::control::comments::{Mentionable, NewComment};
 use paperclip_core::control::goals::Strategy;
-use paperclip_core::control::issues::{Checkout, EditFacts, EditNeeds, IssueFields, Placement, Waiters};
+use paperclip_core::control::issues::{
+    CheckoutFields, EditFacts, EditNeeds, IssueFields, Placement, Waiters,
+};
 use paperclip_core::control::view::{EditedIssue, IssueRow, IssueView};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Actor, Comment, CompanyId, Goal, GoalId, Issue, IssueId, Owner, Reference, Turn, comments, issues, work,
+};
 use serde_json::json;
 
 use crate::engine::Db;
@@ -52,7 +56,7 @@ impl Writer<'_> {
         Ok(IssueRow::new(issue, None))
     }
 
-    pub fn checkout(&mut self, issue: &Reference<IssueId>, input: &Checkout) -> Result<IssueView> {
+    pub fn checkout(&mut self, issue: &Reference<IssueId>, input: &CheckoutFields) -> Result<IssueView> {
         let (mut turn, issue) = self.turn_on(|reader| reader.issue_record(issue))?;
         let (id, staff) = (issue.id, self.db.staff(issue.company_id, [Some(input.agent_id)])?);
         let policies = input.policies_needed(&issue).load(|()| self.db.policies(issue.company_id))?;

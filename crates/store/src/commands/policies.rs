@@ -1,5 +1,5 @@
 use paperclip_core::control::policies::PolicyFields;
-use paperclip_core::control::*;
+use paperclip_core::control::{CompanyId, Policy, PolicyId, policies};
 
 use crate::{Reader, Result, Writer};
 

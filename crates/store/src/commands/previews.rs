@@ -4,7 +4,9 @@ use paperclip_core::control::agents::{AgentFields, Succession};
 use paperclip_core::control::diagnosis::{Operation, OrgChange, OrgChanges, Preview};
 use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::issues::IssueFields;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Action, CompanyId, GoalId, GoalStatus, IssueId, IssueStatus, Reference, Refusal, authorize, diagnosis,
+};
 
 use crate::{Result, Writer};
 

@@ -1,6 +1,6 @@
 use paperclip_core::control::projects::{ProjectFacts, ProjectFields};
 use paperclip_core::control::view::ProjectView;
-use paperclip_core::control::*;
+use paperclip_core::control::{CompanyId, Goal, GoalId, Project, ProjectId, Reference, Refusal, projects};
 
 use crate::{Page, Reader, Result, Writer};
 

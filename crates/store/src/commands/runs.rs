@@ -1,7 +1,7 @@
 use paperclip_core::control::runs::Completion;
 use paperclip_core::control::view::RunView;
 use paperclip_core::control::wakeups::Demand;
-use paperclip_core::control::*;
+use paperclip_core::control::{AgentId, Refusal, Run, RunId, Turn, Uuid, runs, wakeups};
 
 use crate::{Notice, Result, Writer};
 

@@ -2,7 +2,9 @@ use paperclip_core::control::agents::adapter::{Adapter, Trial, TrialFields};
 use paperclip_core::control::concealment::Written;
 use paperclip_core::control::secrets::{NewSecret, Rotation, SecretFields};
 use paperclip_core::control::view::SecretView;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Action, AdapterType, AgentId, CompanyId, Secret, SecretId, authorize, secrets,
+};
 
 use crate::{Reader, Result, Writer};
 

@@ -3,7 +3,9 @@ use std::collections::BTreeMap;
 use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::skills::{Draft, LibraryFacts, SkillFields, SkillFileEdit, SkillSync};
 use paperclip_core::control::view::{AgentSkills, SkillFileView, SkillView};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Action, AgentId, CompanyId, Decided, LibrarySkill, Refusal, SKILL_FILE, SkillId, authorize, skills,
+};
 use paperclip_package::read_skill;
 
 use crate::{Result, Writer};

@@ -1,6 +1,6 @@
 use paperclip_core::control::view::WebhookView;
 use paperclip_core::control::webhooks::NewWebhook;
-use paperclip_core::control::*;
+use paperclip_core::control::{Action, CompanyId, Delivery, Webhook, WebhookId, authorize, webhooks};
 
 use crate::{Page, Reader, Result, Writer, tokens};
 

@@ -2,12 +2,25 @@
 
 use std::fmt::Display;
 
-use paperclip_core::control::*;
+use paperclip_core::control::search::Indexed;
+use paperclip_core::control::{
+    ActorType, AdapterType, AgentId, AgentStatus, Amount, ApprovalId, ApprovalStatus, ApprovalType,
+    AttachmentId, BillingType, BlobId, BranchState, Card, CatchUpPolicy, Cause, Cents, ChatId, Check,
+    CommentId, Commit, CompanyId, CompanyStatus, ConcurrencyPolicy, DeliveryStatus, Diff, DocumentFormat,
+    DocumentId, EntityType, Entry, Event, EventType, FiringId, FiringSource, FiringStatus, GoalId, GoalLevel,
+    GoalStatus, Grant, HealthStatus, Hold, IncidentId, IncidentStatus, IssueId, IssueStatus, JobKind, KeyId,
+    LeftOut, Metric, Object, OriginId, PauseReason, Permissions, Place, PolicyId, PriceId, Priority,
+    ProductId, ProductStatus, ProductType, ProjectId, ProjectStatus, PullRequest, Question, Rates,
+    RequiredApprover, ReviewState, ReviewerKind, RevisionId, RouteStep, RoutineId, RoutineSnapshot,
+    RoutineStatus, RunError, RunId, RunStatus, RuntimeConfig, Sandbox, ScopeType, SecretId, SecretRef,
+    SigningMode, Skill, SkillEntry, SkillId, SkillSource, Stage, StopReason, Stream, Subject, Tally, Terms,
+    Threshold, Timestamp, Trigger, TriggerId, TriggerKind, Uuid, Variable, WebhookFormat, WebhookId,
+    WorkerId, Workspace, imports,
+};
 
 use super::cells::FromCells;
-use super::sql_types::*;
+use super::sql_types::{RawId, RawJson, RawTime};
 use crate::{Error, Result};
-use paperclip_core::control::search::Indexed;
 
 /// What a query can return: a column's value, a tuple of those, or a record.
 pub(crate) trait Loaded: Sized {

@@ -2,12 +2,12 @@
 //!
 //! It is reached through tokio-postgres and rustls, so that nothing links libpq or OpenSSL.
 
-use diesel::sql_types::Bool;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use diesel::connection::SimpleConnection;
 use diesel::pg::Pg;
+use diesel::sql_types::Bool;
 use diesel::{Connection as _, QueryDsl, RunQueryDsl};
 use diesel_async::AsyncPgConnection;
 use diesel_async::async_connection_wrapper::{AsyncConnectionWrapper, BlockOn};

@@ -1,7 +1,7 @@
 //! What has happened in a company since a time. Each list comes with the count of all.
 
 use diesel::sql_types::{BigInt, Double};
-use paperclip_core::control::view::board::Cost;
+use paperclip_core::control::view::pages::Cost;
 use paperclip_core::control::view::{Digest, FailedRun};
 
 use super::prelude::*;

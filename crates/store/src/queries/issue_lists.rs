@@ -1,8 +1,9 @@
 //! Filtered lists of tasks.
 
+use paperclip_core::control::search::{Indexed, Phrase};
+
 use super::issues::{CHILDREN, status_in};
 use super::prelude::*;
-use paperclip_core::control::search::{Indexed, Phrase};
 
 const URGENCY: &str =
     "CASE priority WHEN 'critical' THEN 0 WHEN 'high' THEN 1 WHEN 'medium' THEN 2 ELSE 3 END";

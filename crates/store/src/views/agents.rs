@@ -1,5 +1,8 @@
-use paperclip_core::control::view::*;
-use paperclip_core::control::*;
+use paperclip_core::control::view::{AgentView, KeyView, Workload, shown_status};
+use paperclip_core::control::{
+    Action, Agent, AgentBrief, AgentId, CompanyId, Reference, Refusal, Scope, ScopeType, Staff, Timestamp,
+    authorize,
+};
 
 use crate::engine::Db;
 use crate::{Page, Reader, Result};
@@ -58,7 +61,9 @@ impl Reader<'_> {
         let mut staff = Staff::new(company, agents.iter().map(Agent::brief));
         for manager in agents.iter().filter_map(|agent| agent.reports_to) {
             if staff.get(manager).is_none() {
-                self.db.chain_briefs(manager)?.into_iter().for_each(|above| staff.insert(above));
+                for above in self.db.chain_briefs(manager)? {
+                    staff.insert(above);
+                }
             }
         }
         let month = self.now().start_of_month();

@@ -1,5 +1,5 @@
 use paperclip_core::control::view::{IssueRow, censor};
-use paperclip_core::control::*;
+use paperclip_core::control::{Approval, ApprovalId, ApprovalRevision, ApprovalStatus, Comment, CompanyId};
 
 use crate::{Page, Reader, Result};
 

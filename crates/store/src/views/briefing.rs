@@ -1,6 +1,9 @@
 use paperclip_core::control::runs::{Undone, UndoneFacts};
-use paperclip_core::control::view::*;
-use paperclip_core::control::*;
+use paperclip_core::control::view::{Briefing, Colleague, Interaction, IssueView, shown_status};
+use paperclip_core::control::{
+    Agent, AgentBrief, AgentCaller, AgentId, AgentStatus, Approval, Cause, Comment, CompanyId, Goal,
+    GoalStatus, Issue, IssueId, IssueStatus, Reference, Subject, lead_cause, runs,
+};
 
 use crate::{CommentFilter, IssueFilter, Page, Reader, Result};
 

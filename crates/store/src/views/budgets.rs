@@ -2,8 +2,14 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use paperclip_core::control::budgets::Budget;
-use paperclip_core::control::view::*;
-use paperclip_core::control::*;
+use paperclip_core::control::view::{
+    AgentCosts, BudgetCounts, BudgetOverview, BudgetView, CostSummary, CostTotals, IssueCosts, ModelCosts,
+    PriceView, ProjectCosts,
+};
+use paperclip_core::control::{
+    Agent, Cents, Company, CompanyId, IncidentStatus, IssueId, Metric, Reference, Scope, ScopeType, Subject,
+    Timestamp, budgets,
+};
 
 use crate::{Reader, Result};
 

@@ -1,8 +1,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use paperclip_core::control::view::*;
-use paperclip_core::control::*;
+use paperclip_core::control::view::{
+    AgentCounts, CompanyStats, CompanyView, Dashboard, MonthCosts, RunDay, TaskCounts,
+};
+use paperclip_core::control::{
+    Action, Activity, AgentStatus, Approval, Company, CompanyId, Goal, GoalId, GoalStatus, IssueStatus,
+    Metric, RunStatus, Timestamp, authorize,
+};
 
 use crate::{ActivityFilter, Page, Reader, Result};
 

@@ -1,7 +1,10 @@
 use paperclip_core::control::deliverables::Paths;
 use paperclip_core::control::view::{Deliverables, DocumentView, FinishedTask, GoalOutcome};
 use paperclip_core::control::workers::RunRef;
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Attachment, AttachmentId, CompanyId, Document, DocumentId, DocumentRevision, GoalId, IssueId, Owner,
+    Reference, Refusal, Run, WorkProduct, deliverables,
+};
 use paperclip_protocol::Handout;
 
 use crate::queries::Reach;

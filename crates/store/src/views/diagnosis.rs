@@ -1,6 +1,6 @@
 use paperclip_core::control::approvals::EscalationPath;
 use paperclip_core::control::diagnosis::{Finding, Why};
-use paperclip_core::control::*;
+use paperclip_core::control::{AgentId, ApprovalType, Cents, CompanyId, IssueId, Reference, diagnosis};
 
 use crate::{Page, Reader, Result};
 

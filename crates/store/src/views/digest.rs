@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use paperclip_core::control::diagnosis::Finding;
 use paperclip_core::control::view::{Digest, DigestCounts, DigestRead};
-use paperclip_core::control::*;
+use paperclip_core::control::{Action, Company, CompanyId, CompanyStatus, Timestamp, authorize};
 
 use crate::engine::Db;
 use crate::queries::Reach;

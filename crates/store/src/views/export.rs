@@ -1,4 +1,4 @@
-use paperclip_core::control::*;
+use paperclip_core::control::{Action, CompanyId, authorize};
 use paperclip_package::{Include, Records};
 
 use crate::{IssueFilter, Page, Reader, Result};

@@ -1,7 +1,12 @@
 use std::collections::HashMap;
 
-use paperclip_core::control::view::*;
-use paperclip_core::control::*;
+use paperclip_core::control::view::{
+    CommentCursor, HeartbeatContext, InboxItem, IssueRow, IssueView, RunView,
+};
+use paperclip_core::control::{
+    Activity, Approval, Comment, CommentId, CompanyId, EarlierResult, Issue, IssueId, Reference, Run,
+    Subject, issues,
+};
 
 use crate::{ActivityFilter, CommentFilter, IssueFilter, Page, Reader, Result};
 

@@ -2,7 +2,6 @@
 
 mod agents;
 mod approvals;
-mod board;
 mod briefing;
 mod budgets;
 mod chats;
@@ -12,6 +11,7 @@ mod diagnosis;
 mod digest;
 mod export;
 mod issues;
+mod pages;
 mod routines;
 mod runs;
 mod skills;

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
-use paperclip_core::control::view::*;
-use paperclip_core::control::*;
+use paperclip_core::control::view::{RunEvent, RunLog, RunView};
+use paperclip_core::control::{AgentId, CompanyId, RunId};
 
 use crate::engine::Db;
 use crate::{Page, Reader, Result};

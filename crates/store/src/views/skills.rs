@@ -1,5 +1,8 @@
 use paperclip_core::control::view::{AgentSkills, SkillFileView, SkillView};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Agent, AgentBrief, AgentId, AgentStatus, CompanyId, LibrarySkill, Refusal, SKILL_FILE, Skill, SkillId,
+    agents, excerpt,
+};
 use paperclip_package::skill_text;
 use paperclip_protocol::SkillFolder;
 

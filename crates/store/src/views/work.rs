@@ -1,5 +1,5 @@
 use paperclip_core::control::view::{ChangesView, ProjectTerms};
-use paperclip_core::control::*;
+use paperclip_core::control::{BlobId, CompanyId, Diff, IssueId, ProjectId, Reference, projects};
 
 use crate::{Reader, Result};
 

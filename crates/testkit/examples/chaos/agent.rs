@@ -4,7 +4,7 @@ use std::process::{Command, Stdio, exit};
 use std::time::Duration;
 
 use paperclip_client::{Client, Error};
-use paperclip_testkit::*;
+use paperclip_testkit::{Reply, Value, id, json};
 
 use crate::ledger::{Entry, Ledger, Started};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, Company, Value, id, json, until};
 
 use crate::cascade::TASKS;
 use crate::ledger::Entry;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, id, json, together};
 
 use crate::agent::insist;
 use crate::ledger::{Entry, Ledger};

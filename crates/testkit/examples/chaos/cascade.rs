@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Company, Engine, Value, id, json, until};
 
 use crate::agent::{fields, insist};
 use crate::site::Site;

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Company, Engine, is_alive, json, until};
 use rustix::process::Signal;
 
 use crate::ledger::{Entry, Started};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 use chrono::{DateTime, TimeDelta, Utc};
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, BOARD_TOKEN, Company, Engine, Value, id, json, until};
 use rustix::process::Signal;
 
 use crate::agent::fields;

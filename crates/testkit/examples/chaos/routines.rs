@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use paperclip_core::control::Timestamp;
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, Company, TestDatabase, Value, id, json, until};
 
 const ROUTINES: usize = 60;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use paperclip_testkit::*;
+use paperclip_testkit::{Api, BOARD_TOKEN, Cluster, Engine, Process, TestDatabase, Value, json};
 use rustix::process::Signal;
 
 use crate::ledger::Ledger;

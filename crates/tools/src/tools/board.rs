@@ -9,6 +9,7 @@ use paperclip_core::control::diagnosis::Finding;
 use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::view::{CostSummary, Dashboard, Interaction};
 use paperclip_core::control::wakeups::Demand;
+use paperclip_core::control::{Amount, ApprovalStatus, Company, Goal, Object, Sandbox, ScopeType};
 
 use super::prelude::*;
 use super::routines;

@@ -1,3 +1,4 @@
+use paperclip_core::control::{Amount, Card, Refusal, RoutinePlan};
 use serde_json::json;
 
 use super::prelude::*;

@@ -3,6 +3,7 @@
 
 use paperclip_core::control::deliverables::{DocumentFields, Paths, size_in_words};
 use paperclip_core::control::search::{Hit, Indexed, Search};
+use paperclip_core::control::{Attachment, Document, Owner, Refusal};
 
 use super::prelude::*;
 use super::reading::List;

@@ -13,7 +13,6 @@ pub(crate) mod tasks;
 
 /// What the tool modules have in common.
 mod prelude {
-    pub(super) use paperclip_core::control::*;
     pub(super) use paperclip_store::{Page, Reader, Result, Writer};
     pub(super) use schemars::JsonSchema;
     pub(super) use serde::Deserialize;

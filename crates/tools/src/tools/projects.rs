@@ -1,6 +1,7 @@
 //! The board's tools for projects, and for landing their work.
 
 use paperclip_core::control::projects::{ProjectFields, WorkspaceEdit};
+use paperclip_core::control::{Issue, Landing, Reference, Refusal, Stage, Workspace};
 
 use super::prelude::*;
 

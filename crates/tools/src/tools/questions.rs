@@ -1,4 +1,5 @@
 use paperclip_core::control::approvals::{Decision, NewQuestion};
+use paperclip_core::control::{ApprovalId, Owner, QuestionOutcome, Refusal, Verdict};
 
 use super::prelude::*;
 use super::requests::under_review;

@@ -1,4 +1,5 @@
 use askama::Template;
+use paperclip_core::control::{ApprovalId, ApprovalStatus, IssueStatus, Reference, WakeReason, excerpt};
 use paperclip_protocol::Surroundings;
 use paperclip_store::IssueFilter;
 

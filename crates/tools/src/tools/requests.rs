@@ -1,5 +1,9 @@
 use paperclip_core::control::approvals::{Decision, NEW_AGENTS, NewApproval, Resubmission};
 use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::{
+    Amount, Approval, ApprovalId, ApprovalStatus, ApprovalType, Cents, Decided, GoalStatus, Object, Refusal,
+    Verdict, WakeReason, agents,
+};
 use serde_json::{Value, json};
 
 use super::prelude::*;

@@ -1,5 +1,9 @@
 use paperclip_core::control::routines::{NewSchedule, RoutineFields, RunRequest};
 use paperclip_core::control::view::RoutineView;
+use paperclip_core::control::{
+    Amount, ApprovalId, ApprovalType, CompanyId, FiringStatus, Object, Reference, RoutineId, RoutinePlan,
+    RoutineStatus, RoutineTrigger, TriggerKind,
+};
 use serde_json::json;
 
 use super::prelude::*;

@@ -1,4 +1,5 @@
 use paperclip_core::control::skills::{SkillName, SkillSync, SyncMode};
+use paperclip_core::control::{LibrarySkill, Refusal, SKILL_FILE};
 
 use super::prelude::*;
 use super::reading::List;

@@ -3,6 +3,9 @@ use std::time::Duration;
 use paperclip_core::control::approvals::{EscalateTo, EscalationInput};
 use paperclip_core::control::comments::NewComment;
 use paperclip_core::control::issues::IssueFields;
+use paperclip_core::control::{
+    Amount, ApprovalId, Issue, IssueStatus, Place, Priority, Reference, Refusal, Side, Stage,
+};
 
 use super::prelude::*;
 use super::requests::asked;

@@ -1,5 +1,10 @@
 //! Who changed what, as sentences.
 
+use paperclip_core::control::view::pages::Cost;
+use paperclip_core::control::{
+    Activity, ActorType, AgentId, Approval, ApprovalId, Cents, CompanyId, CompanyStatus, DocumentId,
+    EntityType, FiringStatus, GoalId, IssueId, Object, PauseReason, RoutineId, RunId,
+};
 use paperclip_store::ActivityFilter;
 use serde_json::Value;
 
@@ -31,7 +36,7 @@ impl Log {
     fn kinds(&self) -> Vec<Choice> {
         use EntityType::*;
         let kinds = [
-            (Approval, "Approvals"),
+            (Approval, "Requests"),
             (Goal, "Goals"),
             (Issue, "Tasks"),
             (Routine, "Routines"),

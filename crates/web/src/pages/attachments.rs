@@ -2,6 +2,9 @@
 
 use axum::http::HeaderMap;
 use paperclip_core::control::deliverables::Upload;
+use paperclip_core::control::{
+    Attachment, AttachmentId, CompanyStatus, Goal, IssueBrief, Owner, PauseReason, Refusal, deliverables,
+};
 
 use super::prelude::*;
 

@@ -2,6 +2,9 @@
 
 use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::issues::IssueFields;
+use paperclip_core::control::{
+    CompanyStatus, GoalId, GoalStatus, IssueId, IssueStatus, PauseReason, Reference, Stage, diagnosis,
+};
 
 use super::forecast::{Forecast, ROWS};
 use super::prelude::*;

@@ -5,8 +5,12 @@ use std::collections::HashMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::StreamExt;
-
 use paperclip_core::control::chats::{NewMessage, START_AFRESH};
+use paperclip_core::control::view::{ChatView, QuestionStatus};
+use paperclip_core::control::{
+    ActorType, AdapterType, AgentId, Card, ChatMessage, CommentId, CompanyId, CompanyStatus, GoalId, Hold,
+    IssueId, PauseReason, Reference, RoutineId, RunId, Sandbox,
+};
 use paperclip_store::Notice;
 use serde::Serialize;
 
@@ -24,7 +28,7 @@ pub(super) fn routes() -> Router<App> {
 
 /// What an open page is told of its chat.
 #[derive(Clone, PartialEq, Serialize)]
-struct Progress {
+struct ReplySoFar {
     /// Changes when the page has to be loaded again.
     mark: String,
     run: Option<RunId>,
@@ -32,7 +36,7 @@ struct Progress {
     draft: String,
 }
 
-impl Progress {
+impl ReplySoFar {
     fn of(view: Option<&ChatView>) -> Self {
         let run = view.and_then(|view| view.run_id);
         let ids = [view.and_then(|view| view.latest_message_id).map(|id| id.0), run.map(|id| id.0)];
@@ -118,7 +122,7 @@ async fn show(visit: Visit, At(company): At<CompanyId>) -> Response {
             messages.into_iter().partition(|message| run.is_some() && offered_by(message) == run);
         Ok(Show {
             hold: run.and_then(|run| reader.run(run).ok()?.hold),
-            mark: Progress::of(view.as_ref()).mark,
+            mark: ReplySoFar::of(view.as_ref()).mark,
             is_latest: visit.query.count("offset")?.unwrap_or(0) == 0,
             pager: pager.by_age(),
             ui,
@@ -149,7 +153,7 @@ async fn follow(
     At((company, agent)): At<(CompanyId, AgentId)>,
 ) -> Result<impl IntoResponse, Failure> {
     let look = move |reader: &mut Reader| {
-        Ok(Progress::of(reader.chat_with(company, &Reference::Id(agent))?.as_ref()))
+        Ok(ReplySoFar::of(reader.chat_with(company, &Reference::Id(agent))?.as_ref()))
     };
     visit.read(look).await?;
     let news = visit.app.store.follow(visit.caller.clone(), company, Notice::Chat, move |reader, told| {

@@ -1,6 +1,8 @@
 //! Where this month's money went, and how near each cap it is.
 
 use paperclip_core::budget::BudgetLevel;
+use paperclip_core::control::view::{BudgetView, CostTotals, ModelCosts};
+use paperclip_core::control::{AgentId, Cents, CompanyId, CompanyStatus, Metric, PauseReason, ScopeType};
 
 use super::prelude::*;
 

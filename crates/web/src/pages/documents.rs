@@ -1,6 +1,10 @@
 //! Documents: the company's memory, and one document with its history.
 
 use paperclip_core::control::deliverables::{DocumentFields, size_in_words};
+use paperclip_core::control::view::DocumentView;
+use paperclip_core::control::{
+    CompanyId, CompanyStatus, DocumentId, DocumentRevision, Object, Owner, PauseReason, Refusal,
+};
 
 use super::attachments::{Whereabouts, page_of};
 use super::prelude::*;

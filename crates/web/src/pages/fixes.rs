@@ -1,6 +1,7 @@
 //! For each finding, the buttons that carry out the fixes which it names.
 
 use paperclip_core::control::diagnosis::{Code, Finding};
+use paperclip_core::control::{AgentId, AgentStatus, CompanyStatus, GoalStatus, IssueStatus, RoutineStatus};
 
 use super::prelude::*;
 

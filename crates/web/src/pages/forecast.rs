@@ -1,6 +1,7 @@
 //! What a change would do, with the records that a reader wants named.
 
 use paperclip_core::control::diagnosis::Preview;
+use paperclip_core::control::{Agent, Approval, Goal, IssueBrief};
 
 use super::prelude::*;
 

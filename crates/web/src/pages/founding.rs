@@ -6,6 +6,7 @@ use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::companies::CompanyFields;
 use paperclip_core::control::goals::GoalFields;
 use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::{AdapterType, CompanyId, CompanyStatus, GoalLevel, Refusal, Workspace};
 
 use super::agents::AdapterForm;
 use super::prelude::*;

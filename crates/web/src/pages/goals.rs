@@ -1,6 +1,12 @@
 //! Goals, each with its strategy and the tree of work beneath it.
 
 use paperclip_core::control::goals::GoalFields;
+use paperclip_core::control::view::pages::{GoalReport, MAX_TREE, WorkTree};
+use paperclip_core::control::view::{FinishedTask, Interaction, QuestionStatus};
+use paperclip_core::control::{
+    CompanyId, CompanyStatus, Decided, Goal, GoalId, GoalLevel, GoalStatus, Owner, PauseReason, Project,
+    ProjectId, QuestionKind, excerpt,
+};
 
 use super::attachments::attach_all;
 use super::issues::project_choices;

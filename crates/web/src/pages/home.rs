@@ -1,6 +1,12 @@
 //! What needs the board, and then how the company is doing.
 
 use paperclip_core::control::diagnosis::{Finding, Severity};
+use paperclip_core::control::view::pages::{Desk, GoalReport};
+use paperclip_core::control::view::{Digest, DigestRead, QuestionStatus};
+use paperclip_core::control::{
+    Approval, ApprovalType, CompanyId, CompanyStatus, GoalStatus, PauseReason, QuestionKind, Refusal, Stage,
+    Timestamp, diagnosis,
+};
 
 use super::fixes::fixes;
 use super::prelude::*;

@@ -3,6 +3,13 @@
 use paperclip_core::control::comments::NewComment;
 use paperclip_core::control::diagnosis::{Code, TaskState, Wait, Why};
 use paperclip_core::control::issues::IssueFields;
+use paperclip_core::control::view::pages::{MAX_TREE, WorkTree};
+use paperclip_core::control::view::{Interaction, IssueView, QuestionStatus};
+use paperclip_core::control::{
+    Approval, Comment, CompanyId, CompanyStatus, Decided, EarlierResult, GoalStatus, Issue, IssueBrief,
+    IssueId, IssueStatus, Owner, PauseReason, Place, Priority, Project, ProjectId, QuestionKind, Reference,
+    Routine, Stage,
+};
 use paperclip_store::{CommentFilter, IssueFilter};
 
 use super::attachments::attach_all;

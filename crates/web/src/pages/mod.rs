@@ -61,9 +61,6 @@ mod prelude {
     pub(super) use axum::Router;
     pub(super) use axum::response::Response;
     pub(super) use axum::routing::{get, post};
-    pub(super) use paperclip_core::control::view::board::*;
-    pub(super) use paperclip_core::control::view::*;
-    pub(super) use paperclip_core::control::*;
     pub(super) use paperclip_store::{Page, Reader, Result, Writer};
 
     pub(super) use super::approvals::Request;

@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 
+use paperclip_core::control::view::pages::Seat;
+use paperclip_core::control::{AgentId, AgentStatus, CompanyId, CompanyStatus, PauseReason};
+
 use super::prelude::*;
 
 /// Levels are unfolded from the top until this many agents show.

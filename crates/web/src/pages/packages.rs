@@ -7,6 +7,7 @@ use axum::extract::{DefaultBodyLimit, Multipart};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect};
 use paperclip_core::control::agents::adapter::TrialReport;
+use paperclip_core::control::{AdapterType, CompanyId, Refusal};
 use paperclip_package::{Export, Files, ImportPreview, ImportRequest, Include, MAX_BYTES, PackageSource};
 use paperclip_sources::{fetch_package, fetch_skills};
 use paperclip_store::{Error, aside};

@@ -1,6 +1,9 @@
 //! The board's answer to a question.
 
 use paperclip_core::control::approvals::Decision;
+use paperclip_core::control::{
+    ApprovalId, PartAnswer, Question, QuestionKind, QuestionPart, Refusal, Verdict,
+};
 
 use super::prelude::*;
 

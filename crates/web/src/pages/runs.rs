@@ -2,6 +2,13 @@
 
 use std::collections::HashMap;
 
+use paperclip_core::control::view::pages::Cost;
+use paperclip_core::control::view::{RunEvent, RunView};
+use paperclip_core::control::{
+    AgentId, CompanyId, CompanyStatus, Entry, IssueBrief, IssueId, PauseReason, RunId, RunStatus, Tokens,
+    Usage,
+};
+
 use super::prelude::*;
 
 /// A transcript is shown this many entries at a time, and no more bytes than this, unless one entry has more.

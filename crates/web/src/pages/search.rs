@@ -1,6 +1,7 @@
 //! Search, as a page and as the sheet that Ctrl+K opens.
 
 use paperclip_core::control::search::{Hit, Indexed, Search, SearchResults};
+use paperclip_core::control::{CompanyId, CompanyStatus, PauseReason};
 
 use super::prelude::*;
 

@@ -2,6 +2,8 @@
 
 use axum::http::header;
 use paperclip_core::control::comments::NewComment;
+use paperclip_core::control::view::ChangesView;
+use paperclip_core::control::{Comment, FileChange, FileStatus, Issue, IssueId, Place, Reference, Side};
 use paperclip_store::CommentFilter;
 
 use super::prelude::*;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use paperclip_core::control::view::{WorkerTokenView, WorkerView};
 use paperclip_core::control::workers::{NewWorkerToken, command_line};
+use paperclip_core::control::{AgentId, CompanyId, CompanyStatus, DEFAULT_POOL, KeyId, PauseReason};
 
 use super::prelude::*;
 

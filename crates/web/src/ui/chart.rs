@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use askama::Template;
 use askama::filters::HtmlSafe;
-use paperclip_core::control::view::board::Cost;
+use paperclip_core::control::view::pages::Cost;
 use paperclip_core::control::{Amount, Cents, Timestamp};
 use paperclip_store::{Reader, Result};
 

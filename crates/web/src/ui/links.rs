@@ -1,6 +1,9 @@
 //! Where each record's page is.
 
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    AgentId, ApprovalId, AttachmentId, CommentId, CompanyId, DocumentId, GoalId, Issue, IssueBrief, IssueId,
+    KeyId, PolicyId, PriceId, ProjectId, RoutineId, RunId, SecretId, SkillId, TriggerId, WebhookId,
+};
 
 pub(crate) trait Linked {
     fn href(&self) -> String;

@@ -3,11 +3,16 @@
 use askama::Template;
 use paperclip_core::control::agents::adapter::{Provider, TrialLevel};
 use paperclip_core::control::diagnosis::{Severity, TaskState};
-use paperclip_core::control::*;
+use paperclip_core::control::view::QuestionStatus;
+use paperclip_core::control::{
+    AdapterType, AgentStatus, ApprovalStatus, CatchUpPolicy, ConcurrencyPolicy, DeliveryStatus, FileStatus,
+    FiringSource, FiringStatus, GoalStatus, Hold, IssueStatus, Landing, Priority, ProjectStatus,
+    RequiredApprover, RoutineStatus, RunStatus, SigningMode, Stage, Trigger, TriggerKind, WakeReason,
+    WebhookFormat,
+};
 use paperclip_core::escalation::Passed;
 
 use super::{Choice, Html, Text};
-use paperclip_core::control::view::QuestionStatus;
 
 #[derive(Template)]
 #[template(path = "ui/look.html")]

@@ -19,8 +19,11 @@ use std::collections::HashMap;
 use std::ops::Deref;
 
 use askama::Template;
-use paperclip_core::control::view::board::Desk;
-use paperclip_core::control::*;
+use paperclip_core::control::view::pages::Desk;
+use paperclip_core::control::{
+    AgentBrief, AgentId, AgentStatus, Approval, ApprovalType, Company, CompanyId, Goal, GoalId, Incident,
+    Staff, Timestamp, agents, companies, goals,
+};
 use paperclip_store::{Page, Reader, Result};
 
 pub(crate) use self::chart::SpendChart;
@@ -65,7 +68,7 @@ const TABS: &[Tab] = &[
     Tab { section: Section::Home, label: "Home", path: "", icon: "home" },
     Tab { section: Section::Search, label: "Search", path: "/search", icon: "search" },
     Tab { section: Section::Chat, label: "Chat", path: "/chat", icon: "chat" },
-    Tab { section: Section::Approvals, label: "Approvals", path: "/approvals", icon: "inbox" },
+    Tab { section: Section::Approvals, label: "Requests", path: "/approvals", icon: "inbox" },
     Tab { section: Section::Goals, label: "Goals", path: "/goals", icon: "goal" },
     Tab { section: Section::Tasks, label: "Tasks", path: "/issues", icon: "tasks" },
     Tab { section: Section::Routines, label: "Routines", path: "/routines", icon: "repeat" },

@@ -131,7 +131,9 @@ fn pieces(old: &str, new: &str) -> Vec<Piece> {
             ChangeTag::Insert => piece.added.push_str(word.value()),
             ChangeTag::Equal if !in_a_change => piece.kept.push_str(word.value()),
             ChangeTag::Equal if bridges => {
-                [&mut piece.removed, &mut piece.added].into_iter().for_each(|side| side.push(' '))
+                for side in [&mut piece.removed, &mut piece.added] {
+                    side.push(' ');
+                }
             }
             ChangeTag::Equal => pieces
                 .push(std::mem::replace(&mut piece, Piece { kept: word.value().into(), ..Piece::default() })),

@@ -43,7 +43,11 @@ pub(crate) fn hunks(patch: &str) -> Vec<Hunk<'_>> {
                 (is_inside, old, new) = (true, start('-').unwrap_or(0u32).., start('+').unwrap_or(0u32)..);
                 hunks.push(Hunk { heading: line, lines: Vec::new() });
             }
-            ("\\", Some(lines)) => lines.last_mut().into_iter().for_each(|line| line.is_unended = true),
+            ("\\", Some(lines)) => {
+                if let Some(line) = lines.last_mut() {
+                    line.is_unended = true;
+                }
+            }
             (" " | "+" | "-", Some(lines)) => {
                 let (old, new) = (
                     (sign != "+").then(|| old.next()).flatten(),

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use paperclip_core::control::view::Deliverables;
-use paperclip_core::control::*;
+use paperclip_core::control::{Attachment, Preview, Uuid, deliverables, excerpt};
 use paperclip_store::{Reader, Result};
 
 use super::{Html, Linked, Text};

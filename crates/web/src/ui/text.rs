@@ -6,7 +6,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 use num_format::{Locale, ToFormattedString};
 use paperclip_core::control::view::CostTotals;
-use paperclip_core::control::view::board::Cost;
+use paperclip_core::control::view::pages::Cost;
 use paperclip_core::control::{Amount, Cents};
 
 use super::{markdown, sentence};

@@ -3,19 +3,17 @@
 mod view;
 
 use anyhow::{Result, bail};
-use paperclip_core::control::approvals;
 use paperclip_core::control::comments::NewComment;
-use paperclip_core::control::{Amount, Approval, ApprovalStatus, ApprovalType, Comment, Goal};
+use paperclip_core::control::{Amount, Approval, ApprovalStatus, ApprovalType, Comment, Goal, approvals};
 
 pub(super) use self::view::{outline, requester, subject};
 use super::answer;
 use crate::connection::of_this_run;
 use crate::failure::Failure;
-use crate::input;
 use crate::lookup::only;
 use crate::session::Session;
-use crate::terminal;
 use crate::wording::short;
+use crate::{input, terminal};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

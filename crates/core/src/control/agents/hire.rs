@@ -8,7 +8,11 @@ use super::settings::{AgentFacts, AgentFields, configured, name_key};
 use crate::control::approvals::{self, Links};
 use crate::control::input::object;
 use crate::control::wakeups::{WakeRequest, next_tick};
-use crate::control::*;
+use crate::control::{
+    Action, AdapterType, Agent, AgentId, AgentStatus, Amount, Approval, ApprovalId, ApprovalType,
+    DEFAULT_POOL, Decided, FollowUp, OPTIONAL_SECRETS, Object, Permissions, Refusal, RuntimeConfig, Sandbox,
+    Subject, Turn, Uuid, WakeReason, authorize_as,
+};
 
 /// What the board is shown of a hire, and what a resubmission may rewrite.
 const SHOWN: &[&str] = &[

@@ -6,7 +6,11 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::control::input::{MAX_NAME, line};
-use crate::control::*;
+use crate::control::{
+    Action, Agent, AgentId, AgentStatus, ApprovalScope, Decided, Effect, EventType, FollowUp, Incident,
+    KeyId, PauseReason, Refusal, Release, Removal, RunError, RunScope, Scope, ScopeType, Staff, StopReason,
+    Token, Turn, authorize, budgets,
+};
 
 /// Completes "It is …".
 pub(in crate::control) fn in_words(status: AgentStatus) -> &'static str {
@@ -79,9 +83,9 @@ fn suspend(turn: &mut Turn, agent: Agent, reason: PauseReason) {
 }
 
 pub(super) fn settle_budgets(turn: &mut Turn, agent: AgentId) {
-    [ScopeType::Agent, ScopeType::Team]
-        .into_iter()
-        .for_each(|kind| turn.then(FollowUp::SettleBudget(Scope(kind, agent.0))));
+    for kind in [ScopeType::Agent, ScopeType::Team] {
+        turn.then(FollowUp::SettleBudget(Scope(kind, agent.0)));
+    }
 }
 
 /// A budget never takes over a pause that is already there, and lifts only its own.

@@ -10,7 +10,10 @@ use super::lifecycle::{self, org_changed};
 use crate::control::input::{MAX_NAME, changes, line, nullable, overwrite};
 use crate::control::skills::{self, SkillName};
 use crate::control::wakeups::next_tick;
-use crate::control::*;
+use crate::control::{
+    Action, Agent, AgentId, AgentStatus, Amount, ApprovalScope, Decided, Effect, Fact, FollowUp, Incident,
+    IssueId, LibrarySkill, Need, Object, Refusal, Release, Skill, Staff, Timestamp, Turn, authorize_or_tie,
+};
 
 /// They are sent with every run.
 const MAX_INSTRUCTIONS: usize = 100_000;
@@ -389,7 +392,9 @@ pub(super) fn save(turn: &mut Turn, before: &Agent, agent: &Agent) {
     let mut changes = changes(before, agent);
     // Every agent of the company can read the activity log, and the last two are long.
     for field in ["adapterConfig", "instructions", "skills"] {
-        changes.get_mut(field).into_iter().for_each(|change| *change = json!({}));
+        if let Some(change) = changes.get_mut(field) {
+            *change = json!({});
+        }
     }
     turn.update(agent.clone());
     turn.log("agent.updated", agent.id, json!({"name": agent.name, "changes": changes}));

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::decision::{Case, Decision, cancel, record};
-use crate::control::*;
+use crate::control::{
+    Action, Approval, ApprovalStatus, Decided, PartAnswer, Question, QuestionKind, QuestionOutcome,
+    QuestionPart, QuestionResult, Refusal, SelectionMode, Turn, Verdict, authorize, excerpt,
+};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

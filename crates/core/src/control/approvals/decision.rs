@@ -13,7 +13,11 @@ use crate::control::goals::GoalEvent;
 use crate::control::issues::IssueEvent;
 use crate::control::runs::Toll;
 use crate::control::wakeups::WakeRequest;
-use crate::control::*;
+use crate::control::{
+    Action, Actor, AgentId, Amount, Approval, ApprovalId, ApprovalStatus, ApprovalType, Cause, Decided,
+    EventType, FollowUp, Grant, Incident, Issue, PartAnswer, Refusal, ReviewerKind, RevisionId, Subject,
+    Trigger, Turn, Verdict, WakeReason, Wakeup, authorize_or_tie, budgets, comments, routines,
+};
 use crate::escalation::Passed;
 
 /// A request, with what any decision about it needs.
@@ -202,7 +206,9 @@ pub(super) fn record(
     if let Some(origin) = approval.origin_id.filter(|_| status == ApprovalStatus::Approved) {
         turn.then(FollowUp::SettleOrigin { origin, renew: true });
     }
-    told.into_iter().for_each(|agent| tell(turn, &case, agent));
+    if let Some(agent) = told {
+        tell(turn, &case, agent);
+    }
     follow_answer(turn, &case, IssueEvent::Decided, GoalEvent::Progress);
     Ok(())
 }
@@ -231,7 +237,9 @@ fn follow_answer(turn: &mut Turn, case: &Case, for_issues: IssueEvent, for_goal:
         turn.then(FollowUp::SettleHire { agent, approved: approval.status == ApprovalStatus::Approved });
     }
     case.issues.iter().for_each(|issue| turn.then(FollowUp::SettleIssue(issue.id, for_issues)));
-    approval.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, for_goal)));
+    if let Some(goal) = approval.goal_id {
+        turn.then(FollowUp::SettleGoal(goal, for_goal));
+    }
     if approval.kind == ApprovalType::Strategy {
         // Sub-goals share their parent's strategy.
         turn.then(FollowUp::SettleActiveGoals);
@@ -257,10 +265,9 @@ pub fn cancel(turn: &mut Turn, mut case: Case) {
         return;
     }
     case.approval = mark_cancelled(turn, case.approval);
-    case.approval
-        .origin_id
-        .into_iter()
-        .for_each(|origin| turn.then(FollowUp::SettleOrigin { origin, renew: false }));
+    if let Some(origin) = case.approval.origin_id {
+        turn.then(FollowUp::SettleOrigin { origin, renew: false });
+    }
     review::abandon(turn, &case);
     follow_answer(turn, &case, IssueEvent::WaitEnded, GoalEvent::Touched);
 }

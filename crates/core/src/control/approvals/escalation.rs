@@ -9,7 +9,10 @@ use super::request::{Links, blank, open};
 use super::routing::{Chain, assign_reviewer};
 use crate::control::input::object;
 use crate::control::issues::{self, Standing};
-use crate::control::*;
+use crate::control::{
+    Approval, ApprovalId, ApprovalStatus, ApprovalType, Decided, Grant, IssueStatus, Refusal, RouteStep,
+    Trigger, Turn,
+};
 use crate::escalation::Passed;
 use crate::issue::{ChangeRefusal, check_edit};
 

@@ -11,7 +11,11 @@ use super::request::{Links, blank, open};
 use super::routing::Chain;
 use crate::control::deliverables::Destination;
 use crate::control::input::{MAX_NAME, MAX_TITLE, line, object};
-use crate::control::*;
+use crate::control::{
+    Action, AnswerOption, Approval, ApprovalId, ApprovalStatus, ApprovalType, CommentId, ContinuationPolicy,
+    Decided, GoalStatus, Question, QuestionKind, QuestionPart, QuestionPayload, Refusal, ResolverPolicy,
+    RunId, Subject, Turn, authorize_or_tie, seconds,
+};
 
 /// About one task or goal. Each answer renews its allowance of runs, so asking must not go on for ever.
 const MAX_QUESTIONS: usize = 50;

@@ -10,7 +10,11 @@ use super::strategy;
 use crate::control::agents::{self, AgentFields, HireFacts};
 use crate::control::input::{MAX_NAME, line};
 use crate::control::policies::Occasion;
-use crate::control::*;
+use crate::control::{
+    Action, Actor, Agent, AgentId, Approval, ApprovalId, ApprovalStatus, ApprovalType, Cents, Decided,
+    Effect, Fact, Goal, GoalId, IssueBrief, IssueId, Need, Object, Policy, Refusal, ReviewerKind, Staff,
+    Trigger, Turn, authorize_as, routines,
+};
 
 const MAX_LINKS: usize = 1000;
 

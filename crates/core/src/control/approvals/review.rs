@@ -8,7 +8,9 @@ use super::routing::Chain;
 use crate::control::input::object;
 use crate::control::issues::{self, Standing};
 use crate::control::policies::Ruling;
-use crate::control::*;
+use crate::control::{
+    Action, AgentId, Approval, ApprovalStatus, Decided, Issue, IssueStatus, RequiredApprover, Trigger, Turn,
+};
 
 /// After a task has been sent back this often, its next review goes to a human.
 const MAX_TIMES_SENT_BACK: u32 = 3;

@@ -7,7 +7,11 @@ use serde_json::json;
 use super::decision::{Case, Decision, check_reviewer};
 use crate::control::policies::Occasion;
 use crate::control::wakeups::WakeRequest;
-use crate::control::*;
+use crate::control::{
+    Action, Agent, AgentId, Approval, ApprovalStatus, ApprovalType, Cause, Cents, CompanyId, CompanyStatus,
+    Decided, EventType, Policy, Priority, Refusal, ReviewerKind, RouteStep, Staff, Subject, Terms, Trigger,
+    Turn, WakeReason, authorize, comments, seconds,
+};
 use crate::escalation::{Passed, Reviewer, Stance, route};
 
 /// A requester and the agents above it.

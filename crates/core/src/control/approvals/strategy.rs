@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::control::agents::{self, AgentFields, HireFacts};
-use crate::control::*;
+use crate::control::{ApprovalType, Decided, GoalId, Object, Refusal, Turn};
 
 /// The field of a strategy that describes the agents which its approval creates.
 pub const NEW_AGENTS: &str = "newAgents";

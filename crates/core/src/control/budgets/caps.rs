@@ -7,7 +7,10 @@ use utoipa::ToSchema;
 use crate::control::agents::{AgentFacts, AgentFields};
 use crate::control::approvals::Decision;
 use crate::control::companies::CompanyFields;
-use crate::control::*;
+use crate::control::{
+    Action, Agent, Amount, ApprovalId, Decided, Fact, Incident, Metric, Refusal, ScopeType, Turn, Uuid,
+    Verdict, agents, authorize, companies,
+};
 
 /// 0 means no cap.
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]

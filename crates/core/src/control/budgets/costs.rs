@@ -8,7 +8,11 @@ use utoipa::ToSchema;
 
 use super::Prices;
 use crate::control::input::{MAX_NAME, line};
-use crate::control::*;
+use crate::control::{
+    Action, AgentId, Amount, Approval, BillingType, Cents, CompanyId, CostEvent, Decided, Effect, Fact,
+    FollowUp, Goal, GoalId, Issue, IssueBrief, IssueId, Need, Project, ProjectId, Refusal, Run, RunId, Scope,
+    ScopeType, Spend, Staff, Timestamp, Turn, Usage, Uuid, authorize_as, excerpt, routines,
+};
 
 /// The most that a month's total holds, of millionths of a cent or of tokens. It fits a column.
 const MAX_TOTAL: u64 = Amount::MAX * 1_000_000;

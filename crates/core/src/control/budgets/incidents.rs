@@ -6,7 +6,10 @@ use super::{Budget, BudgetPolicy};
 use crate::budget::BudgetLevel;
 use crate::control::approvals::{self, Chain, Links};
 use crate::control::input::object;
-use crate::control::*;
+use crate::control::{
+    Action, AgentId, Amount, Approval, ApprovalScope, ApprovalType, Decided, EventType, FollowUp, Incident,
+    IncidentStatus, Metric, Refusal, Scope, ScopeType, Threshold, Trigger, Turn, authorize, companies,
+};
 
 /// Of a company's `incidents` in force, the stop that keeps an agent from running: its own or a team's.
 pub fn stop_over<'a>(
@@ -49,10 +52,9 @@ pub fn settle(turn: &mut Turn, budget: &Budget, in_force: Vec<Incident>) -> Deci
         } else {
             (incident.status, incident.expires_at) = (IncidentStatus::Resolved, None);
             turn.log("budget.incident_resolved", turn.company.id, json!(incident));
-            incident
-                .approval_id
-                .into_iter()
-                .for_each(|id| turn.then(FollowUp::CancelApprovals(ApprovalScope::Only(id))));
+            if let Some(id) = incident.approval_id {
+                turn.then(FollowUp::CancelApprovals(ApprovalScope::Only(id)));
+            }
         }
         turn.update(incident);
     }

@@ -11,7 +11,7 @@ pub(super) use incidents::{check_not_stopped, decide_override};
 pub use incidents::{expire, settle, stop_over};
 pub use prices::{NewPrice, Prices, delete_price, published_prices, set_price};
 
-use super::*;
+use super::{Agent, Amount, Cents, Company, Metric, Scope, ScopeType, Spend};
 use crate::budget::{BudgetLevel, level};
 
 /// A scope's caps, and what it has spent this month.

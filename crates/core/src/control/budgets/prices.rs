@@ -10,7 +10,10 @@ use utoipa::ToSchema;
 
 use crate::control::input::{MAX_NAME, line};
 use crate::control::view::PriceView;
-use crate::control::*;
+use crate::control::{
+    Action, Amount, Cents, CostEvent, Decided, Effect, FollowUp, Object, Price, Rates, Refusal, Removal,
+    Tokens, Turn, authorize,
+};
 
 const MAX_PRICES: usize = 1000;
 

@@ -5,7 +5,10 @@ use serde_json::json;
 use super::names::{content_type, file_name, relative_path};
 use super::{Destination, size_in_words};
 use crate::control::input::line;
-use crate::control::*;
+use crate::control::{
+    Action, Actor, AgentCaller, Attachment, AttachmentId, AttachmentText, BlobId, CommentId, Company,
+    Decided, Effect, Issue, Owner, Refusal, Removal, Run, Subject, Turn, authorize, comments, excerpt, prose,
+};
 
 /// The most files that one run's folder gives its task.
 pub const MAX_COLLECTED: usize = 100;

@@ -6,7 +6,10 @@ use utoipa::ToSchema;
 
 use super::Destination;
 use crate::control::input::{MAX_NAME, MAX_TITLE, line};
-use crate::control::*;
+use crate::control::{
+    Action, Decided, Document, DocumentFormat, DocumentId, DocumentRevision, Effect, Refusal, Removal,
+    RevisionId, Turn, authorize, prose,
+};
 
 const MAX_KEY: usize = 64;
 /// On one task, or in the company's memory.

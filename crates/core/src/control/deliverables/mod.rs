@@ -18,7 +18,10 @@ pub use products::{ProductFields, create_product, delete_product, update_product
 use serde_json::Value;
 
 use super::issues::{self, Standing};
-use super::*;
+use super::{
+    Action, Actor, AgentId, Company, CompanyId, Decided, Goal, Owner, Refusal, Staff, Subject, Turn,
+    authorize_or_tie,
+};
 use crate::issue::{ChangeRefusal, check_edit};
 
 /// An [`Owner`], with what says who may add to it.

@@ -6,7 +6,10 @@ use utoipa::ToSchema;
 
 use super::Destination;
 use crate::control::input::{MAX_NAME, MAX_TITLE, line, nullable, overwrite, web_address};
-use crate::control::*;
+use crate::control::{
+    Decided, Effect, HealthStatus, Issue, Object, ProductId, ProductStatus, ProductType, ProjectId, Refusal,
+    Removal, ReviewState, RunId, Turn, WorkProduct,
+};
 
 const MAX_PRODUCTS: usize = 200;
 

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::obstacle::Obstacle;
 use super::{AgentState, IssueState, RunState, Snapshot, Unlanded, Wait, WakeupState, setup};
 use crate::control::budgets::stop_over;
-use crate::control::*;
+use crate::control::{
+    AgentId, AgentStatus, Approval, ApprovalId, ApprovalStatus, CompanyStatus, Hold, IssueId, IssueStatus,
+    Job, PauseReason, RunId, Subject, Threshold, Timestamp, companies, secrets,
+};
 use crate::org::{ChainFault, ChainSummary, Member, OrgGraph};
 
 #[derive(Debug, Clone, Copy)]

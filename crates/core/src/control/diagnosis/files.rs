@@ -36,7 +36,7 @@ pub(super) fn about(task: &Unlanded) -> Finding {
             Severity::Warning,
             Code::CannotLand,
             format!("The pull request of {identifier}, {}, cannot be followed. {cause}", open.url),
-            ["Mend that. It is asked about again every two minutes."],
+            ["Fix that. It is asked about again every two minutes."],
         ),
         (Some(cause), _) => {
             stalled(Code::CannotLand, format!("{identifier} could not be landed. {cause}"), [land])

@@ -18,7 +18,7 @@ use self::examine::{Examination, Outlook};
 use self::obstacle::Obstacle;
 pub use self::preview::{Operation, OrgChange, OrgChanges, Preview, preview};
 pub use self::snapshot::{AgentState, IssueState, RunState, Snapshot, Unlanded, WakeupState, unserved_pools};
-use super::*;
+use super::{AgentId, ApprovalId, GoalId, Hold, Issue, IssueId, RoutineId, Timestamp};
 
 words! {
     #[derive(PartialOrd, Ord)]

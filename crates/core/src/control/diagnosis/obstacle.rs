@@ -2,7 +2,10 @@
 
 use super::examine::Examination;
 use super::{Code, Finding, Severity, files, setup};
-use crate::control::*;
+use crate::control::{
+    AgentId, AgentStatus, ApprovalId, ApprovalType, Company, GoalId, Incident, IncidentId, IssueId, OriginId,
+    RoutineId, RunError, ScopeType, SecretRef, Subject, Threshold, agents, excerpt,
+};
 
 /// Two equal obstacles are one finding. Where a task meets several, the first listed here is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -233,7 +236,7 @@ impl Obstacle<'_> {
                 stalled(
                     Code::AgentError,
                     message,
-                    [&format!("Read the log of {name}'s last run, mend the cause, and resume it."), reassign],
+                    [&format!("Read the log of {name}'s last run, fix the cause, and resume it."), reassign],
                 )
             }
             Self::HeartbeatDisabled(_) => {
@@ -394,7 +397,7 @@ fn about_decision(exam: &Examination, id: ApprovalId) -> Finding {
 fn about_run_limit(exam: &Examination, origin: OriginId) -> Finding {
     let cap = exam.snapshot.company.max_runs_unattended;
     let message = format!(
-        "{cap} runs have followed from one act with no word from the board, so the next ones are held."
+        "{cap} runs in a chain, each set off by the one before, have happened with no word from the board, so the next ones are held."
     );
     let approval_id = exam
         .snapshot

@@ -9,7 +9,10 @@ use utoipa::ToSchema;
 use super::examine::Examination;
 use super::obstacle::Obstacle;
 use super::{AgentState, Finding, Snapshot, findings};
-use crate::control::*;
+use crate::control::{
+    Action, Actor, AgentId, AgentStatus, Approval, ApprovalId, Decided, GoalId, IssueId, PauseReason,
+    Refusal, RunId, authorize,
+};
 
 words! {
     pub enum Operation {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::examine::Examination;
 use super::obstacle::{Obstacle, finding, stalled};
 use super::{AgentState, Code, Finding, Severity, Snapshot};
-use crate::control::*;
+use crate::control::{AgentId, RunError, Sandbox, SecretRef, deliverables};
 
 /// The first of the agents that meet an obstacle, and all of them in a few words.
 fn stopped_by(exam: &Examination, obstacle: Obstacle) -> (Option<AgentId>, String) {
@@ -28,7 +28,7 @@ pub(super) fn about_fault(exam: &Examination, error: RunError, reason: &str) -> 
     let (agent_id, who) = stopped_by(exam, Obstacle::Setup(error, reason));
     let code = if error == RunError::MissingCredential { Code::MissingCredential } else { Code::AgentError };
     let name = agent_id.map_or("it", |agent| exam.agent_name(agent));
-    let fix = format!("Mend that, then resume {name}. Every agent that it stopped tries again.");
+    let fix = format!("Fix that, then resume {name}. Every agent that it stopped tries again.");
     Finding { agent_id, ..stalled(code, format!("{who} cannot run. {reason}"), [&fix]) }
 }
 
@@ -93,7 +93,7 @@ pub(super) fn about_retry(exam: &Examination, agent: AgentId) -> Finding {
         "A run of {name} has failed, and is tried again at {}.",
         String::from(next.unwrap_or(exam.snapshot.now))
     );
-    let fix = format!("Wait, or read {name}'s last run and mend the cause.");
+    let fix = format!("Wait, or read {name}'s last run and fix the cause.");
     Finding { agent_id: Some(agent), ..finding(Severity::Warning, Code::Retrying, message, [&fix]) }
 }
 

@@ -3,7 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::control::goals::GoalStanding;
-use crate::control::*;
+use crate::control::{
+    AdapterType, AgentId, AgentStatus, Amount, Approval, ApprovalId, Company, CompanyId, Goal, GoalId, Hold,
+    Incident, Issue, IssueId, IssueStatus, Job, OriginId, PauseReason, PullRequest, Routine, RoutineId,
+    RunError, RunId, RuntimeConfig, Sandbox, Secret, SecretRef, Stage, StopReason, Subject, Timestamp, Work,
+    Worker, view,
+};
 
 /// A company, or the part of it that one task waits for.
 #[derive(Debug, Clone)]

@@ -6,18 +6,22 @@ use utoipa::ToSchema;
 use super::consequences::{follow_change, save};
 use super::placement::check_assignee;
 use super::{IssueEvent, Standing, start_policies_needed, start_ruling};
-use crate::control::*;
+use crate::control::{
+    Action, AgentId, Decided, Fact, FollowUp, Issue, IssueStatus, Need, Policy, Refusal, Staff, Turn,
+    authorize_as,
+};
 use crate::issue::ChangeRefusal;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Checkout {
+#[schema(as = Checkout)]
+pub struct CheckoutFields {
     pub agent_id: AgentId,
     /// The checkout is refused unless the task has one of these, or is in progress with this agent.
     pub expected_statuses: Vec<IssueStatus>,
 }
 
-impl Checkout {
+impl CheckoutFields {
     pub fn policies_needed(&self, issue: &Issue) -> Need {
         // A task that another agent holds is refused before any policy is asked.
         start_policies_needed(issue, issue.assignee_agent_id.or(Some(self.agent_id)))
@@ -30,7 +34,7 @@ pub fn checkout(
     standing: &Standing,
     staff: &Staff,
     policies: &Fact<Vec<Policy>>,
-    input: &Checkout,
+    input: &CheckoutFields,
 ) -> Decided<()> {
     let (before, agent) = (&standing.issue, input.agent_id);
     authorize_as(&turn.actor, Action::CheckOutTask, Some(agent))?;

@@ -6,7 +6,10 @@ use super::{IssueEvent, Standing};
 use crate::control::goals::GoalEvent;
 use crate::control::input::changes;
 use crate::control::wakeups::WakeRequest;
-use crate::control::*;
+use crate::control::{
+    Action, AgentId, ApprovalScope, Cause, Decided, EventType, FollowUp, Issue, IssueBrief, IssueStatus,
+    Refusal, Removal, RunScope, StopReason, Turn, WakeReason, authorize,
+};
 
 fn wake_assignee(turn: &mut Turn, issue: &Issue) {
     if let Some(assignee) = issue.assignee_agent_id.filter(|_| issue.status.is_active()) {
@@ -49,7 +52,9 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
     if issue.parent_id != before.parent_id && before.status.is_open() {
         let events = [(before.parent_id, IssueEvent::WaitEnded), (issue.parent_id, IssueEvent::Progress)];
         for (parent, event) in events {
-            parent.into_iter().for_each(|parent| turn.then(FollowUp::SettleIssue(parent, event)));
+            if let Some(parent) = parent {
+                turn.then(FollowUp::SettleIssue(parent, event));
+            }
         }
     }
     if (issue.parent_id, issue.project_id) != (before.parent_id, before.project_id) {
@@ -57,7 +62,9 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
     }
     if issue.goal_id != before.goal_id {
         turn.then(FollowUp::Regoal { issue: id, from: before.goal_id, to: issue.goal_id });
-        before.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched)));
+        if let Some(goal) = before.goal_id {
+            turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched));
+        }
     }
 }
 
@@ -79,7 +86,9 @@ pub(super) fn follow_during_run(turn: &mut Turn, standing: &Standing, issue: &Is
 /// The tasks that it was beneath may have been waiting for its files.
 fn follow_leaving(turn: &mut Turn, before: &Issue) {
     let parent = before.parent_id.filter(|_| before.project_id.is_some());
-    parent.into_iter().for_each(|parent| turn.then(FollowUp::SettleWorkFrom(parent)));
+    if let Some(parent) = parent {
+        turn.then(FollowUp::SettleWorkFrom(parent));
+    }
 }
 
 pub(in crate::control) fn follow_closing(turn: &mut Turn, issue: &Issue) {

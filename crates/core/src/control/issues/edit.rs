@@ -9,7 +9,10 @@ use super::placement::check_assignee;
 use super::transition::Transition;
 use super::{EditFacts, IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Standing, start_not_approved, ties};
 use crate::control::input::{MAX_TITLE, changes, line, overwrite};
-use crate::control::*;
+use crate::control::{
+    Action, ApprovalScope, Comment, Decided, EarlierResult, Effect, Firing, FollowUp, Issue, IssueId,
+    IssueStatus, Object, Priority, Refusal, Turn, authorize, comments,
+};
 use crate::issue::{ChangeRefusal, Ties, check_edit};
 
 const MAX_WAKE_AHEAD: Duration = Duration::from_secs(24 * 3600);
@@ -198,7 +201,9 @@ fn conclude(turn: &mut Turn, draft: Draft, facts: &EditFacts) -> Decided<Option<
     if let Some(blockers) = blockers {
         turn.push(Effect::SetBlockers { issue: issue.id, blockers });
     }
-    request.into_iter().for_each(|request| turn.then(request));
+    if let Some(request) = request {
+        turn.then(request);
+    }
     comment.map(|body| comments::with_edit(turn, &issue, &facts.mentionable, body.into())).transpose()
 }
 

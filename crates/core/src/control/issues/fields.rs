@@ -5,7 +5,10 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::control::input::nullable;
-use crate::control::*;
+use crate::control::{
+    AgentId, Amount, AttachmentId, Decided, GoalId, Issue, IssueId, IssueStatus, Priority, ProjectId,
+    Reference, Refusal, Timestamp,
+};
 
 pub const MAX_BLOCKERS: usize = 1000;
 

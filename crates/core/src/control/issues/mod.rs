@@ -9,7 +9,7 @@ mod placement;
 mod settle;
 mod transition;
 
-pub use checkout::{Checkout, checkout};
+pub use checkout::{CheckoutFields, checkout};
 pub use consequences::{cancel_all, delete, hand_over};
 pub(super) use consequences::{follow_closing, save};
 pub(super) use edit::create_by;
@@ -21,7 +21,10 @@ pub use settle::{IssueEvent, SettleFacts, settle};
 pub use transition::Resolution;
 
 use super::policies::{Occasion, Ruling};
-use super::*;
+use super::{
+    Action, Actor, AgentBrief, AgentId, Approval, Decided, Fact, Issue, IssueBrief, Need, Policy, Refusal,
+    Run, Staff, Stage, Timestamp, Trigger, Wakeup,
+};
 use crate::issue::{ChangeRefusal, Ties};
 
 /// A task, with everything that it waits for and everything that is about to run on it.
@@ -134,7 +137,7 @@ pub(super) fn check_not_held(actor: &Actor, issue: &Issue) -> Decided<()> {
 }
 
 pub(super) fn start_not_approved() -> Refusal {
-    let message = "A policy requires an approval before work starts on this task. It is asked for once the task is assigned and out of `backlog`, and the assignee is woken with the answer.";
+    let message = "A policy requires approval before work starts on this task. It is asked for once the task is assigned and out of `backlog`, and the assignee is woken with the answer.";
     Refusal::conflict("start_not_approved", message)
 }
 

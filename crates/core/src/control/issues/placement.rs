@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use crate::control::goals::Strategy;
-use crate::control::*;
+use crate::control::{
+    Action, Actor, AgentId, Decided, Fact, Goal, GoalId, GoalStatus, Issue, IssueBrief, IssueId, IssueStatus,
+    Project, ProjectId, Reference, Refusal, Staff, Turn, projects,
+};
 use crate::delegation::{Assignee, AssignmentRefusal, check_reassignment};
 use crate::waits::{WaitCycle, check_waits};
 
@@ -100,7 +103,7 @@ impl Placement {
                 let gated = !by_the_board && turn.company.require_strategy_approval;
                 if gated && *strategy != Strategy::Approved {
                     let message = format!(
-                        "The board has not approved a strategy for the goal \"{}\". Propose one as an approval of type `approve_ceo_strategy`, and create tasks once it is approved.",
+                        "The board has not approved a strategy for the goal \"{}\". Propose one as a request of type `approve_ceo_strategy`, and create tasks once it is approved.",
                         goal.title
                     );
                     return Err(Refusal::conflict("strategy_not_approved", message).with("goalId", goal.id));

@@ -7,7 +7,10 @@ use super::Standing;
 use super::consequences::save;
 use crate::control::approvals::Escalation;
 use crate::control::wakeups::WakeRequest;
-use crate::control::*;
+use crate::control::{
+    AgentBrief, AgentId, AgentStatus, ApprovalScope, Cause, Decided, EventType, Fact, FollowUp, Hold, Issue,
+    IssueBrief, IssueId, IssueStatus, Need, Policy, Subject, Turn, WakeReason, Wakeup, agents,
+};
 use crate::liveness::{Momentum, NextStep};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -101,7 +104,9 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
             _ => None,
         };
         let queued = news.is_some() || standing.wakeups.iter().any(|wakeup| wakeup.agent_id == assignee.id);
-        news.into_iter().for_each(|cause| turn.wake(WakeRequest::about(&issue, assignee.id, cause)));
+        if let Some(cause) = news {
+            turn.wake(WakeRequest::about(&issue, assignee.id, cause));
+        }
 
         let ruling = super::start_ruling(&standing.issue, assignee, &facts.policies)?
             .filter(|_| standing.can_ask_to_start() && !issue.is_held);
@@ -134,7 +139,9 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
     }
     if issue.project_id.is_some() || issue.stage.is_some() {
         turn.then(FollowUp::SettleWork(issue.id));
-        issue.parent_id.into_iter().for_each(|parent| turn.then(FollowUp::SettleWorkFrom(parent)));
+        if let Some(parent) = issue.parent_id {
+            turn.then(FollowUp::SettleWorkFrom(parent));
+        }
     }
     if issue.status != before.status {
         save(turn, before, &issue, "issue.updated");

@@ -6,7 +6,10 @@ use super::{EditFacts, Standing, check_not_held, start_not_approved, start_rulin
 use crate::control::approvals::Escalation;
 use crate::control::policies::Occasion;
 use crate::control::view::Deliverables;
-use crate::control::*;
+use crate::control::{
+    Action, AgentBrief, Approval, Cents, Decided, Diff, FollowUp, Issue, IssueStatus, Policy, Refusal, Stage,
+    Turn, authorize_or_tie, deliverables, prose, work,
+};
 use crate::issue::{Circumstances, Ties, check_status_change};
 
 pub(super) struct Transition<'a> {

@@ -1,7 +1,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    AgentId, ApprovalId, CompanyId, DocumentId, GoalId, IssueId, Object, PolicyId, ProjectId, RoutineId,
+    RunId, SecretId, SkillId, Timestamp, Uuid, WebhookId,
+};
 
 words! {
     pub enum ActorType {

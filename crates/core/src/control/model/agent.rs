@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    AgentId, AgentStatus, Amount, CompanyId, KeyId, Object, RunError, RunId, SecretRef, SkillId, Timestamp,
+};
 
 pub const DEFAULT_POOL: &str = "default";
 

@@ -2,7 +2,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::control::input::excerpt;
-use crate::control::*;
+use crate::control::{
+    AgentId, ApprovalId, ApprovalStatus, CompanyId, GoalId, IncidentId, IssueId, Object, OriginId, Question,
+    Subject, Terms, Timestamp,
+};
 use crate::escalation::Passed;
 
 /// What is asked for. Any other name is a request of the company's own making.

@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    AgentId, AttachmentId, BlobId, CommentId, CompanyId, GoalId, IssueId, RunId, Timestamp,
+};
 
 /// What an attachment or a document belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

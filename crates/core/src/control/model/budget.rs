@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    AgentId, Amount, ApprovalId, CompanyId, GoalId, IncidentId, IssueId, ProjectId, RunId, Timestamp, Uuid,
+};
 
 const MICROS: f64 = 1e6;
 

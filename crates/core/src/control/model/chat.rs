@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    ActorType, AgentId, Amount, ChatId, CommentId, CompanyId, Object, RunId, Timestamp, Uuid,
+};
 
 /// One person's conversation with one agent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

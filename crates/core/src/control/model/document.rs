@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{AgentId, CompanyId, DocumentId, IssueId, Owner, RevisionId, Timestamp};
 
 words! {
     #[derive(Default)]

@@ -1,7 +1,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    ActorType, AgentId, Amount, ApprovalId, CommentId, CompanyId, FiringId, GoalId, IssueId, IssueStatus,
+    Place, Priority, ProjectId, RoutineId, RunId, Stage, Timestamp, Uuid,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

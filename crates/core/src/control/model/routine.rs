@@ -2,7 +2,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    AgentId, Amount, CompanyId, FiringId, GoalId, IssueBrief, IssueId, IssueStatus, Object, Priority,
+    ProjectId, RevisionId, RoutineId, Timestamp, TriggerId, Uuid,
+};
 
 words! {
     #[derive(Default)]

@@ -1,7 +1,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    AgentId, ApprovalId, ChatId, CommentId, CompanyId, GoalId, Hold, IssueId, IssueStatus, KeyId, OriginId,
+    Priority, RunId, Timestamp, WakeReason, WorkerId,
+};
 
 /// What a wake-up is about. Only wake-ups with the same agent and subject merge.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{CompanyId, Skill, SkillId, Timestamp};
 
 /// The file that says what a skill is for, and how to use it.
 pub const SKILL_FILE: &str = "SKILL.md";

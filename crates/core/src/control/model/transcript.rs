@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{Refusal, Timestamp, Tokens, Usage};
 
 words! {
     pub enum Stream {

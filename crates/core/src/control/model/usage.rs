@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    AdapterType, AgentId, BillingType, Cents, CompanyId, PriceId, Subject, Timestamp, Uuid,
+};
 
 /// No token is in two of these counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

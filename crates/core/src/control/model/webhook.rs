@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{CompanyId, Object, Timestamp, Uuid, WebhookId};
 
 words! {
     pub enum EventType {

@@ -1,7 +1,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    AgentId, BlobId, CompanyId, Decided, IssueId, KeyId, OriginId, ProjectId, Refusal, RunId, Timestamp,
+    WorkerId,
+};
 
 /// A git object's full name, which is safe to pass to git.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]

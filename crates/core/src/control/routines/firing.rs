@@ -9,7 +9,11 @@ use utoipa::ToSchema;
 use super::{Setup, template, watch};
 use crate::control::input::{MAX_TITLE, line};
 use crate::control::issues::{self, EditFacts, IssueFields};
-use crate::control::*;
+use crate::control::{
+    Action, Actor, AgentId, CatchUpPolicy, Cents, ConcurrencyPolicy, Decided, Firing, FiringId, FiringSource,
+    FiringStatus, Object, ProjectId, Reference, Refusal, RefusalKind, Routine, RoutineStatus, SigningMode,
+    Timestamp, TriggerCaller, TriggerId, Turn, authorize, check_storable,
+};
 
 pub const MAX_OPEN_TASKS: usize = 25;
 const MAX_CAUGHT_UP: usize = 25;
@@ -259,7 +263,7 @@ fn check_rate(facts: &FiringFacts) -> Decided<()> {
     ))
 }
 
-/// A person who presses Run now is told why it cannot fire. A webhook's sender is not the one to mend that, so its
+/// A person who presses Run now is told why it cannot fire. A webhook's sender is not the one to fix that, so its
 /// failure is kept, and becomes a finding.
 pub fn fire_by_call(turn: &mut Turn, mut facts: FiringFacts, call: &Call) -> Decided<FiringId> {
     let is_webhook = call.source == FiringSource::Webhook;

@@ -22,7 +22,11 @@ pub use self::triggers::{
 pub(super) use self::watch::charge;
 pub use self::watch::{TROUBLED_AFTER, check_budget, count_outcome, hand_over};
 use super::input::{MAX_NAME, changes, line, nullable, overwrite};
-use super::*;
+use super::{
+    Action, AgentId, Amount, CatchUpPolicy, ConcurrencyPolicy, Decided, Effect, Goal, GoalId, Issue, IssueId,
+    Priority, Project, ProjectId, Refusal, Removal, RevisionId, Routine, RoutineId, RoutineRevision,
+    RoutineSnapshot, RoutineStatus, RoutineTrigger, Staff, Turn, Variable, authorize,
+};
 
 const MAX_ROUTINES: u32 = 10_000;
 

@@ -3,7 +3,7 @@
 use super::{NewSchedule, RoutineFields, template};
 use crate::control::input::{MAX_NAME, line};
 use crate::control::schedule::Schedule;
-use crate::control::*;
+use crate::control::{AgentId, Approval, ApprovalType, Decided, FollowUp, Refusal, RoutinePlan, Staff, Turn};
 
 impl RoutinePlan {
     pub fn schedule(&self) -> Decided<Schedule> {

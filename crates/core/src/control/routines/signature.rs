@@ -6,7 +6,10 @@ use serde_json::Value;
 
 use super::firing::Call;
 use super::triggers::REPLAY_WINDOW_SEC;
-use crate::control::*;
+use crate::control::{
+    Decided, FiringSource, Object, Refusal, RefusalKind, RoutineTrigger, SigningMode, Timestamp, TriggerId,
+    seconds,
+};
 
 pub const MAX_PAYLOAD_BYTES: usize = 1024 * 1024;
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use crate::control::input::MAX_TITLE;
-use crate::control::*;
+use crate::control::{Decided, Object, Refusal, Routine, Timestamp, Variable, VariableType, excerpt};
 
 const BUILT_IN: [&str; 2] = ["date", "timestamp"];
 const MAX_VARIABLES: usize = 50;

@@ -8,7 +8,10 @@ use utoipa::ToSchema;
 use super::{Setup, revise, template};
 use crate::control::input::{MAX_NAME, line, overwrite};
 use crate::control::schedule::Schedule;
-use crate::control::*;
+use crate::control::{
+    Action, Decided, Refusal, Routine, RoutineStatus, RoutineTrigger, SigningMode, Timestamp, TriggerId,
+    TriggerKind, Turn, authorize,
+};
 
 const MAX_TRIGGERS: usize = 20;
 pub(super) const REPLAY_WINDOW_SEC: u32 = 300;

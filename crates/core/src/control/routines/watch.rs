@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use crate::control::approvals::Escalation;
-use crate::control::*;
+use crate::control::{
+    AgentId, Amount, Cents, CostEvent, Effect, FollowUp, Issue, IssueBrief, IssueStatus, Routine, RunScope,
+    ScopeType, Spend, StopReason, Turn,
+};
 
 /// So many cancelled tasks in a row, or times that found a task still open, are a finding.
 pub const TROUBLED_AFTER: u32 = 3;

@@ -11,7 +11,11 @@ use crate::control::goals::GoalEvent;
 use crate::control::input::excerpt;
 use crate::control::issues::{self, IssueEvent, Standing};
 use crate::control::wakeups::WakeRequest;
-use crate::control::*;
+use crate::control::{
+    Action, Agent, AgentId, Decided, Effect, FollowUp, Issue, IssueStatus, Release, Removal, Run, RunError,
+    RunStatus, StopReason, Subject, Timestamp, Turn, Uuid, WakeReason, Wakeup, WorkerId, agents, authorize,
+    seconds,
+};
 use crate::liveness::{ATTEMPTS, retry_delay, uses_allowance};
 
 /// How long a fallback stands in for a provider that wants credit, before that is tried again.
@@ -301,17 +305,20 @@ fn wait_for_quota(turn: &mut Turn, agent: Agent, until: Timestamp, falls_back: b
 fn follow_up(turn: &mut Turn, run: &Run, toll: Option<Toll>) {
     for cause in run.causes.iter().filter(|_| toll.is_some()) {
         let review = ReviewTurn { agent: run.agent_id, cause: cause.clone(), toll };
-        cause.approval_id.into_iter().for_each(|id| turn.then(FollowUp::SettleApproval(id, review.clone())));
+        if let Some(id) = cause.approval_id {
+            turn.then(FollowUp::SettleApproval(id, review.clone()));
+        }
     }
-    run.subject
-        .issue()
-        .into_iter()
-        .for_each(|issue| turn.then(FollowUp::SettleIssue(issue, IssueEvent::RunEnded)));
+    if let Some(issue) = run.subject.issue() {
+        turn.then(FollowUp::SettleIssue(issue, IssueEvent::RunEnded));
+    }
     if let Some(chat) = run.subject.chat() {
         turn.then(FollowUp::SettleChat(chat, run.id));
     }
     let event = GoalEvent::RunEnded(run.agent_id, toll.unwrap_or(Toll::Free));
-    run.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, event)));
+    if let Some(goal) = run.goal_id {
+        turn.then(FollowUp::SettleGoal(goal, event));
+    }
     turn.push(Effect::Release(Release::NextOfAgent(run.agent_id)));
     turn.push(Effect::Release(Release::NextOfCompany));
 }
@@ -409,5 +416,7 @@ fn retry(turn: &mut Turn, run: &Run, agent: Option<Agent>, mut again: WakeReques
         last_words.map(|line| format!(" It last printed: {}", excerpt(line.trim(), 300))).unwrap_or_default();
     let cause = run.error.clone().unwrap_or_default();
     let reason = if hopeless { cause } else { format!("{ATTEMPTS} attempts failed. {cause}{last_words}") };
-    agent.into_iter().for_each(|agent| agents::fail(turn, agent, run.error_code, reason.clone()));
+    if let Some(agent) = agent {
+        agents::fail(turn, agent, run.error_code, reason.clone());
+    }
 }

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::{Ending, Outcome};
 use crate::control::input::excerpt;
-use crate::control::*;
+use crate::control::{Actor, AdapterType, Agent, Decided, Refusal, Run, RunId, Turn, seconds};
 
 words! {
     #[derive(Default)]

@@ -7,7 +7,13 @@ use crate::control::approvals::{self, Chain, Links, ReviewTurn};
 use crate::control::goals::{GoalEvent, GoalStanding};
 use crate::control::input::{excerpt, object};
 use crate::control::issues::{self, IssueEvent, Standing};
-use crate::control::*;
+use crate::control::{
+    Action, AdapterType, Agent, AgentId, Approval, ApprovalStatus, ApprovalType, Cause, Company,
+    CompanyStatus, Decided, Effect, Fact, FollowUp, GoalId, GoalStatus, Hold, Incident, Issue, IssueStatus,
+    KeyId, Need, Object, Origin, Policy, Release, Removal, Run, RunStatus, Secret, Staff, Token, Trigger,
+    Turn, Uuid, WakeReason, Wakeup, WorkerCaller, WorkerId, authorize, budgets, companies, lead_cause,
+    secrets, work, workers,
+};
 use crate::wake::{Admission, Gate};
 
 #[allow(clippy::large_enum_variant)]
@@ -313,14 +319,15 @@ fn forget(turn: &mut Turn, wakeup: &Wakeup) {
         // A decision outlives the task that it was to be delivered with.
         for cause in wakeup.causes.iter().filter(|cause| cause.reason.is_decision()) {
             let review = ReviewTurn { agent: wakeup.agent_id, cause: cause.clone(), toll: None };
-            cause
-                .approval_id
-                .into_iter()
-                .for_each(|id| turn.then(FollowUp::SettleApproval(id, review.clone())));
+            if let Some(id) = cause.approval_id {
+                turn.then(FollowUp::SettleApproval(id, review.clone()));
+            }
         }
         turn.then(FollowUp::SettleIssue(issue, IssueEvent::Touched));
     }
-    wakeup.goal_id.into_iter().for_each(|goal| turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched)));
+    if let Some(goal) = wakeup.goal_id {
+        turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched));
+    }
 }
 
 fn start(turn: &mut Turn, wakeup: Wakeup, facts: GateFacts, worker_id: WorkerId, hash: String) -> Launch {
@@ -389,7 +396,7 @@ fn ask_to_renew(turn: &mut Turn, origin: Origin) -> Decided<()> {
         return Ok(());
     }
     let summary = format!(
-        "{} runs have followed from one act with no word from the board. Approve to allow {cap} more.",
+        "{} runs in a chain, each set off by the one before, have happened with no word from the board. Approve to allow {cap} more.",
         origin.runs
     );
     let payload =

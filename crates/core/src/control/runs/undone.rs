@@ -2,7 +2,7 @@
 
 use crate::control::goals::GoalStanding;
 use crate::control::issues::Standing;
-use crate::control::*;
+use crate::control::{AgentId, Approval, ApprovalStatus, ApprovalType, Company, IssueStatus, Timestamp};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Undone {

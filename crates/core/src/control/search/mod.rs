@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 pub use terms::{Indexed, Phrase, Searchable, TermGroups};
 use utoipa::ToSchema;
 
-use super::*;
+use super::{
+    AgentId, Company, Decided, IssueBrief, IssueStatus, Priority, ProjectId, Refusal, Timestamp, Uuid,
+    excerpt,
+};
 
 const MAX_LIMIT: u32 = 50;
 const MAX_OFFSET: u32 = 200;

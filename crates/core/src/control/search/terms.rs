@@ -6,7 +6,9 @@
 use std::collections::BTreeSet;
 
 use super::words::{Purpose, words};
-use crate::control::*;
+use crate::control::{
+    Agent, Attachment, Comment, CompanyId, DocumentRevision, Goal, Issue, IssueId, Project, Uuid,
+};
 
 const TITLE: char = 't';
 const TEXT: char = 'w';

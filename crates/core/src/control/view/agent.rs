@@ -1,7 +1,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    Action, Actor, Agent, AgentBrief, AgentId, AgentStatus, Approval, ApprovalType, Cents, Object, Staff,
+    Timestamp, Token, approvals,
+};
 use crate::org::ChainFault;
 
 /// A reply lists at most this many of an agent's managers. Its health is judged on all of them.

@@ -3,7 +3,9 @@ use utoipa::ToSchema;
 
 use crate::budget::{BudgetLevel, WARNING_PERCENT};
 use crate::control::budgets::Budget;
-use crate::control::*;
+use crate::control::{
+    AgentId, Amount, Cents, CompanyId, Incident, IssueId, Metric, ProjectId, Scope, ScopeType, Uuid,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -2,7 +2,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::control::deliverables::Paths;
-use crate::control::*;
+use crate::control::{
+    Attachment, BlobId, Document, Goal, Issue, IssueBrief, IssueId, Owner, WorkProduct, prose,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

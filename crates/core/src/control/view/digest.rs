@@ -5,7 +5,10 @@ use utoipa::ToSchema;
 
 use super::Deliverables;
 use crate::control::diagnosis::{Finding, Severity};
-use crate::control::*;
+use crate::control::{
+    AgentId, Approval, ApprovalId, ApprovalStatus, Cents, CompanyId, Goal, IssueBrief, RunId, Timestamp,
+    excerpt,
+};
 
 /// A request that one agent decided for another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -2,7 +2,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::RunView;
-use crate::control::*;
+use crate::control::{
+    Comment, CommentId, Goal, Issue, IssueBrief, IssueId, IssueStatus, Object, Project, RoutineId, Run,
+    RunId, Timestamp,
+};
 
 /// Fields of the original API for features that do not exist here. They are always null or empty.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

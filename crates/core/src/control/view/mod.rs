@@ -1,6 +1,6 @@
 //! What the API answers with: records, together with what is derived from them.
 
-pub mod board;
+pub mod pages;
 
 mod agent;
 mod budget;

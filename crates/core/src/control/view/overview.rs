@@ -2,7 +2,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::IssueView;
-use crate::control::*;
+use crate::control::{
+    AdapterType, AgentBrief, Amount, Approval, Cause, Cents, Comment, Company, Goal, Issue, WakeReason,
+    Webhook,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -1,7 +1,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    Action, Actor, AgentBrief, Cents, Firing, FiringSource, Issue, IssueBrief, Object, Routine,
+    RoutineRevision, RoutineTrigger,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -3,7 +3,11 @@ use utoipa::ToSchema;
 
 use super::CostTotals;
 use crate::control::wakeups::{InvocationSource, TriggerDetail};
-use crate::control::*;
+use crate::control::{
+    Action, Actor, AgentId, ApprovalId, Cause, CommentId, CompanyId, Decided, Entry, GoalId, Hold, IssueId,
+    LogChunk, Refusal, Run, RunError, RunId, RunStatus, Stream, Timestamp, Uuid, WakeReason, Wakeup,
+    WorkerId, is_retry, lead_cause,
+};
 
 /// A run, or a wake-up that has yet to become one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

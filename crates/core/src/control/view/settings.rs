@@ -2,7 +2,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::control::secrets::SecretProvider;
-use crate::control::*;
+use crate::control::{
+    Action, Actor, BoardToken, Goal, GoalId, Price, PriceId, Project, Rates, Secret, Worker, WorkerToken,
+};
 
 /// A secret, without its value.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{AdapterType, LibrarySkill, SkillEntry, SkillFileKind, SkillId};
 
 words! {
     pub enum SkillSourceType {

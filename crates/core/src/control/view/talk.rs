@@ -2,7 +2,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::control::diagnosis::Finding;
-use crate::control::*;
+use crate::control::{
+    AgentId, Amount, Approval, ApprovalId, ApprovalStatus, Cents, Chat, ChatMessage, CommentId, CompanyId,
+    Goal, GoalId, IssueId, Question, QuestionOutcome, RunId, Subject, Timestamp,
+};
 
 words! {
     pub enum QuestionStatus {

@@ -3,7 +3,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::control::*;
+use crate::control::{
+    Changes, Check, Commit, Conflict, Diff, FileChange, Issue, IssueId, Landing, LeftOut, PullRequest, Stage,
+    Work, Workspace,
+};
 
 /// What a task has changed, and how far that has come.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -101,7 +104,9 @@ pub fn split_patch(patch: &[u8]) -> Vec<Range<usize>> {
             parts.push(at..at);
         }
         at += line.len();
-        parts.last_mut().into_iter().for_each(|part| part.end = at);
+        if let Some(part) = parts.last_mut() {
+            part.end = at;
+        }
     }
     parts
 }

@@ -11,7 +11,10 @@ use utoipa::ToSchema;
 use super::input::{excerpt, object, web_address};
 use super::schedule::Schedule;
 use super::view::Digest;
-use super::*;
+use super::{
+    Action, Decided, Delivery, DeliveryStatus, Effect, Event, EventType, FollowUp, Refusal, Removal,
+    Timestamp, Turn, Webhook, WebhookFormat, WebhookId, authorize,
+};
 
 const MAX_WEBHOOKS: usize = 20;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);

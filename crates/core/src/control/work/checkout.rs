@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Source, WorkFacts};
 use crate::control::input::excerpt;
-use crate::control::*;
+use crate::control::{
+    Approval, BranchState, Commit, FolderSnapshot, Held, Issue, IssueId, ProjectId, PullRequest, Run,
+    Workspace,
+};
 
 pub(super) const BRANCH_PREFIX: &str = "paperclip/";
 const MAX_SLUG: usize = 48;

@@ -4,7 +4,9 @@ use super::WorkFacts;
 use crate::control::approvals::Escalation;
 use crate::control::issues::{self, IssueEvent, Resolution, Standing};
 use crate::control::wakeups::WakeRequest;
-use crate::control::*;
+use crate::control::{
+    Check, Conflict, FollowUp, Issue, IssueStatus, Landing, Stage, Turn, WakeReason, Work, comments,
+};
 
 /// Whether something could yet send the task back, so that it cannot be `done` on its agent's word.
 /// `is_reviewed` says that a policy applies to it, or may once its changes are known.
@@ -39,7 +41,9 @@ pub fn conclude(
     if proposes || hold.is_some() {
         issue.stage = proposes.then_some(Stage::Landing);
         issues::save(turn, before, &issue, "issue.updated");
-        hold.into_iter().for_each(|hold| turn.then(hold));
+        if let Some(hold) = hold {
+            turn.then(hold);
+        }
     } else {
         issue = close(turn, before, IssueStatus::Done);
     }

@@ -9,7 +9,10 @@ use super::save::keep_packs;
 use super::settle::{announce, set_stage};
 use crate::control::approvals::Escalation;
 use crate::control::issues::IssueEvent;
-use crate::control::*;
+use crate::control::{
+    Action, Actor, BranchState, Changes, Check, Decided, Effect, EventType, FollowUp, Issue, IssueStatus,
+    Job, JobKind, Landing, PullRequest, Removal, Stage, Turn, Work, WorkerId, authorize, comments, workers,
+};
 use crate::liveness::ATTEMPTS;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -94,7 +97,9 @@ pub fn end_job(
 fn record_check(turn: &mut Turn, facts: &WorkFacts, shown: Option<Changes>, work: &mut Work, check: &Check) {
     let issue = &facts.issue;
     turn.log("issue.checked", issue.id, json!({"identifier": issue.identifier, "passed": check.passed}));
-    shown.into_iter().for_each(|shown| turn.update(Changes { last_check: Some(check.clone()), ..shown }));
+    if let Some(shown) = shown {
+        turn.update(Changes { last_check: Some(check.clone()), ..shown });
+    }
     work.passed = check.passed.then(|| check.commit.clone());
     // Where no person comes between, a check that passes and a landing that fails could take turns for ever.
     if check.passed && facts.workspace.landing() == Landing::Ask {

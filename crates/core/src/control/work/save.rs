@@ -7,7 +7,10 @@ use serde_json::json;
 
 use super::WorkFacts;
 use super::checkout::BRANCH_PREFIX;
-use crate::control::*;
+use crate::control::{
+    Action, AgentId, ApprovalScope, BlobId, BranchState, Changes, Conflict, Decided, Diff, Effect, FollowUp,
+    Issue, IssueStatus, LeftOut, ProjectId, Refusal, Removal, Stage, Turn, authorize, comments, issues,
+};
 
 const MAX_BRANCH: usize = 100;
 const MAX_NAMED: usize = 20;
@@ -80,7 +83,9 @@ pub fn save(
         input.diff.filter(|(diff, id)| (diff, id) != (&changes.diff, &changes.patch_id))
     {
         let replaced = std::mem::replace(&mut changes.patch_id, patch_id);
-        replaced.into_iter().for_each(|old| turn.push(Effect::Remove(Removal::Blob(old))));
+        if let Some(old) = replaced {
+            turn.push(Effect::Remove(Removal::Blob(old)));
+        }
         turn.push(Effect::KeepBlobs(Vec::from_iter(patch_id)));
         turn.log(
             "issue.work_saved",

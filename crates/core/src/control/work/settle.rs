@@ -8,7 +8,10 @@ use serde_json::json;
 use super::WorkFacts;
 use super::hand_in::close;
 use crate::control::issues::{self, IssueEvent, Standing};
-use crate::control::*;
+use crate::control::{
+    Action, Company, CompanyStatus, DEFAULT_POOL, Decided, Effect, EventType, FollowUp, Issue, IssueStatus,
+    Job, JobKind, Landing, Refusal, Removal, Stage, Turn, Work, authorize,
+};
 
 /// An open pull request is asked about after a tenth of its age, within these bounds.
 const SOONEST_LOOK: Duration = Duration::from_secs(2);
@@ -75,7 +78,9 @@ pub fn settle(
 ) {
     let before = &standing.issue;
     let Some(facts) = facts.filter(|_| !before.status.is_open() || before.awaits_its_files()) else {
-        job.into_iter().for_each(|job| turn.push(Effect::Remove(Removal::Job(job.id))));
+        if let Some(job) = job {
+            turn.push(Effect::Remove(Removal::Job(job.id)));
+        }
         return let_go(turn, standing);
     };
     if job.is_some_and(|job| job.worker_id.is_some() && is_still_wanted(job, facts))
@@ -95,8 +100,12 @@ pub fn settle(
         turn.then(FollowUp::Conclude(before.id));
     }
     if job.map(|job| (job.kind, job.project_id)) != wanted.map(|kind| (kind, facts.project_id)) {
-        job.into_iter().for_each(|job| turn.push(Effect::Remove(Removal::Job(job.id))));
-        wanted.into_iter().for_each(|kind| queue(turn, facts, kind, pool.clone()));
+        if let Some(job) = job {
+            turn.push(Effect::Remove(Removal::Job(job.id)));
+        }
+        if let Some(kind) = wanted {
+            queue(turn, facts, kind, pool.clone());
+        }
     }
 }
 
@@ -179,7 +188,9 @@ pub fn land(turn: &mut Turn, issue: &Issue, facts: Option<&WorkFacts>) -> Decide
     match issue.stage {
         Some(Stage::PullRequest) => {
             let waiting = facts.job().filter(|job| job.worker_id.is_none());
-            waiting.into_iter().for_each(|job| turn.update(Job { due_at: turn.now, ..job.clone() }));
+            if let Some(job) = waiting {
+                turn.update(Job { due_at: turn.now, ..job.clone() });
+            }
             return Ok(());
         }
         Some(Stage::Landing) => return Ok(()),

@@ -1,5 +1,5 @@
 use paperclip_core::control::approvals::{self, Decision};
-use paperclip_core::control::issues::{self, Checkout, IssueEvent, SettleFacts};
+use paperclip_core::control::issues::{self, CheckoutFields, IssueEvent, SettleFacts};
 use paperclip_core::control::policies::Occasion;
 use paperclip_core::control::{
     Cents, Decided, Effect, Fact, FollowUp, IssueId, IssueStatus, NOT_LOADED, ReviewerKind, Verdict,
@@ -71,7 +71,7 @@ fn settle(firm: &mut Firm, task: IssueId) {
     carry_out(firm, &turn.take_effects());
 }
 
-fn by_dev(firm: &Firm) -> Checkout {
+fn by_dev(firm: &Firm) -> CheckoutFields {
     input(json!({"agentId": firm.id("Dev"), "expectedStatuses": ["todo", "blocked"]}))
 }
 

@@ -6,7 +6,12 @@ use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
-use agent_client_protocol::v1::schema::*;
+use agent_client_protocol::v1::schema::{
+    AuthenticateRequest, ContentBlock, EnvVariable, HttpHeader, Implementation, InitializeRequest,
+    InitializeResponse, LoadSessionRequest, McpServer, McpServerHttp, McpServerStdio, NewSessionRequest,
+    PromptRequest, Result, ResumeSessionRequest, SessionConfigOption, SessionConfigOptionCategory,
+    SessionConfigValueId, SessionId, SetSessionConfigOptionRequest, StopReason, TextContent,
+};
 use agent_client_protocol::{Agent, Error, ErrorCode};
 use paperclip_core::control::agents::adapter::{AcpConfig, OWN_SERVER};
 use paperclip_core::control::runs::Ending;
@@ -33,7 +38,7 @@ const QUIET: Duration = Duration::from_millis(300);
 pub(super) type Connection = ConnectionTo<Agent>;
 
 #[derive(Default)]
-pub(super) struct Progress {
+pub(super) struct TurnState {
     pub(super) has_answered: bool,
     /// Whether a turn has begun whose tokens have not been told.
     pub(super) is_spend_unknown: bool,
@@ -46,7 +51,7 @@ pub(super) struct Dialogue<'a, 'b> {
     pub(super) model: &'a str,
     pub(super) prompt: Prompt,
     pub(super) updates: &'a Mutex<Updates<'b>>,
-    pub(super) progress: &'a Mutex<Progress>,
+    pub(super) progress: &'a Mutex<TurnState>,
 }
 
 fn attached(Server { name, way, values }: Server) -> McpServer {

@@ -22,7 +22,7 @@ use paperclip_sandbox::Grant;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 
-use self::dialogue::{Connection, Dialogue, Progress};
+use self::dialogue::{Connection, Dialogue, TurnState};
 pub(super) use self::presets::profile;
 use self::updates::Updates;
 use super::lines::Lines;
@@ -87,7 +87,7 @@ async fn converse(config: &AcpConfig, supplies: &Supplies, stage: &Stage<'_>) ->
     );
     let session = Session::new(context, provider, &model, &supplies.prices, supplies.session.clone());
     let (stop, updates, progress) =
-        (session.stop.clone(), Mutex::new(Updates::new(session)), Mutex::new(Progress::default()));
+        (session.stop.clone(), Mutex::new(Updates::new(session)), Mutex::new(TurnState::default()));
 
     let ((to_agent, input), (from_agent, output)) = (unbounded_channel(), unbounded_channel());
     let may_execute = stage.workspace.confinement.is_kept || context.owner.sandbox == Sandbox::Off;
@@ -129,7 +129,7 @@ async fn converse(config: &AcpConfig, supplies: &Supplies, stage: &Stage<'_>) ->
         never = talking => never,
     };
 
-    let Progress { has_answered, is_spend_unknown, verdict } = std::mem::take(&mut *lock(&progress));
+    let TurnState { has_answered, is_spend_unknown, verdict } = std::mem::take(&mut *lock(&progress));
     let mut updates = updates.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
     updates.end_text();
     if is_spend_unknown && !updates.has_told_cost {

@@ -81,13 +81,15 @@ impl<'a> Updates<'a> {
         match method.as_deref() {
             Some("session/update") => {
                 let update = SessionNotification::deserialize(params).ok().filter(|_| self.is_prompted);
-                update.into_iter().for_each(|notification| self.apply(notification.update));
+                if let Some(notification) = update {
+                    self.apply(notification.update);
+                }
                 return false;
             }
             Some("session/request_permission") => {
-                RequestPermissionRequest::deserialize(params)
-                    .into_iter()
-                    .for_each(|request| self.follow(request.tool_call));
+                if let Ok(request) = RequestPermissionRequest::deserialize(params) {
+                    self.follow(request.tool_call);
+                }
             }
             _ => {}
         }

@@ -162,7 +162,9 @@ impl<'a, 'b> Conversation<'a, 'b> {
         if !std::mem::replace(&mut self.has_replied, true)
             && let Some(tokens) = self.model.context_tokens().await
         {
-            warning(tokens).into_iter().for_each(|warning| context.remark(warning));
+            if let Some(warning) = warning(tokens) {
+                context.remark(warning);
+            }
             self.history.context_tokens = self.config.context_tokens.or(Some(tokens));
         }
         Ok(reply)

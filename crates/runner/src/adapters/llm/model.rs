@@ -13,9 +13,8 @@ use serde_json::{Value, json};
 
 use super::chat::Server;
 use super::exchange::{Listener, Reply, Request, Used};
-use super::streaming;
 use super::trouble::{Trouble, failed, patiently};
-use super::{anthropic, chat, responses, variable};
+use super::{anthropic, chat, responses, streaming, variable};
 use crate::context::Secrets;
 use crate::duty::{Step, lock};
 use crate::network::{retry_after, with_cause};
@@ -192,7 +191,9 @@ impl Model {
                 body["stream_options"] = json!({"include_usage": true});
             }
         }
-        body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         let call = || async {
             let post =
                 self.http.post(format!("{}{path}", self.base_url)).header(CONTENT_TYPE, "application/json");

@@ -78,11 +78,15 @@ fn merge(whole: &mut Object, delta: Object) {
             }
             (Some(Value::Object(inner)), Value::Object(more)) => merge(inner, more),
             (Some(Value::Array(items)), Value::Array(more)) => {
-                more.into_iter().for_each(|item| merge_item(items, item))
+                for item in more {
+                    merge_item(items, item);
+                }
             }
             (_, Value::Array(more)) => {
                 let mut items = Vec::new();
-                more.into_iter().for_each(|item| merge_item(&mut items, item));
+                for item in more {
+                    merge_item(&mut items, item);
+                }
                 whole.insert(name, Value::Array(items));
             }
             (_, more) => drop(whole.insert(name, more)),

@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::agents::adapter::{Adapter, McpServer, Preset, Provider, Trial, TrialFields};
 use paperclip_core::control::secrets::NewSecret;
+use paperclip_core::control::view::WorkerView;
+use paperclip_core::control::{
+    APPROVER_TYPE, AdapterType, Agent, CompanyId, DEFAULT_POOL, Decided, Object, Refusal, Sandbox, agents,
+};
 use serde_json::{Value, json};
 
 use crate::pages::prelude::*;

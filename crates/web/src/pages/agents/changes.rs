@@ -2,6 +2,9 @@
 
 use paperclip_core::control::agents::{AgentFields, Succession};
 use paperclip_core::control::diagnosis::{Operation, OrgChange, OrgChanges};
+use paperclip_core::control::{
+    Agent, AgentId, CompanyStatus, Decided, PauseReason, Refusal, Stage, diagnosis,
+};
 use paperclip_store::Error;
 
 use crate::pages::forecast::{Forecast, ROWS};
@@ -23,7 +26,7 @@ fn change(op: Operation, agent_id: AgentId, typed: &Typed) -> Decided<OrgChange>
     })
 }
 
-enum Outcome {
+enum Preview {
     /// A move has yet to be given its new manager.
     Unasked,
     Refused(Refusal),
@@ -36,7 +39,7 @@ struct Sheet {
     ui: Ui,
     agent: Agent,
     change: OrgChange,
-    outcome: Outcome,
+    outcome: Preview,
 }
 
 impl Sheet {
@@ -45,7 +48,7 @@ impl Sheet {
     }
 
     fn is_ready(&self) -> bool {
-        matches!(self.outcome, Outcome::Ready(..))
+        matches!(self.outcome, Preview::Ready(..))
     }
 
     fn others(&self) -> Vec<Choice> {
@@ -61,11 +64,11 @@ async fn preview(visit: Visit, At(id): At<AgentId>, op: Operation) -> Response {
             (visit.ui(writer, agent.company_id, Section::Org)?, change(op, id, &visit.query)?);
         if op == Operation::Move && !visit.query.has("reportsTo") {
             change.reports_to = agent.reports_to;
-            return Ok(Sheet { ui, agent, change, outcome: Outcome::Unasked });
+            return Ok(Sheet { ui, agent, change, outcome: Preview::Unasked });
         }
         let outcome = match writer.preview(agent.company_id, &OrgChanges { changes: vec![change] }) {
-            Ok(preview) => Outcome::Ready(Forecast::load(writer, preview)?.into()),
-            Err(Error::Refused(refusal)) => Outcome::Refused(refusal),
+            Ok(preview) => Preview::Ready(Forecast::load(writer, preview)?.into()),
+            Err(Error::Refused(refusal)) => Preview::Refused(refusal),
             Err(error) => return Err(error),
         };
         Ok(Sheet { ui, agent, change, outcome })

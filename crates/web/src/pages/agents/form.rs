@@ -1,6 +1,9 @@
 //! Hiring an agent, and changing its configuration.
 
 use paperclip_core::control::agents::AgentFields;
+use paperclip_core::control::{
+    APPROVER_TYPE, AdapterType, Agent, AgentId, CompanyId, CompanyStatus, PauseReason, Refusal, goals,
+};
 
 use super::AdapterForm;
 use crate::pages::prelude::*;

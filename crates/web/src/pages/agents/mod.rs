@@ -6,7 +6,13 @@ mod form;
 
 use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::approvals::EscalationPath;
+use paperclip_core::control::view::pages::Cost;
+use paperclip_core::control::view::{AgentView, BudgetView};
 use paperclip_core::control::wakeups::Demand;
+use paperclip_core::control::{
+    AdapterType, AgentId, AgentStatus, ApprovalId, ApprovalType, Cents, CompanyId, CompanyStatus, IssueBrief,
+    IssueStatus, Object, PauseReason, Priority, Refusal, ReviewerKind, Sandbox, ScopeType,
+};
 use paperclip_store::IssueFilter;
 
 pub(super) use self::adapter::AdapterForm;

@@ -4,6 +4,13 @@ mod request;
 
 use paperclip_core::control::approvals::Decision;
 use paperclip_core::control::comments::NewComment;
+use paperclip_core::control::view::QuestionStatus;
+use paperclip_core::control::view::pages::Desk;
+use paperclip_core::control::{
+    AdapterType, Approval, ApprovalId, ApprovalRevision, ApprovalStatus, ApprovalType, Comment, CompanyId,
+    CompanyStatus, Goal, IssueBrief, IssueStatus, Metric, PauseReason, Place, QuestionKind, Reference,
+    Refusal, ReviewerKind, Sandbox, Trigger, Verdict,
+};
 use paperclip_store::Error;
 
 pub(super) use self::request::{Candidate, Request};

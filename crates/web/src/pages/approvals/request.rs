@@ -2,6 +2,11 @@
 
 use paperclip_core::control::agents::AgentFields;
 use paperclip_core::control::approvals::{self, NEW_AGENTS};
+use paperclip_core::control::view::Interaction;
+use paperclip_core::control::{
+    AgentId, Amount, Approval, ApprovalStatus, ApprovalType, Decided, Metric, Object, Refusal, ScopeType,
+    Trigger, agents,
+};
 use serde::Deserialize;
 
 use crate::pages::agents::AdapterForm;

@@ -4,6 +4,12 @@ mod repeat;
 mod triggers;
 
 use paperclip_core::control::routines::{RoutineFields, RunRequest};
+use paperclip_core::control::view::RoutineView;
+use paperclip_core::control::{
+    CatchUpPolicy, CompanyId, CompanyStatus, ConcurrencyPolicy, Decided, Firing, GoalStatus, IssueBrief,
+    PauseReason, Priority, Routine, RoutineId, RoutineStatus, RoutineTrigger, SigningMode, Timestamp,
+    TriggerKind, Variable, VariableType,
+};
 use serde_json::Value;
 
 use super::issues::{priorities, project_choices};

@@ -2,6 +2,7 @@
 
 use paperclip_core::control::routines::TriggerFields;
 use paperclip_core::control::schedule::Schedule;
+use paperclip_core::control::{Decided, Refusal, RoutineTrigger, Timestamp, TriggerKind};
 
 use crate::pages::prelude::*;
 

@@ -2,6 +2,8 @@
 
 use axum::response::{Html as Fragment, IntoResponse};
 use paperclip_core::control::routines::TriggerFields;
+use paperclip_core::control::view::TriggerView;
+use paperclip_core::control::{Decided, Refusal, RoutineId, SigningMode, TriggerId, TriggerKind};
 
 use super::repeat;
 use crate::failure::Failure;

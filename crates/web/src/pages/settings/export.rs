@@ -1,3 +1,4 @@
+use paperclip_core::control::{CompanyId, CompanyStatus, PauseReason};
 use paperclip_package::Include;
 
 use crate::pages::prelude::*;

@@ -10,6 +10,7 @@ mod tokens;
 mod webhooks;
 
 use paperclip_core::control::companies::CompanyFields;
+use paperclip_core::control::{Company, CompanyId, CompanyStatus, PauseReason, Refusal};
 
 use super::prelude::*;
 

@@ -1,4 +1,8 @@
 use paperclip_core::control::policies::PolicyFields;
+use paperclip_core::control::{
+    CompanyId, CompanyStatus, Decided, PauseReason, Policy, PolicyId, Refusal, RequiredApprover, Trigger,
+    policies,
+};
 use paperclip_store::Error;
 
 use crate::pages::prelude::*;

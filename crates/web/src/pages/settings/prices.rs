@@ -1,4 +1,6 @@
 use paperclip_core::control::budgets::NewPrice;
+use paperclip_core::control::view::PriceView;
+use paperclip_core::control::{CompanyId, CompanyStatus, PauseReason, PriceId, Refusal};
 
 use crate::pages::prelude::*;
 

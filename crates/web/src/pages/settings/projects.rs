@@ -1,4 +1,8 @@
 use paperclip_core::control::projects::ProjectFields;
+use paperclip_core::control::view::ProjectView;
+use paperclip_core::control::{
+    CompanyId, CompanyStatus, Decided, Landing, PauseReason, Project, ProjectId, ProjectStatus, Workspace,
+};
 
 use crate::pages::prelude::*;
 

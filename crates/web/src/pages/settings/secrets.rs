@@ -1,4 +1,5 @@
 use paperclip_core::control::secrets::{NewSecret, Rotation};
+use paperclip_core::control::{CompanyId, CompanyStatus, PauseReason, Secret, SecretId};
 
 use crate::pages::prelude::*;
 

@@ -1,6 +1,10 @@
 //! The library of skills, and each skill's own page.
 
 use paperclip_core::control::skills::{SkillFields, SkillName, SkillSync, SyncMode};
+use paperclip_core::control::view::{ImportedSkills, SkillFileView, SkillView, TrustLevel};
+use paperclip_core::control::{
+    AgentBrief, CompanyId, CompanyStatus, PauseReason, Refusal, SKILL_FILE, SkillId,
+};
 use paperclip_sources::{SkillImport, fetch_skills, import_skills};
 
 use crate::failure::Failure;

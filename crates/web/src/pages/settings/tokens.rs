@@ -1,4 +1,6 @@
 use paperclip_core::control::board::NewBoardToken;
+use paperclip_core::control::view::BoardTokenView;
+use paperclip_core::control::{CompanyId, CompanyStatus, KeyId, PauseReason};
 
 use crate::pages::prelude::*;
 use crate::sign_in_link;

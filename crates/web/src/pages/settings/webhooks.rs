@@ -1,4 +1,7 @@
 use paperclip_core::control::webhooks::NewWebhook;
+use paperclip_core::control::{
+    CompanyId, CompanyStatus, Delivery, EventType, PauseReason, Refusal, Webhook, WebhookFormat, WebhookId,
+};
 
 use crate::pages::prelude::*;
 

@@ -5,7 +5,9 @@ use std::hash::Hash;
 
 use super::BudgetView;
 use crate::control::budgets::Budget;
-use crate::control::*;
+use crate::control::{
+    AgentBrief, AgentId, Approval, Cents, Goal, IssueBrief, IssueId, IssueStatus, Metric, Staff,
+};
 use crate::org::{Member, OrgGraph};
 
 /// The most tasks that one [`WorkTree`] holds.
@@ -37,10 +39,12 @@ impl Cost {
     /// Of each spender, from any number of priced `parts` and the spenders that had `unpriced` ones.
     pub fn of_each<Id: Eq + Hash>(parts: Vec<(Id, Cents)>, unpriced: Vec<Id>) -> HashMap<Id, Self> {
         let mut costs = HashMap::<Id, Self>::new();
-        parts
-            .into_iter()
-            .for_each(|(id, cents)| costs.entry(id).or_default().add(Self { cents, unpriced: false }));
-        unpriced.into_iter().for_each(|id| costs.entry(id).or_default().unpriced = true);
+        for (id, cents) in parts {
+            costs.entry(id).or_default().add(Self { cents, unpriced: false });
+        }
+        for id in unpriced {
+            costs.entry(id).or_default().unpriced = true;
+        }
         costs
     }
 }
@@ -87,7 +91,7 @@ pub fn seats(staff: Staff, open_issues: &HashMap<AgentId, u32>, spent: &HashMap<
 
 /// How far some tasks have come, and what they have cost.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Progress {
+pub struct Headway {
     /// Done or verified.
     pub resolved: u32,
     pub blocked: u32,
@@ -97,7 +101,7 @@ pub struct Progress {
     pub cost: Cost,
 }
 
-impl Progress {
+impl Headway {
     pub fn new(counts: impl IntoIterator<Item = (IssueStatus, u32)>, cost: Cost) -> Self {
         let mut progress = Self { cost, ..Self::default() };
         for (status, count) in counts {
@@ -131,7 +135,7 @@ pub struct Branch {
     pub issue: IssueBrief,
     pub depth: usize,
     /// Of the task and whatever the tree holds beneath it.
-    pub progress: Progress,
+    pub progress: Headway,
 }
 
 #[derive(Debug, Clone)]
@@ -153,7 +157,7 @@ impl WorkTree {
         let order = issues.iter().map(member).collect::<OrgGraph<_>>().chart();
 
         let own = |issue: &IssueBrief| {
-            Progress::new([(issue.status, 1)], costs.get(&issue.id).copied().unwrap_or_default())
+            Headway::new([(issue.status, 1)], costs.get(&issue.id).copied().unwrap_or_default())
         };
         let mut sums: HashMap<_, _> = issues.iter().map(|issue| (issue.id, own(issue))).collect();
         let mut issues: HashMap<_, _> = issues.into_iter().map(|issue| (issue.id, issue)).collect();
@@ -175,5 +179,5 @@ pub struct GoalReport {
     pub goal: Goal,
     /// The approved strategy of the goal or of one above it, else the latest.
     pub strategy: Option<Approval>,
-    pub progress: Progress,
+    pub progress: Headway,
 }

@@ -4,9 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use paperclip_core::control::budgets::Budget;
-use paperclip_core::control::view::board::*;
+use paperclip_core::control::view::pages::{
+    Cost, Desk, GoalReport, Headway, MAX_TREE, Seat, WorkTree, caps, seats,
+};
 use paperclip_core::control::view::{AgentView, BudgetView, CostTotals, shown_status};
-use paperclip_core::control::*;
+use paperclip_core::control::{
+    Agent, AgentBrief, AgentId, Approval, ApprovalId, ApprovalStatus, Comment, CompanyId, GoalId, Incident,
+    IssueBrief, IssueId, Reference, RunId, Scope, ScopeType, Staff, budgets, diagnosis,
+};
 
 use crate::{Page, Reader, Result};
 
@@ -135,7 +140,7 @@ impl Reader<'_> {
         let standing = |strategy: &Approval| (strategy.status == ApprovalStatus::Approved, strategy.id);
         Ok(GoalReport {
             strategy: self.db.strategies_over(id)?.into_iter().max_by_key(standing),
-            progress: Progress::new(self.db.issue_counts_under(id)?, self.db.cost_of_goal(id)?),
+            progress: Headway::new(self.db.issue_counts_under(id)?, self.db.cost_of_goal(id)?),
             goal,
         })
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use diesel::sql_types::{BigInt, Double};
-use paperclip_core::control::view::board::{Cost, Desk};
+use paperclip_core::control::view::pages::{Cost, Desk};
 
 use super::budgets::reported;
 use super::goals::{GOAL_PARENTS, SUBGOALS};
