@@ -1,9 +1,9 @@
 //! A list whose rows can each hold megabytes. If it is large, it is loaded in parts, as fast as the client reads.
 
-use axum::Json;
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use futures_util::StreamExt;
 use futures_util::stream::{once, try_unfold};
 use paperclip_store::{Error, Page, Reader, Result};
@@ -63,7 +63,7 @@ impl Call {
         let all = rows.clone();
         let small = self.clone().read(move |reader| reader.within(PART_BYTES, |reader| all(reader, page)));
         if let Json(Some(small)) = small.await? {
-            return Ok(Json(small).into_response());
+            return Ok((Extension(page), Json(small)).into_response());
         }
         let parts = try_unfold(Position { sent: 0, stride: 1 }, move |position| {
             let (call, rows) = (self.clone(), rows.clone());
@@ -73,6 +73,6 @@ impl Call {
         });
         let bracket = |bracket| once(async move { Ok(vec![bracket]) });
         let body = Body::from_stream(bracket(b'[').chain(parts).chain(bracket(b']')));
-        Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
+        Ok((Extension(page), [(header::CONTENT_TYPE, "application/json")], body).into_response())
     }
 }

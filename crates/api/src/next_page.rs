@@ -58,8 +58,11 @@ pub(crate) async fn link(request: Request, next: Next) -> Response {
     }
     let (head, body) = request.into_parts();
     let (uri, mut probe) = (head.uri.clone(), head.clone());
-    let limit = number(&uri, "limit").unwrap_or(Page::DEFAULT);
+
     let (mut response, length) = counted(next.clone().run(Request::from_parts(head, body)).await).await;
+    // A route may have a default of its own.
+    let own = response.extensions().get::<Page>().map(|page| page.limit());
+    let limit = own.or(number(&uri, "limit")).unwrap_or(Page::DEFAULT);
     if [Length::Large, Length::Rows(limit as usize)].contains(&length)
         && let Ok(one_more) = following(&uri, limit, 1).parse()
         && let Ok(link) = HeaderValue::from_str(&format!("<{}>; rel=\"next\"", following(&uri, limit, limit)))

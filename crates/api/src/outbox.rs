@@ -26,14 +26,14 @@ type Client = Option<HeaderValue>;
 pub(crate) struct Outbox(Arc<Mutex<HashMap<Client, usize>>>);
 
 /// It is given back when it is dropped.
-struct Room {
+struct Share {
     outbox: Outbox,
     client: Client,
     bytes: usize,
 }
 
 impl Outbox {
-    fn take(&self, client: Client, bytes: usize) -> Option<Room> {
+    fn take(&self, client: Client, bytes: usize) -> Option<Share> {
         let (mut held, bytes) =
             (self.0.lock().unwrap_or_else(PoisonError::into_inner), bytes.min(CLIENT_BYTES));
         let own = held.get(&client).copied().unwrap_or(0) + bytes;
@@ -41,11 +41,11 @@ impl Outbox {
             return None;
         }
         held.insert(client.clone(), own);
-        Some(Room { outbox: self.clone(), client, bytes })
+        Some(Share { outbox: self.clone(), client, bytes })
     }
 }
 
-impl Drop for Room {
+impl Drop for Share {
     fn drop(&mut self) {
         let mut held = self.outbox.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(left) = held.remove(&self.client).map(|own| own - self.bytes).filter(|&left| left > 0) {
@@ -57,7 +57,7 @@ impl Drop for Room {
 /// It keeps its room until the last of it has been written.
 struct Unsent {
     bytes: Bytes,
-    _room: Arc<Room>,
+    _share: Arc<Share>,
 }
 
 impl AsRef<[u8]> for Unsent {
@@ -89,10 +89,10 @@ pub(crate) async fn bound(State(outbox): State<Outbox>, request: Request, next: 
         return response;
     }
     // A change has been made by now, so its answer is never refused.
-    let Some(room) = outbox.take(client, bytes).map(Arc::new) else {
+    let Some(share) = outbox.take(client, bytes).map(Arc::new) else {
         return if is_a_read { busy() } else { response };
     };
-    let unsent = move |bytes| Bytes::from_owner(Unsent { bytes, _room: Arc::clone(&room) });
+    let unsent = move |bytes| Bytes::from_owner(Unsent { bytes, _share: Arc::clone(&share) });
     let (head, body) = response.into_parts();
     let body = match body.size_hint().exact() {
         // It is in memory, so reading it cannot fail.

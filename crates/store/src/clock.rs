@@ -20,9 +20,18 @@ impl Store {
                 "The clock has gone back by {} s. Timers and budgets are being set again.",
                 latest.since(self.now()).as_secs()
             );
+            self.leases.rewind(self.now());
             self.write(Caller::SYSTEM, |writer| writer.rewind_leases()).await?;
+            let mut is_done = true;
             for company in self.read(Caller::SYSTEM, |reader| reader.db.companies(Page::ALL)).await? {
-                self.write(Caller::SYSTEM, move |writer| writer.rewind(company.id)).await?;
+                // One company's trouble must not keep the others waiting.
+                if let Err(error) = self.chore(move |writer| writer.rewind(company.id)).await {
+                    tracing::warn!(company = %company.id, "Its timers could not be set again. {error}");
+                    is_done &= !error.is_transient();
+                }
+            }
+            if !is_done {
+                return Ok(());
             }
             self.time.forget_latest();
         }

@@ -4,10 +4,10 @@
 //! the sweep honours that grant afterwards, until the workers have had the time to renew.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use paperclip_core::control::Worker;
 use paperclip_core::control::workers::{self, Lease};
+use paperclip_core::control::{Timestamp, Worker};
 use tokio::time::timeout;
 
 use crate::engine::{Fate, Lane};
@@ -20,8 +20,8 @@ const HELD_UP_TOO_OFTEN: u32 = 3;
 
 #[derive(Default)]
 struct Renewals {
-    /// When the last lease that was granted unwritten ends.
-    granted_until: Option<Instant>,
+    /// When a renewal was last granted without being written.
+    held_up_at: Option<Timestamp>,
     own_held_up: u32,
     has_own_failed: bool,
 }
@@ -35,9 +35,15 @@ impl Leases {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// False while a lease may look lapsed only because its renewal could not be written.
-    pub(crate) fn are_up_to_date(&self) -> bool {
-        self.renewals().granted_until.is_none_or(|until| until <= Instant::now())
+    /// When a worker's runs may be taken from it.
+    pub(crate) fn lapse_of(&self, worker: &Worker) -> Timestamp {
+        workers::lapses_at(worker, self.renewals().held_up_at)
+    }
+
+    /// For when the clock has gone back.
+    pub(crate) fn rewind(&self, now: Timestamp) {
+        let mut renewals = self.renewals();
+        renewals.held_up_at = renewals.held_up_at.min(Some(now));
     }
 
     /// Renewals are how a database that takes no writes is noticed.
@@ -70,9 +76,7 @@ impl Store {
 
     async fn grant_unwritten(&self, worker: Caller, lease: Lease) -> Result<()> {
         let granted = self.read(worker, |reader| reader.renewed(lease)).await?;
-        let until = Instant::now() + granted.lease_expires_at.since(granted.last_seen_at);
-        let mut renewals = self.leases.renewals();
-        renewals.granted_until = renewals.granted_until.max(Some(until));
+        self.leases.renewals().held_up_at = Some(granted.last_seen_at);
         Ok(())
     }
 }

@@ -12,6 +12,7 @@ mod blobs;
 mod claims;
 mod clock;
 mod commands;
+mod deletion;
 mod deliveries;
 mod engine;
 mod error;

@@ -15,6 +15,7 @@ use paperclip_core::control::{
 use paperclip_protocol::HeldRun;
 
 use crate::engine::{Db, Fate, Lane};
+use crate::leases::Leases;
 use crate::queue::log_end;
 use crate::{Caller, Error, Pending, Result, Store, Writer};
 
@@ -33,10 +34,13 @@ enum Chore {
     UndoImport(Uuid),
 }
 
-fn agenda(db: &mut Db) -> Result<Vec<(Timestamp, Chore)>> {
+fn agenda(db: &mut Db, leases: &Leases) -> Result<Vec<(Timestamp, Chore)>> {
     db.keep_in_touch()?;
-    let mut agenda: Vec<_> =
-        db.next_lease_expiries()?.into_iter().map(|(worker, at)| (at, Chore::Reclaim(worker))).collect();
+    let mut agenda: Vec<_> = db
+        .next_to_lapse()?
+        .iter()
+        .map(|worker| (leases.lapse_of(worker), Chore::Reclaim(worker.id)))
+        .collect();
     agenda.extend(db.next_wakeup_times()?.into_iter().map(|(company, at)| (at, Chore::ReleaseDue(company))));
     agenda.extend(db.next_ticks()?.into_iter().map(|(agent, at)| (at, Chore::Tick(agent))));
     agenda.extend(db.next_rate_limits()?.into_iter().map(|(agent, at)| (at, Chore::EndRateLimit(agent))));
@@ -61,9 +65,9 @@ impl Store {
     /// lapsed while the machine slept, they are still alive.
     pub async fn sweep(&self, own: WorkerId) -> Result<Option<Timestamp>> {
         self.follow_the_clock_back().await?;
-        let mut agenda = self.read(Caller::SYSTEM, |reader| agenda(reader.db)).await?;
-        let may_reclaim = |worker| worker != own && self.leases.are_up_to_date();
-        agenda.retain(|&(_, chore)| !matches!(chore, Chore::Reclaim(worker) if !may_reclaim(worker)));
+        let leases = Arc::clone(&self.leases);
+        let mut agenda = self.read(Caller::SYSTEM, move |reader| agenda(reader.db, &leases)).await?;
+        agenda.retain(|&(_, chore)| chore != Chore::Reclaim(own));
         let now = self.now();
         let due: BTreeSet<_> = agenda.iter().filter(|&&(at, _)| at <= now).map(|&(_, chore)| chore).collect();
         let (mut due, mut outcomes) = (due.into_iter(), Vec::new());
@@ -122,31 +126,33 @@ impl Store {
     async fn reclaim(&self, worker: WorkerId) -> Result<()> {
         let leases = Arc::clone(&self.leases);
         let lapsed = move |db: &mut Db, now| {
-            Ok(leases.are_up_to_date()
-                && db.worker(worker)?.is_none_or(|worker| worker.lease_expires_at <= now))
+            Ok(db.worker(worker)?.is_none_or(|worker| leases.lapse_of(&worker) <= now))
         };
-        let began = self.now();
+        // A company that is locked must not keep the worker's runs in other companies waiting.
+        let (began, mut outcome) = (self.now(), Ok(()));
         for (HeldRun { id: run, .. }, _) in
             self.read(Caller::SYSTEM, move |reader| reader.db.runs_held_by(worker)).await?
         {
             let lapsed = lapsed.clone();
-            let ended = self.chore(move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed));
-            if let Some(ended) = ended.await? {
-                log_end(&ended);
+            match self.chore(move |writer| writer.finish(run, Ending::LeaseLapsed.into(), lapsed)).await {
+                Ok(Some(ended)) => log_end(&ended),
+                Ok(None) => {}
+                Err(error) => outcome = Err(error),
             }
         }
         for job in self.read(Caller::SYSTEM, move |reader| reader.db.jobs_held_by(worker)).await? {
             let lapsed = lapsed.clone();
-            self.chore(move |writer| {
+            let ended = self.chore(move |writer| {
                 let now = writer.turn(job.company_id)?.now;
                 if lapsed(writer.db, now)? {
                     writer.finish_job(&job, JobOutcome::LeaseLapsed.into())
                 } else {
                     Ok(())
                 }
-            })
-            .await?;
+            });
+            outcome = ended.await.and(outcome);
         }
+        outcome?;
         self.chore(move |writer| {
             // A worker that is spared must stay on the agenda, in case it never renews.
             if !lapsed(writer.db, began)? {

@@ -66,7 +66,7 @@ async fn update_company(
 /// Delete a company and everything in it.
 #[utoipa::path(delete, path = "/api/companies/{company}", responses((status = 200, body = Done)))]
 async fn delete_company(call: Call, At(company): At<CompanyId>) -> Reply<Done> {
-    call.write(move |writer| writer.delete_company(company).map(Done::from)).await
+    Ok(axum::Json(call.store.delete_company(call.caller, company).await?.into()))
 }
 
 /// Archive a company, which stops its runs.

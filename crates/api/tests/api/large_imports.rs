@@ -60,6 +60,12 @@ fn a_large_package_arrives_whole_and_no_task_starts_before_it_has_its_blockers(c
     assert_eq!((&first["status"], column(&first["blockedBy"], "title")), (&json!("todo"), json!(["Last"])));
     assert_eq!(stored(&co), [1, 2, 1, 1, TASKS, 0, 1]);
     assert_eq!(import().ok()["issues"], json!([]));
+
+    // It is large enough to be deleted in slices too.
+    let other = Company::found(&co.url);
+    other.create(&other.board, json!({})).ok();
+    co.board.delete(&co.path).ok();
+    assert_eq!(stored(&co), [1, 0, 0, 0, 1, 0, 1]);
 }
 
 #[test]
@@ -90,21 +96,23 @@ fn a_large_import_that_fails_midway_leaves_nothing(co: TestServer) {
     assert_eq!(co.board.list(&co.at("skills")).len(), 0);
 }
 
-fn an_import_whose_server_died_is_undone_by_the_sweep(co: TestServer) {
-    let [kept, half_imported] = [(); 2].map(|()| co.create(&co.board, json!({})).ok());
+fn an_import_whose_server_died_is_undone_except_for_what_is_in_use(co: TestServer) {
+    let [unrelated, in_use, unused] = [(); 3].map(|()| co.create(&co.board, json!({})).ok());
+    co.board.act("issues", &in_use, "comments", json!({"body": "I have begun"})).ok();
+    let made = json!([{"company": co.id}, {"task": id(&in_use)}, {"task": id(&unused)}]);
     let slice = format!(
-        r#"INSERT INTO import_slices SELECT id, id, company_id, '[{{"task": "{0}"}}]', created_at FROM issues WHERE id = '{0}'"#,
-        id(&half_imported)
+        "INSERT INTO import_slices SELECT id, id, company_id, '{made}', created_at FROM issues LIMIT 1"
     );
     co.database.sql(&slice).unwrap();
     co.advance(seconds(59));
-    assert_eq!(co.database.count("issues"), 2);
+    assert_eq!(co.database.count("issues"), 3);
     co.advance(seconds(2));
-    assert_eq!((column(&co.board.get(&co.at("issues")), "id"), stored(&co)[5]), (json!([kept["id"]]), 0));
+    assert_eq!(column(&co.board.get(&co.at("issues")), "id"), json!([in_use["id"], unrelated["id"]]));
+    assert_eq!(co.database.count("import_slices"), 0);
 }
 
 on_both_engines!(
     a_large_package_arrives_whole_and_no_task_starts_before_it_has_its_blockers,
     a_large_import_that_fails_midway_leaves_nothing,
-    an_import_whose_server_died_is_undone_by_the_sweep,
+    an_import_whose_server_died_is_undone_except_for_what_is_in_use,
 );

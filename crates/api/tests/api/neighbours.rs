@@ -61,7 +61,8 @@ fn commands_that_waited_commit_together_and_a_failure_among_them_is_its_own() {
         writes.into_iter().map(|write| write.join().unwrap()).collect()
     });
     assert_eq!(statuses, [200, 500, 200, 400, 200].repeat(4));
-    let numbers = co.database.sql("SELECT issue_number::text FROM issues ORDER BY issue_number").unwrap();
+    let numbers =
+        co.database.sql("SELECT issue_number::text AS number FROM issues ORDER BY issue_number").unwrap();
     assert_eq!(numbers, (1..=12).map(|number| number.to_string()).collect::<Vec<_>>());
 }
 
@@ -71,6 +72,7 @@ fn a_stalled_sqlite_writer_costs_no_run_its_lease() {
     co.task(&co.agent("Agent", None));
     let lease = new_lease(&["default"], seconds(30));
     let run = co.claim(&lease).unwrap();
+    co.advance(seconds(20));
     let health = || Api::new(&co.url, None).try_get("/health").status;
     co.database.while_locked("TRUE", || {
         for _ in 0..3 {
@@ -78,11 +80,13 @@ fn a_stalled_sqlite_writer_costs_no_run_its_lease() {
         }
         assert_eq!(health(), 503);
     });
-    co.advance(seconds(60));
+    co.advance(seconds(29));
     assert_eq!(
         (&co.board.reload("heartbeat-runs", &run.record())["status"], health()),
         (&json!("running"), 200)
     );
+    co.advance(seconds(2));
+    assert_eq!(co.board.reload("heartbeat-runs", &run.record())["errorCode"], "lease_lapsed");
 }
 
 fn large_tasks(co: &TestServer, count: usize) -> Vec<Value> {

@@ -158,6 +158,10 @@ fn populate(co: &TestServer) -> Value {
     co.board.act("routines", &routine, "run", json!({"payload": {"from": "Ünïcode 🙂"}})).ok();
     co.board.act("issues", &blocked, "interactions", crate::questions::which_market(json!({}))).ok();
     make("chats/ceo/messages", json!({"body": "How is it going?"}));
+    // As a large import leaves it between two slices. It is dated ahead, so that no sweep undoes it.
+    let unfinished =
+        "INSERT INTO import_slices SELECT id, id, company_id, '[]', next_run_at FROM routine_triggers";
+    co.database.sql(unfinished).unwrap();
     co.board.post("/digest/read", json!({})).ok();
     until("the webhook is delivered", || {
         (co.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == 1).then_some(())

@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 use super::agents::{name_key, url_key};
 use super::goals::{CEO_ROLE, is_ceo_role};
 use super::{
-    Agent, AgentId, CompanyId, Decided, Goal, GoalId, IssueId, Project, ProjectId, Refusal, RoutineId,
-    SkillId, Timestamp, Uuid,
+    Agent, AgentId, CompanyId, Decided, Goal, GoalId, IssueId, IssueStatus, Project, ProjectId, Refusal,
+    RoutineId, SkillId, Timestamp, Uuid,
 };
 
 /// An import that has written no slice for this long has lost its server, and is undone.
@@ -26,6 +26,7 @@ pub enum Made {
     Goal(GoalId),
     Project(ProjectId),
     Task(IssueId),
+    Routine(RoutineId),
 }
 
 /// One transaction of a large import that has not finished.
@@ -168,4 +169,10 @@ fn take_free_name(wanted: &str, taken: &mut HashSet<String>) -> String {
 /// A company that exists, which the import goes `into`, keeps its own.
 pub fn brings_policies_and_prices(into: Option<CompanyId>) -> bool {
     into.is_none()
+}
+
+/// Whether a task would let its agent start between two slices, before it has its blockers. `is_assignee_at_work`
+/// holds for an agent that the company had already, since a new one is paused.
+pub fn could_start_early(status: Option<IssueStatus>, has_blockers: bool, is_assignee_at_work: bool) -> bool {
+    has_blockers && is_assignee_at_work && status.is_none_or(|status| status == IssueStatus::Todo)
 }

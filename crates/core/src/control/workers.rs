@@ -192,6 +192,13 @@ pub fn renewed(actor: &Actor, lease: Lease, stored: Option<&Worker>, now: Timest
     })
 }
 
+/// `held_up_at` is when renewals last could not be written. Any worker may have been granted one then, so each gets a
+/// whole lease from that time.
+pub fn lapses_at(worker: &Worker, held_up_at: Option<Timestamp>) -> Timestamp {
+    let duration = worker.lease_expires_at.since(worker.last_seen_at);
+    held_up_at.map_or(worker.lease_expires_at, |at| at.plus(duration).max(worker.lease_expires_at))
+}
+
 /// Refuses a run that this worker did not claim. One that it has lost is still its own, so that a late report keeps
 /// its transcript and its cost. A revoked token can only hand in what is live.
 pub fn check_holds(actor: &Actor, worker: WorkerId, run: &Run) -> Decided<()> {

@@ -27,7 +27,7 @@ impl Writer<'_> {
         self.company(id)
     }
 
-    pub fn delete_company(&mut self, id: CompanyId) -> Result<()> {
+    pub(crate) fn delete_company(&mut self, id: CompanyId) -> Result<()> {
         let mut turn = self.turn(id)?;
         companies::delete(&mut turn)?;
         self.db.apply(&mut turn)

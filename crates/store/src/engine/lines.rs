@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use paperclip_core::control::CompanyId;
 
-use super::threads::{Job, fresh};
+use super::threads::{Errand, fresh};
 use crate::Error;
 
 /// How long a chore waits for one company before it goes on to the others.
@@ -26,13 +26,13 @@ pub(super) enum Lock {
 }
 
 struct Waiting {
-    job: Box<dyn Job>,
+    errand: Box<dyn Errand>,
     since: Instant,
 }
 
 impl Waiting {
     fn is_overdue(&self) -> bool {
-        self.job.is_stale() || (self.job.is_a_chore() && self.since.elapsed() > CHORE_PATIENCE)
+        self.errand.is_stale() || (self.errand.is_a_chore() && self.since.elapsed() > CHORE_PATIENCE)
     }
 }
 
@@ -79,14 +79,14 @@ impl Lines {
     }
 
     /// A chore goes first, since it has little patience.
-    pub(super) fn join(&self, lock: Lock, job: Box<dyn Job>) {
+    pub(super) fn join(&self, lock: Lock, errand: Box<dyn Errand>) {
         let mut waiting = self.waiting();
         let line = waiting.entry(lock).or_insert_with(|| {
             self.ready.send(lock).ok();
             VecDeque::new()
         });
-        let newcomer = Waiting { job, since: Instant::now() };
-        if newcomer.job.is_a_chore() { line.push_front(newcomer) } else { line.push_back(newcomer) }
+        let newcomer = Waiting { errand, since: Instant::now() };
+        if newcomer.errand.is_a_chore() { line.push_front(newcomer) } else { line.push_back(newcomer) }
     }
 
     pub(super) fn refuse_overdue(&self) {
@@ -94,17 +94,17 @@ impl Lines {
             let (overdue, patient) = line.drain(..).partition::<VecDeque<_>, _>(Waiting::is_overdue);
             *line = patient;
             for waiting in overdue {
-                waiting.job.conclude(Err(Error::Busy));
+                waiting.errand.conclude(Err(Error::Busy));
             }
         }
     }
 }
 
 impl Place {
-    pub(super) fn next_in_line(&self) -> Option<Box<dyn Job>> {
+    pub(super) fn next_in_line(&self) -> Option<Box<dyn Errand>> {
         let mut waiting = self.lines.waiting();
         let line = waiting.get_mut(&self.lock)?;
-        std::iter::from_fn(|| line.pop_front()).find_map(|first| fresh(first.job))
+        std::iter::from_fn(|| line.pop_front()).find_map(|first| fresh(first.errand))
     }
 }
 

@@ -15,7 +15,7 @@ use diesel_migrations::{EmbeddedMigrations, embed_migrations};
 
 use super::cells::Cursor;
 use super::statement::Statement;
-use super::threads::{Job, Jobs, Lanes, fresh, spawn};
+use super::threads::{Errand, Errands, Lanes, fresh, spawn};
 use super::{Connection, Db, EachRow, migrate};
 use crate::notices::{Bells, Notices};
 use crate::{Error, Result};
@@ -92,8 +92,8 @@ pub(super) fn start(path: &Path, lanes: Lanes, bells: &Arc<Bells>) -> Result<()>
     let writer = Session::begin(open_writer(path)?, path)?;
     for _ in 0..std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)) {
         let reader = connect(path, "PRAGMA query_only = ON;").map_err(|error| unusable(path, error))?;
-        let (reader, jobs) = (Session::begin(reader, path)?, lanes.reads.clone());
-        spawn("sqlite-reader", move || read(reader, &jobs))?;
+        let (reader, errands) = (Session::begin(reader, path)?, lanes.reads.clone());
+        spawn("sqlite-reader", move || read(reader, &errands))?;
     }
     let bells = Arc::clone(bells);
     spawn("sqlite-writer", move || write(writer, &lanes, &bells))
@@ -112,13 +112,13 @@ fn run(db: &mut Db, statement: &str) -> Result<()> {
     db.execute(sql_query(statement))
 }
 
-fn read(mut db: Db, jobs: &Jobs) {
-    for mut job in jobs.iter().filter_map(fresh) {
+fn read(mut db: Db, errands: &Errands) {
+    for mut errand in errands.iter().filter_map(fresh) {
         let done = run(&mut db, "BEGIN").and_then(|()| {
-            job.run(&mut db);
+            errand.run(&mut db);
             run(&mut db, "COMMIT")
         });
-        job.conclude(done);
+        errand.conclude(done);
     }
 }
 
@@ -126,8 +126,8 @@ fn write(mut db: Db, lanes: &Lanes, bells: &Bells) {
     let (mut version, mut polled, mut position) = (data_version(&mut db), Instant::now(), 0);
     loop {
         let next = select_biased! {
-            recv(lanes.leases) -> job => job.map(fresh),
-            recv(lanes.writes) -> job => job.map(fresh),
+            recv(lanes.leases) -> errand => errand.map(fresh),
+            recv(lanes.writes) -> errand => errand.map(fresh),
             default(POLL) => Ok(None),
         };
         let Ok(next) = next else { return };
@@ -155,9 +155,9 @@ fn data_version(db: &mut Db) -> Option<i64> {
     db.all(diesel::dsl::sql::<BigInt>("PRAGMA data_version")).ok()?.pop()
 }
 
-fn commit_group(db: &mut Db, first: Box<dyn Job>, jobs: &Jobs, bells: &Bells) {
+fn commit_group(db: &mut Db, first: Box<dyn Errand>, errands: &Errands, bells: &Bells) {
     let mut group = vec![first];
-    let committed = run_group(db, &mut group, jobs);
+    let committed = run_group(db, &mut group, errands);
     let notices = std::mem::take(&mut db.notices);
     if committed.is_ok() {
         bells.ring(&notices);
@@ -165,30 +165,30 @@ fn commit_group(db: &mut Db, first: Box<dyn Job>, jobs: &Jobs, bells: &Bells) {
         // This fails, harmlessly, if SQLite has already rolled back.
         let _ = run(db, "ROLLBACK");
     }
-    for job in group {
-        job.conclude(committed.clone());
+    for errand in group {
+        errand.conclude(committed.clone());
     }
 }
 
-/// Each job has a savepoint, so that a refusal undoes only its own changes.
-fn run_group(db: &mut Db, group: &mut Vec<Box<dyn Job>>, jobs: &Jobs) -> Result<()> {
+/// Each errand has a savepoint, so that a refusal undoes only its own changes.
+fn run_group(db: &mut Db, group: &mut Vec<Box<dyn Errand>>, errands: &Errands) -> Result<()> {
     db.keep_in_touch()?;
     run(db, "BEGIN IMMEDIATE")?;
     let (began, mut next) = (Instant::now(), 0);
-    while let Some(job) = group.get_mut(next) {
-        run(db, "SAVEPOINT job")?;
-        if !job.run(db) {
+    while let Some(errand) = group.get_mut(next) {
+        run(db, "SAVEPOINT errand")?;
+        if !errand.run(db) {
             let lost = |_| {
                 Error::Unavailable(
                     "SQLite gave up a transaction, as it does when the disk is full or failing".to_owned(),
                 )
             };
-            run(db, "ROLLBACK TO job").map_err(lost)?;
+            run(db, "ROLLBACK TO errand").map_err(lost)?;
         }
-        run(db, "RELEASE job")?;
+        run(db, "RELEASE errand")?;
         next += 1;
         if next < MAX_GROUP && began.elapsed() < LONGEST_GROUP {
-            group.extend(jobs.try_iter().find_map(fresh));
+            group.extend(errands.try_iter().find_map(fresh));
         }
     }
     run(db, "COMMIT").map_err(|error| Error::Unavailable(error.cause()))

@@ -24,7 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// One transaction's work. It answers its caller only once the commit's fate is known.
-pub(super) trait Job: Send {
+pub(super) trait Errand: Send {
     /// Whether its caller has gone, or has waited too long.
     fn is_stale(&self) -> bool;
     fn is_a_chore(&self) -> bool;
@@ -33,14 +33,14 @@ pub(super) trait Job: Send {
     fn conclude(self: Box<Self>, commit: Result<()>);
 }
 
-pub(super) type Jobs = Receiver<Box<dyn Job>>;
+pub(super) type Errands = Receiver<Box<dyn Errand>>;
 
-/// The job, unless it is stale, in which case it is refused.
-pub(super) fn fresh(job: Box<dyn Job>) -> Option<Box<dyn Job>> {
-    if !job.is_stale() {
-        return Some(job);
+/// The errand, unless it is stale, in which case it is refused.
+pub(super) fn fresh(errand: Box<dyn Errand>) -> Option<Box<dyn Errand>> {
+    if !errand.is_stale() {
+        return Some(errand);
     }
-    job.conclude(Err(Error::Busy));
+    errand.conclude(Err(Error::Busy));
     None
 }
 
@@ -55,9 +55,9 @@ pub(crate) enum Lane {
 }
 
 pub(super) struct Lanes {
-    pub(super) reads: Jobs,
-    pub(super) writes: Jobs,
-    pub(super) leases: Jobs,
+    pub(super) reads: Errands,
+    pub(super) writes: Errands,
+    pub(super) leases: Errands,
 }
 
 /// What becomes of the changes of work that succeeds.
@@ -70,19 +70,19 @@ pub(crate) enum Fate {
 /// A transaction's result, with its type forgotten, so that the way to a connection is compiled only once.
 pub(crate) type Untyped = Box<dyn Any + Send>;
 
-pub(crate) type Work = Box<dyn FnMut(&mut Db) -> Result<Untyped> + Send>;
+pub(crate) type Procedure = Box<dyn FnMut(&mut Db) -> Result<Untyped> + Send>;
 
 struct Call {
     lane: Lane,
     fate: Fate,
     queued: Instant,
     span: Span,
-    work: Work,
+    work: Procedure,
     result: Result<Untyped>,
     reply: oneshot::Sender<Result<Untyped>>,
 }
 
-impl Job for Call {
+impl Errand for Call {
     fn is_stale(&self) -> bool {
         self.reply.is_closed() || self.queued.elapsed() > PATIENCE
     }
@@ -108,7 +108,7 @@ impl Job for Call {
 
 /// The threads end when the last clone is dropped.
 #[derive(Clone)]
-pub(crate) struct Engine(Arc<[Sender<Box<dyn Job>>; 3]>);
+pub(crate) struct Engine(Arc<[Sender<Box<dyn Errand>>; 3]>);
 
 impl Engine {
     /// Connects and migrates. This blocks, and must not be called from a thread that belongs to tokio.
@@ -123,7 +123,7 @@ impl Engine {
         Ok((Self(Arc::new([to_read, to_write, to_renew])), clock))
     }
 
-    pub(crate) async fn submit(&self, lane: Lane, fate: Fate, work: Work) -> Result<Untyped> {
+    pub(crate) async fn submit(&self, lane: Lane, fate: Fate, work: Procedure) -> Result<Untyped> {
         let mut answer = self.enqueue(lane, fate, work)?;
         loop {
             if let Ok(answer) = timeout(PATIENCE, &mut answer).await {
@@ -145,7 +145,7 @@ impl Engine {
         timeout(PROBE_TIMEOUT, answer).await.map_err(silent)?.map_err(stopped)?.map(drop)
     }
 
-    fn enqueue(&self, lane: Lane, fate: Fate, work: Work) -> Result<oneshot::Receiver<Result<Untyped>>> {
+    fn enqueue(&self, lane: Lane, fate: Fate, work: Procedure) -> Result<oneshot::Receiver<Result<Untyped>>> {
         let ((reply, answer), queued, span) = (oneshot::channel(), Instant::now(), Span::current());
         let call = Call { lane, fate, queued, span, work, result: Err(Error::Busy), reply };
         let [reads, writes, leases] = &*self.0;

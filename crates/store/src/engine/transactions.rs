@@ -11,7 +11,7 @@ use diesel::sql_query;
 
 use super::lines::{Lock, Place};
 use super::postgres::{Manner, Server, Session};
-use super::threads::{Job, Jobs, fresh};
+use super::threads::{Errand, Errands, fresh};
 use super::{Connection, Db};
 use crate::notices::{Bells, Notices};
 use crate::{Error, Result};
@@ -40,17 +40,22 @@ impl Transactions {
         Self { server, manner, bells, idle: None }
     }
 
-    pub(super) fn serve(mut self, jobs: &Jobs) {
-        for job in jobs.iter().filter_map(fresh) {
-            self.run_alone(job);
+    pub(super) fn serve(mut self, errands: &Errands) {
+        for errand in errands.iter().filter_map(fresh) {
+            self.run_alone(errand);
         }
     }
 
-    pub(super) fn serve_with_lines(mut self, jobs: &Jobs, ready: &Receiver<Lock>, ticks: &Receiver<Instant>) {
+    pub(super) fn serve_with_lines(
+        mut self,
+        errands: &Errands,
+        ready: &Receiver<Lock>,
+        ticks: &Receiver<Instant>,
+    ) {
         loop {
             select! {
-                recv(jobs) -> job => match job.map(fresh) {
-                    Ok(Some(job)) => self.run_alone(job),
+                recv(errands) -> errand => match errand.map(fresh) {
+                    Ok(Some(errand)) => self.run_alone(errand),
                     Ok(None) => {}
                     Err(_) => return,
                 },
@@ -89,15 +94,15 @@ impl Transactions {
         Ok(())
     }
 
-    fn run_alone(&mut self, mut job: Box<dyn Job>) {
+    fn run_alone(&mut self, mut errand: Box<dyn Errand>) {
         let attempt = self.begin().and_then(|mut db| {
-            let keep = job.run(&mut db);
+            let keep = errand.run(&mut db);
             let wanted = session_of(&mut db)?.wanted.take();
             self.end(db, keep && wanted.is_none()).map(|()| wanted)
         });
         match attempt {
-            Ok(Some(lock)) => self.server.lines.join(lock, job),
-            done => job.conclude(done.map(drop)),
+            Ok(Some(lock)) => self.server.lines.join(lock, errand),
+            done => errand.conclude(done.map(drop)),
         }
     }
 
@@ -107,8 +112,8 @@ impl Transactions {
             let is_locked = session_of(&mut db)?.wait_briefly_for(place.lock)?;
             let began = Instant::now();
             for _ in (0..MAX_GROUP).take_while(|_| is_locked && began.elapsed() < LONGEST_GROUP) {
-                let Some(job) = place.next_in_line() else { break };
-                self.run_in_group(&mut db, job, &mut group)?;
+                let Some(errand) = place.next_in_line() else { break };
+                self.run_in_group(&mut db, errand, &mut group)?;
             }
             self.end(db, is_locked)
         });
@@ -116,30 +121,35 @@ impl Transactions {
             // The database cannot be reached, and those who wait should hear of it.
             group.extend(std::iter::from_fn(|| place.next_in_line()));
         }
-        for job in group {
-            job.conclude(committed.clone());
+        for errand in group {
+            errand.conclude(committed.clone());
         }
     }
 
     /// Its savepoint keeps its refusal or its failure from the rest of the group.
-    fn run_in_group(&self, db: &mut Db, mut job: Box<dyn Job>, group: &mut Vec<Box<dyn Job>>) -> Result<()> {
-        let keep = db.execute(sql_query("SAVEPOINT job")).is_ok() && job.run(db);
+    fn run_in_group(
+        &self,
+        db: &mut Db,
+        mut errand: Box<dyn Errand>,
+        group: &mut Vec<Box<dyn Errand>>,
+    ) -> Result<()> {
+        let keep = db.execute(sql_query("SAVEPOINT errand")).is_ok() && errand.run(db);
         let session = session_of(db)?;
         let written = session.pipeline.settle();
         let is_kept = match (session.wanted.take(), written) {
             (_, Err(failure)) => {
-                job.conclude(Err(failure));
+                errand.conclude(Err(failure));
                 false
             }
             (Some(another), Ok(())) => {
-                self.server.lines.join(another, job);
+                self.server.lines.join(another, errand);
                 false
             }
             (None, Ok(())) => {
-                group.push(job);
+                group.push(errand);
                 keep
             }
         };
-        if is_kept { Ok(()) } else { session.pipeline.recover("ROLLBACK TO job") }
+        if is_kept { Ok(()) } else { session.pipeline.recover("ROLLBACK TO errand") }
     }
 }

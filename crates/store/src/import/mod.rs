@@ -50,12 +50,16 @@ struct UnderWay {
 }
 
 impl UnderWay {
-    /// None if it needs another slice. It changes nothing in itself before it has its lock.
+    /// None if it needs another slice. It changes nothing in itself before it has its locks.
     fn advance(&mut self, writer: &mut Writer) -> Result<Option<Imported>> {
         authorize(&writer.actor, Action::ImportPackage)?;
         match self.begun.as_ref().map(|(importing, _)| importing.company.id).or(self.import.into) {
             Some(company) => writer.lock(company)?,
             None => writer.db.lock_company_list()?,
+        }
+        // The last slice may store a secret, which takes this lock too.
+        if self.begun.as_ref().is_some_and(|(importing, _)| !importing.has_steps_left()) {
+            writer.db.lock_company_list()?;
         }
         let (began, started) = (writer.now(), Instant::now());
         let mut importing = match self.begun.take() {
@@ -72,7 +76,7 @@ impl UnderWay {
             },
         };
         while importing.step(writer)? {
-            if is_large(&self.import) && started.elapsed() > SLICE {
+            if is_large(&self.import) && (started.elapsed() > SLICE || !importing.has_steps_left()) {
                 importing.report.check()?;
                 let (id, made) = (writer.time.new_id(), std::mem::take(&mut importing.made));
                 Slice { id, import_id: self.id, company_id: importing.company.id, made, created_at: began }

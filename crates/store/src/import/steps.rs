@@ -75,6 +75,7 @@ enum Step {
     Close(usize),
     /// Cancelling a task has cancelled those beneath it, which the package may have reopened.
     Reopen(usize),
+    Routine(usize),
 }
 
 pub(super) struct Importing {
@@ -92,6 +93,7 @@ pub(super) struct Importing {
     goals: Arrived,
     projects: Arrived,
     tasks: Arrived,
+    routines: Arrived,
 }
 
 impl Importing {
@@ -113,7 +115,8 @@ impl Importing {
                 writer.visible_company(id)?
             }
         };
-        let (steps, refused_skills, working_agents, agents, goals, projects, tasks) = Default::default();
+        let (steps, refused_skills, working_agents, agents, goals, projects, tasks, routines) =
+            Default::default();
         let mut importing = Self {
             import,
             company,
@@ -126,6 +129,7 @@ impl Importing {
             goals,
             projects,
             tasks,
+            routines,
         };
         importing.plan(writer)?;
         Ok(Ok(importing))
@@ -175,7 +179,20 @@ impl Importing {
         self.steps.extend(those(|task| closing(&task.own).is_some()).rev().map(Step::Close));
         self.steps
             .extend(those(|task| task.above.is_some() && closing(&task.own).is_none()).map(Step::Reopen));
+
+        let present = writer.db.routine_titles(company)?;
+        let arrivals = imports::routines(&present, package.routines.iter().map(|part| part.name.as_str()));
+        for (place, (part, arrival)) in package.routines.iter().zip(arrivals).enumerate() {
+            match arrival {
+                Arrival::Create(()) => self.steps.push_back(Step::Routine(place)),
+                Arrival::Skip { id, name } => self.routines.add(&part.slug, id, name, ImportAction::Skipped),
+            }
+        }
         Ok(())
+    }
+
+    pub(super) fn has_steps_left(&self) -> bool {
+        !self.steps.is_empty()
     }
 
     /// False if no step was left.
@@ -195,6 +212,7 @@ impl Importing {
                 self.edit(writer, task, IssueFields { status: closing(&task.own), ..IssueFields::default() })
             }
             Step::Reopen(place) => self.reopen(writer, &package.tasks[place]),
+            Step::Routine(place) => self.add_routine(writer, &package.routines[place]),
         }?;
         Ok(true)
     }
@@ -204,7 +222,7 @@ impl Importing {
     pub(super) fn finish(&mut self, writer: &mut Writer) -> Result<Imported> {
         let (import, company) = (Arc::clone(&self.import), self.company.id);
         let package = &import.package;
-        let routines = self.add_routines(writer, &package.routines)?;
+
         if imports::brings_policies_and_prices(import.into) {
             for policy in &package.policies {
                 noting(&mut self.report, EXTENSION, writer.create_policy(company, policy.clone()))?;
@@ -223,7 +241,7 @@ impl Importing {
             goals: self.goals.in_order_of(&package.goals),
             projects: self.projects.in_order_of(&package.projects),
             issues: std::mem::take(&mut self.tasks.parts),
-            routines: routines.parts,
+            routines: self.routines.in_order_of(&package.routines),
             warnings: self.report.warnings(),
             skills: package.skills.clone(),
             env_inputs: package.env_inputs.clone(),
@@ -295,12 +313,10 @@ impl Importing {
         Ok(())
     }
 
-    /// Whether an agent could start on it between two transactions, before it has its blockers.
     fn could_start_early(&self, task: &TaskPart) -> bool {
         let assignee = self.agents.id(task.assignee.as_ref());
-        !task.blockers.is_empty()
-            && task.fields.status.is_none_or(|status| status == IssueStatus::Todo)
-            && assignee.is_some_and(|assignee| self.working_agents.contains(&assignee))
+        let is_at_work = assignee.is_some_and(|assignee| self.working_agents.contains(&assignee));
+        imports::could_start_early(task.fields.status, !task.blockers.is_empty(), is_at_work)
     }
 
     fn add_task(
@@ -351,31 +367,25 @@ impl Importing {
         Ok(())
     }
 
-    fn add_routines(&mut self, writer: &mut Writer, parts: &[Part<RoutinePart>]) -> Result<Arrived> {
-        let (mut all, present) = (Arrived::default(), writer.db.routine_titles(self.company.id)?);
-        let arrivals = imports::routines(&present, parts.iter().map(|part| part.name.as_str()));
-        for (Part { slug, file, above, own, .. }, arrival) in parts.iter().zip(arrivals) {
-            if let Arrival::Skip { id, name } = arrival {
-                all.add(slug, id, name, ImportAction::Skipped);
-                continue;
-            }
-            let fields = RoutineFields {
-                assignee_agent_id: Some(self.agents.id(own.assignee.as_ref())),
-                project_id: Some(self.projects.id(own.project.as_ref())),
-                goal_id: Some(self.goals.id(own.goal.as_ref())),
-                parent_issue_id: Some(self.tasks.id(above.as_ref())),
-                ..own.fields.clone()
-            };
-            let made = noting(&mut self.report, file, writer.create_routine(self.company.id, fields))?;
-            let Some(RoutineView { routine, .. }) = made else { continue };
-            if routine.assignee_agent_id.is_none() {
-                self.report.warn("These routines have no assignee, and do not run until they get one", slug);
-            }
-            for trigger in &own.triggers {
-                noting(&mut self.report, file, writer.add_trigger(routine.id, trigger.clone()))?;
-            }
-            all.add(slug, routine.id, routine.title, ImportAction::Created);
+    fn add_routine(&mut self, writer: &mut Writer, part: &Part<RoutinePart>) -> Result<()> {
+        let Part { slug, file, above, own, .. } = part;
+        let fields = RoutineFields {
+            assignee_agent_id: Some(self.agents.id(own.assignee.as_ref())),
+            project_id: Some(self.projects.id(own.project.as_ref())),
+            goal_id: Some(self.goals.id(own.goal.as_ref())),
+            parent_issue_id: Some(self.tasks.id(above.as_ref())),
+            ..own.fields.clone()
+        };
+        let made = noting(&mut self.report, file, writer.create_routine(self.company.id, fields))?;
+        let Some(RoutineView { routine, .. }) = made else { return Ok(()) };
+        if routine.assignee_agent_id.is_none() {
+            self.report.warn("These routines have no assignee, and do not run until they get one", slug);
         }
-        Ok(all)
+        for trigger in &own.triggers {
+            noting(&mut self.report, file, writer.add_trigger(routine.id, trigger.clone()))?;
+        }
+        self.made.push(Made::Routine(routine.id));
+        self.routines.add(slug, routine.id, routine.title, ImportAction::Created);
+        Ok(())
     }
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::engine::sql_types::Id;
 
 impl Db {
     pub(crate) fn company(&mut self, id: CompanyId) -> Result<Option<Company>> {
@@ -26,6 +27,28 @@ impl Db {
 
     pub(crate) fn set_issue_counter(&mut self, id: CompanyId, number: u32) -> Result<()> {
         self.execute(update(companies::table.find(id.raw())).set(companies::issue_counter.eq(number.raw())))
+    }
+
+    /// Deletes one batch from the tables that can be large, with what cascades from it. False if they are empty.
+    pub(crate) fn delete_some_rows_of(&mut self, company: CompanyId) -> Result<bool> {
+        const BATCHES: [(&str, &str, &str); 7] = [
+            ("wakeups", "id", "LIMIT 500"),
+            ("issues", "id", "ORDER BY issue_number DESC LIMIT 100"),
+            ("approvals", "id", "LIMIT 100"),
+            ("runs", "id", "AND finished_at IS NOT NULL LIMIT 20"),
+            ("blobs", "id", "LIMIT 1"),
+            ("cost_events", "id", "LIMIT 500"),
+            ("activity", "seq", "LIMIT 500"),
+        ];
+        for (table, key, batch) in BATCHES {
+            let some = sql::<Bool>(&format!(
+                "DELETE FROM {table} WHERE {key} IN (SELECT {key} FROM {table} WHERE company_id = "
+            ));
+            if self.execute_counting(some.bind::<Id, _>(company.raw()).sql(&format!(" {batch})")))? > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub(crate) fn delete_company(&mut self, id: CompanyId) -> Result<()> {

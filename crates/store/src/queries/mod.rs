@@ -93,6 +93,10 @@ impl Page {
             .collect()
     }
 
+    pub fn limit(self) -> u32 {
+        self.limit.try_into().unwrap_or(u32::MAX)
+    }
+
     /// At `most` so many rows of this window, after the first `skipped`. None if it has no more.
     pub fn part(self, skipped: u32, most: u32) -> Option<Self> {
         let limit = (self.limit - i64::from(skipped)).min(most.into());

@@ -42,11 +42,11 @@ impl Db {
     }
 
     /// Those that lapse first.
-    pub(crate) fn next_lease_expiries(&mut self) -> Result<Vec<(WorkerId, Timestamp)>> {
+    pub(crate) fn next_to_lapse(&mut self) -> Result<Vec<Worker>> {
         self.all(
             workers::table
                 .filter(workers::is_silent.eq(false))
-                .select((workers::id, workers::lease_expires_at))
+                .select(Worker::COLUMNS)
                 .order(workers::lease_expires_at)
                 .limit(100),
         )

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use paperclip_testkit::{Company, Engine, Value, id, json, until};
 
 use crate::agent::{fields, insist};
+use crate::papers::Papers;
 use crate::site::Site;
 use crate::{audit, board, faults, routines};
 
@@ -47,12 +48,15 @@ pub fn run(engine: Engine, rounds: u32) {
         (Arc::clone(&over), co.at("agent-hires"), site.servers(), site.ledger.clone());
     let arguing = std::thread::spawn(move || board::argue_until(&stop, &hires, &asker, &servers, &ledger));
 
+    let (papers, stop, servers) = (Papers::new(&site.machines[0].url()), Arc::clone(&over), site.servers());
+    let filing = std::thread::spawn(move || papers.file_until(&stop, &servers));
     // The first faults fall while tasks are still being made.
     until("a worker has begun", || site.ledger.starts().iter().any(|run| run.is_leaf).then_some(()));
     (0..rounds).for_each(|_| faults::each_in_turn(&mut site, &co));
     site.ledger.set_pace(Duration::ZERO);
     over.store(true, Ordering::Relaxed);
     arguing.join().unwrap();
+    let papers = filing.join().unwrap();
 
     let closed = || site.database.count("issues WHERE status = 'done'");
     while insist(&co.board.0, "GET", &format!("/issues/{}", id(&top)), "", &Value::Null).ok()["status"]
@@ -63,5 +67,6 @@ pub fn run(engine: Engine, rounds: u32) {
     }
     audit::check(&site, &co);
     routines::check(&co.board, &site.database, &routines);
+    papers.check();
     println!("  passed in {:.0?}", began.elapsed());
 }

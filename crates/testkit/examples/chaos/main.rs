@@ -9,6 +9,7 @@ mod cascade;
 mod faults;
 mod ledger;
 mod machines;
+mod papers;
 mod routines;
 mod site;
 

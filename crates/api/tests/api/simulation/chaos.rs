@@ -54,7 +54,11 @@ impl World<'_> {
             30..50 if busy => self.end_a_run(),
             0..75 => drop(self.start_run()),
             75..94 => self.act_as_board(),
-            94..99 => {
+            94 => {
+                self.co.set_clock_back(seconds(self.dice.choice([11, 4000]).unwrap()));
+                self.pass_time(seconds(0));
+            }
+            95..99 => {
                 let by = self.dice.choice([3, 11, 11, 700, 4000]).unwrap();
                 self.pass_time(seconds(by));
             }

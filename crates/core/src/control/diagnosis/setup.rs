@@ -126,7 +126,7 @@ pub(super) fn about_no_sandbox(pool: &str) -> Finding {
         "A worker of the pool `{pool}` has no sandbox. Its agents can read its data folder, and Claude Code and Codex keep their own, narrower permissions there."
     );
     let fixes = [
-        "Run that worker on Linux 6.2 or later, with Landlock switched on.",
+        "Run that worker on Linux 6.2 or later, with Landlock switched on, or on a Mac.",
         "Start it with --run-as, or on another machine with only a worker token.",
     ];
     finding(Severity::Warning, Code::NoSandbox, message, fixes)

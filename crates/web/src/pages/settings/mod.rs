@@ -109,13 +109,15 @@ async fn switch(At(company): At<CompanyId>, post: Post) -> Response {
 }
 
 async fn delete(At(id): At<CompanyId>, post: Post) -> Response {
-    post.act(move |writer, form| {
-        let name = writer.company(id)?.company.name;
-        if form.get("confirmation").trim() != name {
+    let (visit, typed) = (&post.visit, post.typed.get("confirmation").trim());
+    let deletion = async {
+        let name = visit.read(move |reader| reader.company(id)).await?.company.name;
+        if typed != name {
             let message = format!("That is not its name. Type \"{name}\".");
             return Err(Refusal::invalid("unconfirmed", message).with("field", "confirmation").into());
         }
-        writer.delete_company(id).map(|()| Then::Open("/".to_owned()))
-    })
-    .await
+        visit.app.store.delete_company(visit.caller.clone(), id).await?;
+        Ok(Then::Open("/".to_owned()))
+    };
+    post.answer(deletion.await)
 }
