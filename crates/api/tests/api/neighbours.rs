@@ -70,13 +70,13 @@ fn commands_that_waited_commit_together_and_a_failure_among_them_is_its_own() {
 fn a_stalled_sqlite_writer_costs_no_run_its_lease() {
     let co = TestServer::from(TestDatabase::new(Engine::Sqlite).unwrap());
     co.task(&co.agent("Agent", None));
-    let lease = new_lease(&["default"], seconds(30));
-    let run = co.claim(&lease).unwrap();
+    // Its worker is in another process, whose renewals this one does not see.
+    let run = co.claim(&new_lease(&["default"], seconds(30))).unwrap();
     co.advance(seconds(20));
     let health = || Api::new(&co.url, None).try_get("/health").status;
     co.database.while_locked("TRUE", || {
         for _ in 0..3 {
-            co.renew(&lease);
+            co.renew(&co.lease);
         }
         assert_eq!(health(), 503);
     });

@@ -55,7 +55,10 @@ impl World<'_> {
             0..75 => drop(self.start_run()),
             75..94 => self.act_as_board(),
             94 => {
-                self.co.set_clock_back(seconds(self.dice.choice([11, 4000]).unwrap()));
+                let jump = seconds(self.dice.choice([11, 4000]).unwrap());
+                self.pass_time(jump);
+                self.co.set_clock_back(jump);
+                self.promises.forget_limits();
                 self.pass_time(seconds(0));
             }
             95..99 => {

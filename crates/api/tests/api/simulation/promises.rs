@@ -33,6 +33,11 @@ impl Promises {
         self.limited.clear();
     }
 
+    /// After the clock has gone back, nobody knows when a limit ends, so each provider is asked again.
+    pub(super) fn forget_limits(&mut self) {
+        self.limited.clear();
+    }
+
     pub(super) fn comment(&mut self, task: &Value) {
         self.release(task);
         let assignee = task["assigneeAgentId"].as_str().filter(|_| task["status"] == "in_progress");
