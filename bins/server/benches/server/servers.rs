@@ -70,7 +70,8 @@ impl Server for Ours {
             let process = self.process.insert(Process::start_hearing(&mut command, |line| {
                 (!line.contains(" INFO ")
                     && !line.starts_with("Sign in")
-                    && !line.starts_with("The database"))
+                    && !line.starts_with("The database")
+                    && !line.to_lowercase().contains("backups"))
                 .then(|| eprintln!("{line}"));
             }));
             self.url = process.greeting.rsplit(' ').next().unwrap().to_owned();

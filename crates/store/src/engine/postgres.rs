@@ -40,8 +40,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// After this much silence from the network, a connection counts as broken.
 const SILENCE: Duration = Duration::from_secs(4);
 
-/// Every query has an index, and a plan that was cached while a table was small must keep using it.
-const PLANNING: &str = "SET enable_seqscan = off; SET jit = off";
+/// Every query has an index, and a plan that was cached while a table was small must keep using it. A hash
+/// or merge join would read a whole index instead.
+const PLANNING: &str =
+    "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off";
 
 /// "PAPERCLI" in ASCII.
 const INSTANCE_KEY: i64 = 5_782_991_655_183_535_177;
