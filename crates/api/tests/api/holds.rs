@@ -183,18 +183,20 @@ fn a_review_that_was_sent_back_and_its_result_stay_in_the_history(co: TestServer
     assert_eq!(column(&earlier, "result"), json!(["Second", "First"]));
 }
 
-fn a_task_that_the_board_makes_blocked_waits_for_its_subtasks_and_is_not_held(co: TestServer) {
+fn a_blocked_task_that_the_board_gives_a_subtask_goes_on_when_that_is_closed(co: TestServer) {
     let [ceo, manager, _] = co.line();
     let parent = co.create(&co.board, json!({"assigneeAgentId": id(&ceo), "status": "blocked"})).ok();
     co.expect_no_run();
     co.assign(&co.board, &manager, Some(&parent)).ok();
-    assert_eq!(co.board.get(&format!("/issues/{}/why", id(&parent)))["state"], "waiting");
-    co.expect_run(&manager, "issue_assigned").finish_task();
+    let run = co.expect_run(&manager, "issue_assigned");
+    assert_eq!(co.board.get(&format!("/issues/{}/why", id(&parent)))["code"], "waiting");
+    co.expect_no_run();
+    run.finish_task();
     co.expect_run(&ceo, "issue_children_completed");
 }
 
 on_both_engines!(
-    a_task_that_the_board_makes_blocked_waits_for_its_subtasks_and_is_not_held,
+    a_blocked_task_that_the_board_gives_a_subtask_goes_on_when_that_is_closed,
     a_managers_approval_closes_no_task_over_the_boards_comment,
     a_word_of_the_boards_is_heard_before_its_task_closes,
     a_stopped_task_stands_still_until_the_board_speaks,

@@ -19,7 +19,10 @@ fn wake_assignee(turn: &mut Turn, issue: &Issue) {
 
 pub(super) fn follow_creation(turn: &mut Turn, issue: &Issue, parent: Option<&IssueBrief>) {
     wake_assignee(turn, issue);
-    if let Some(parent) = parent.filter(|parent| parent.idle_runs > 0) {
+    let Some(parent) = parent else { return };
+    if parent.status == IssueStatus::Blocked && turn.actor.may(Action::HoldWork) {
+        turn.then(FollowUp::SettleIssue(parent.id, IssueEvent::GivenSubtask));
+    } else if parent.idle_runs > 0 {
         turn.then(FollowUp::SettleIssue(parent.id, IssueEvent::Progress));
     }
 }

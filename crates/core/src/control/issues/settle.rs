@@ -8,8 +8,9 @@ use super::consequences::save;
 use crate::control::approvals::Escalation;
 use crate::control::wakeups::WakeRequest;
 use crate::control::{
-    AgentBrief, AgentId, AgentStatus, ApprovalScope, Cause, Decided, EventType, Fact, FollowUp, Hold, Issue,
-    IssueBrief, IssueId, IssueStatus, Need, Policy, Subject, Turn, WakeReason, Wakeup, agents,
+    AgentBrief, AgentId, AgentStatus, ApprovalScope, Cause, Decided, Effect, EventType, Fact, FollowUp, Hold,
+    Issue, IssueBrief, IssueId, IssueStatus, Need, Policy, Removal, Subject, Turn, WakeReason, Wakeup,
+    agents,
 };
 use crate::liveness::{Momentum, NextStep};
 
@@ -20,6 +21,8 @@ pub enum IssueEvent {
     Progress,
     /// The board has said to go on with it.
     Resumed,
+    /// The board has given it a subtask, and so has said what it is blocked on.
+    GivenSubtask,
     RunEnded,
     /// Something that it waited for went away without a result.
     WaitEnded,
@@ -55,7 +58,21 @@ fn has_just_stalled(issue: &Issue, assignee: &AgentBrief) -> bool {
     is_stalled(assignee) && !issue.stall_reported
 }
 
-pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: IssueEvent) -> Decided<()> {
+pub fn settle(
+    turn: &mut Turn,
+    mut standing: Standing,
+    facts: &SettleFacts,
+    event: IssueEvent,
+) -> Decided<()> {
+    let is_released =
+        matches!(event, IssueEvent::GivenSubtask) && standing.issue.is_held && standing.open_children;
+    if is_released {
+        // Its assignee is woken when the subtasks close, and has nothing to do until then.
+        let assignee = standing.issue.assignee_agent_id;
+        for wakeup in standing.wakeups.extract_if(.., |wakeup| Some(wakeup.agent_id) == assignee) {
+            turn.push(Effect::Remove(Removal::Wakeup(wakeup.id)));
+        }
+    }
     let before = &standing.issue;
     let waiting = standing.is_waiting(turn.now);
     let mut issue = before.clone();
@@ -67,6 +84,7 @@ pub fn settle(turn: &mut Turn, standing: Standing, facts: &SettleFacts, event: I
     match (event, issue.status) {
         (IssueEvent::Resumed, _) if is_blocked => issue.is_held = false,
         (IssueEvent::Resumed, _) => issue.let_go(turn.now),
+        (IssueEvent::GivenSubtask, _) => issue.is_held &= !is_released,
         (IssueEvent::RunEnded, IssueStatus::InProgress) if is_blocked && standing.lock.is_none() => {
             issue.set_status(IssueStatus::Blocked, turn.now)
         }

@@ -75,8 +75,7 @@ impl Transition<'_> {
     fn holds(&self, before: &Issue, facts: &EditFacts, issue: &Issue) -> bool {
         let names_a_time = issue.wake_at.is_some() && issue.wake_at != before.wake_at;
         match issue.status {
-            // A task that is made blocked waits for the subtasks that it is about to get.
-            IssueStatus::Blocked => !self.is_new && facts.placement.blockers.is_empty() && !names_a_time,
+            IssueStatus::Blocked => facts.placement.blockers.is_empty() && !names_a_time,
             // A task that has only ever been in the backlog is there for an agent to take.
             IssueStatus::Backlog => !self.is_new && (before.is_held || before.status != issue.status),
             status => status == IssueStatus::Cancelled,
