@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, bail};
+use paperclip_client::Error;
 use paperclip_core::control::view::IssueView;
 use paperclip_core::control::{
     Agent, AgentBrief, AgentId, Approval, ChatMessage, Company, CompanyId, CompanyStatus, Goal, GoalId,
-    Issue, IssueId, Policy, Project, ProjectId, Routine, RoutineTrigger, Secret, Uuid, WorkerToken, projects,
+    Issue, IssueId, Policy, Project, ProjectId, Routine, RoutineTrigger, Secret, Uuid, WorkerToken, goals, projects,
     view,
 };
 use serde_json::Value;
@@ -15,7 +16,7 @@ use crate::connection::of_this_run;
 use crate::failure::Failure;
 use crate::harmless;
 use crate::input::encoded;
-use crate::session::{Reply, Session};
+use crate::session::{PAGE, Reply, Session};
 use crate::wording::{line, short};
 
 /// Fewer digits would too often be meant as a name.
@@ -52,6 +53,7 @@ named! {
     ChatMessage, "card", [body];
     Company, "company", [name, issue_prefix];
     Goal, "goal", [title];
+    Issue, "task", [title];
     Policy, "policy", [];
     Project, "project", [name, url_key];
     Routine, "routine", [title];
@@ -164,6 +166,12 @@ impl Session {
     pub(crate) fn agent(&self, wanted: &str) -> Result<Agent> {
         match self.me()? {
             Some(me) if wanted == "me" => Ok(me.clone()),
+            _ if wanted.eq_ignore_ascii_case("ceo") => {
+                let agents = self.all::<Agent>(&self.at("agents")?)?.record;
+                let ceo = goals::ceo(&Vec::from_iter(agents.iter().map(Agent::brief))).map(|ceo| ceo.id);
+                // An agent that is called so goes first.
+                pick(agents, wanted).or_else(|error| self.find("agents", &ceo.ok_or(error)?.to_string()))
+            }
             _ => self.find("agents", wanted),
         }
     }
@@ -198,7 +206,7 @@ impl Session {
         }
     }
 
-    /// By identifier, number or id. Inside a run, its own task is the default.
+    /// By identifier, number, id or title. Inside a run, its own task is the default.
     pub(crate) fn task(&self, wanted: Option<&str>) -> Result<Reply<IssueView>> {
         let wanted = wanted.map(str::to_owned).or_else(|| of_this_run("PAPERCLIP_TASK_ID"));
         let Some(wanted) = wanted.filter(|wanted| !wanted.is_empty()) else {
@@ -208,7 +216,21 @@ impl Session {
             Ok(number) => format!("{}-{number}", self.company()?.issue_prefix),
             Err(_) => wanted.to_uppercase(),
         };
-        self.get(&format!("/issues/{}", encoded(&key)))
+        match self.client.get(&format!("/issues/{}", encoded(&key))) {
+            Err(missing @ Error::Refused { status: 404, .. }) => {
+                let Some(task) = self.task_titled(&wanted)? else { bail!(missing) };
+                self.get(&format!("/issues/{}", task.id))
+            }
+            found => Reply::new(found?),
+        }
+    }
+
+    fn task_titled(&self, wanted: &str) -> Result<Option<Issue>> {
+        let Ok(path) = self.at(&format!("issues?q={}", encoded(wanted))) else { return Ok(None) };
+        let title = harmless::text(wanted.trim()).to_lowercase();
+        let mut tasks = self.first::<Issue>(PAGE, &path)?.record;
+        tasks.retain(|task| task.title.to_lowercase() == title);
+        (!tasks.is_empty()).then(|| pick(tasks, wanted)).transpose()
     }
 
     pub(crate) fn issue(&self, wanted: Option<&str>) -> Result<Issue> {

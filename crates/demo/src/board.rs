@@ -68,12 +68,7 @@ impl Board<'_> {
                 self.review(ApprovalId(activity.entity_id))?
             }
             "approval.approved" | "approval.rejected" if activity.agent_id.is_some() => {
-                let verdict = activity.action.trim_start_matches("approval.");
-                say(&format!(
-                    "{} has {verdict} it: {}",
-                    self.name(activity.agent_id)?,
-                    detail("decisionNote")
-                ))?;
+                say(&format!("{} replies: {}", self.name(activity.agent_id)?, detail("decisionNote")))?;
             }
             "agent.hired" => say(&format!("{} is hired.", detail("name")))?,
             "agent.error" => bail!("{} failed. {}", detail("name"), printable(detail("errorReason"))),

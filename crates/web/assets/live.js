@@ -14,6 +14,7 @@ let shown = 0;
 let sending = 0;
 let loading = false;
 let wanted = false;
+let isDeleted = false;
 /** @type {number | undefined} */
 let timer;
 
@@ -85,11 +86,18 @@ export async function exclusively(send) {
   }
 }
 
+/** The page stays, with whatever has been typed into it. */
+function sayDeleted() {
+  isDeleted = true;
+  document.querySelector("#toasts .offline")?.remove();
+  toast("What this page shows has been deleted.", 0);
+}
+
 export async function refresh() {
   wanted = true;
   if (loading) return;
   loading = true;
-  while (wanted && !sending && !document.hidden) {
+  while (wanted && !sending && !isDeleted && !document.hidden) {
     wanted = false;
     const [before, address, began] = [shown, location.href, performance.now()];
     try {
@@ -97,6 +105,7 @@ export async function refresh() {
       const fresh = await parse(response);
       if (sending || shown !== before || address !== location.href) wanted = true;
       else if (response.ok) show(fresh);
+      else if (response.status === 404) sayDeleted();
     } catch {
       // The stream notices too, says so, and asks again when the server is back.
     }
@@ -134,9 +143,12 @@ export function followChanges() {
     };
     own.onerror = () => {
       own.close();
+      // A stream does not say why it failed, and a page does.
+      void refresh();
       setTimeout(() => {
-        if (stream !== own) return;
+        if (stream !== own || isDeleted) return;
         warning ??= toast("Not live: the server is away, or you are signed out. Trying again…", 0);
+        warning.className = "offline";
         connect();
       }, RECONNECT_MS);
     };

@@ -160,7 +160,7 @@ fn main() {
         ("Activity of one agent", co.at(&format!("activity?agent={worker}"))),
         ("Workers", co.at("workers")),
         ("Settings", co.at("settings")),
-        ("Approval Policies", co.at("settings/policies")),
+        ("Policies", co.at("settings/policies")),
     ];
     by_open_tasks.iter().chain(&others).for_each(|(name, path)| large.time_page(name, path));
 

@@ -108,6 +108,12 @@ impl Founding {
         session.done(&company, |company| {
             format!("Founded {} (budget: {}).", company.name, cap(company.budget_monthly_cents))
         })?;
+        if !session.company().is_ok_and(|current| current.id == company.id) {
+            terminal::remark(&format!(
+                "There are other companies. To work in this one: `export PAPERCLIP_COMPANY_ID={}`.",
+                short(company.id)
+            ));
+        }
         if self.goal.is_some() {
             terminal::remark(
                 "It starts once it has a CEO: `paperclip agent create CEO --role ceo --adapter claude_local`.",

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use paperclip_core::control::view::{Digest, DigestRead};
-use paperclip_core::control::{CompanyId, IssueBrief};
+use paperclip_core::control::{Company, IssueBrief};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -47,17 +47,13 @@ fn in_full(session: &Session, digest: &Digest) -> Result<String> {
 
 impl Digests {
     /// The `own` company in full, and a line for each other that has news.
-    pub(super) fn add_to(&self, session: &Session, sheet: &mut Sheet, own: Option<CompanyId>) -> Result<()> {
+    pub(super) fn add_to(&self, session: &Session, sheet: &mut Sheet, own: Option<&Company>) -> Result<()> {
         let mut others = String::new();
         for digest in &self.companies {
-            if Some(digest.company_id) == own && !digest.is_quiet() {
-                sheet.passage(
-                    &format!("Since you were away ({})", ago(digest.since)),
-                    Some(in_full(session, digest)?),
-                );
-            } else if Some(digest.company_id) != own
-                && (own.is_none() || !digest.is_quiet() || !digest.needs_you.is_empty())
-            {
+            if let Some(company) = own.filter(|company| company.id == digest.company_id) {
+                let heading = format!("Since you were away ({})", ago(digest.since.max(company.created_at)));
+                sheet.passage(&heading, (!digest.is_quiet()).then(|| in_full(session, digest)).transpose()?);
+            } else if own.is_none() || !digest.is_quiet() || !digest.needs_you.is_empty() {
                 others += &format!("{}: {}\n", line(&digest.company_name), digest.headline());
             }
         }

@@ -58,10 +58,14 @@ pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
     if !session.options.json {
         terminal::print(&describe(&preview))?;
     }
+    let name = preview.target_company_name.as_ref().unwrap_or(&preview.manifest.company.name);
+    if session.companies()?.iter().any(|company| company.name == *name) {
+        terminal::remark(&warning(&format!("There is a company called {} already. --name gives this one another name.", line(name))));
+    }
     if args.dry_run {
         return Ok(());
     }
-    session.confirm(&format!("Import {}, with its agents paused?", line(&preview.manifest.company.name)))?;
+    session.confirm(&format!("Import {}, with its agents paused?", line(name)))?;
 
     if let Some(url) = &preview.pinned_url {
         request.source = PackageSource::Github { url: url.clone() };

@@ -76,7 +76,7 @@ fn of_the_board(session: &Session, digests: &Reply<Digests>) -> Result<()> {
         )
         .field("Spent", format!("{spent} (budget: {})", cap(costs.budget_cents)));
 
-    digests.add_to(session, &mut sheet, Some(company.id))?;
+    digests.add_to(session, &mut sheet, Some(&company.record))?;
     let mine: Vec<_> = pending.iter().filter(|request| request.awaited_agent().is_none()).collect();
     // A request that is listed needs no finding to say that it waits.
     let is_listed = |finding: &Finding| {
@@ -84,13 +84,15 @@ fn of_the_board(session: &Session, digests: &Reply<Digests>) -> Result<()> {
         matches!(finding.code, AwaitingAnswer | AwaitingHuman | StrategyAwaitingApproval)
             && mine.iter().any(|request| finding.approval_id == Some(request.id))
     };
-    let (stalled, others): (Vec<_>, Vec<_>) = diagnosis
-        .iter()
-        .filter(|finding| !is_listed(finding))
-        .partition(|finding| finding.severity == Severity::Stalled);
+    let unlisted = |severity: Severity| {
+        Some(findings(diagnosis.iter().filter(|finding| finding.severity == severity && !is_listed(finding))))
+    };
     add_decisions(session, &mut sheet, company.id, &mine)?;
     let is_calm = mine.is_empty() && diagnosis.iter().all(|finding| finding.severity == Severity::Info);
-    sheet.passage("Standing still", Some(findings(stalled))).passage("Worth knowing", Some(findings(others)));
+    sheet
+        .passage("Standing still", unlisted(Severity::Stalled))
+        .passage("Needs you", unlisted(Severity::Warning))
+        .passage("Worth knowing", unlisted(Severity::Info));
     if agents.active + agents.running + agents.paused + agents.error == 0 {
         return terminal::print(&sheet.hint(agent::NONE).text());
     }

@@ -12,6 +12,7 @@ use crate::session::Session;
 /// One agent's use of an adapter that starts a program, as its own or as its fallback.
 pub(super) struct Use {
     pub(super) agent: String,
+    pub(super) company: String,
     pub(super) adapter_type: AdapterType,
     pub(super) program: Program,
     /// Whether it has a home of its own, and so only a login that the worker can copy there.
@@ -30,12 +31,12 @@ impl Needs {
         let is_server_here = Url::parse(session.client.url()).is_ok_and(|url| is_local(&url));
         let workers = session.get::<Vec<WorkerView>>("/workers")?.record;
         let mut needs = Self::default();
-        for Company { id, .. } in session.all::<Company>("/companies")?.record {
+        for Company { id, name, .. } in session.all::<Company>("/companies")?.record {
             for agent in session.all::<Agent>(&format!("/companies/{id}/agents"))?.record {
                 let is_for_here = |wanted: &Use| {
                     !is_met_elsewhere(wanted.adapter_type, &agent.pool, &workers, is_server_here)
                 };
-                needs.uses.extend(uses_of(&agent).filter(is_for_here));
+                needs.uses.extend(uses_of(&agent, &name).filter(is_for_here));
             }
             let projects = session.all::<Project>(&format!("/companies/{id}/projects"))?.record;
             let with_files =
@@ -48,13 +49,13 @@ impl Needs {
     }
 }
 
-fn uses_of(agent: &Agent) -> impl Iterator<Item = Use> {
+fn uses_of(agent: &Agent, company: &str) -> impl Iterator<Item = Use> {
     let own = (agent.adapter_type, agent.adapter_config.clone());
     let spare = fallback(agent.adapter_type, &agent.adapter_config).ok().flatten();
     std::iter::once(own).chain(spare).filter_map(|(adapter_type, config)| {
         let program = Adapter::parse(adapter_type, &config).ok()?.program()?.clone();
         let has_own_home = agent.sandbox == Some(Sandbox::Workspace);
-        Some(Use { agent: agent.name.clone(), adapter_type, program, has_own_home })
+        Some(Use { agent: agent.name.clone(), company: company.to_owned(), adapter_type, program, has_own_home })
     })
 }
 

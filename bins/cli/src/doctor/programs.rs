@@ -108,8 +108,8 @@ impl From<&Preset> for Coder {
 fn needed_by(uses: &[&Use]) -> String {
     match uses {
         [] => " No agent here needs it.".to_owned(),
-        [only] => format!(" The agent {} needs it.", only.agent),
-        [first, ..] => format!(" {} agents need it, such as {}.", uses.len(), first.agent),
+        [only] => format!(" The agent {} needs it, in {}.", only.agent, only.company),
+        [first, ..] => format!(" {} agents need it, such as {} in {}.", uses.len(), first.agent, first.company),
     }
 }
 
@@ -154,7 +154,7 @@ impl Coder {
         let Self { name, command, install, .. } = self;
         let Ok(file) = which::which(command) else {
             let message = format!("`{command}` is not on the PATH.{}", needed_by(uses));
-            let fix = format!("Install it {install}.");
+            let fix = format!("Install it {install}. Then run `paperclip doctor` again, to check its login.");
             return vec![Check::lacking(level_for(uses, Level::Unused), name, message, fix)];
         };
         let Some(version) = version_of(&file).await else {

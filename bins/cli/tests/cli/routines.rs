@@ -101,3 +101,17 @@ fn a_proposal_is_shown_with_its_schedule_in_words() {
     sh.ok(&["approval", "approve"]);
     says(&sh.ok(&["routine", "list"]), &["active", "Summary"]);
 }
+
+#[test]
+fn a_routine_joins_the_only_project_and_ceo_names_the_ceo() {
+    let sh = Shell::new();
+    let (ada, project) = (sh.agent("Ada", None), sh.json(&["project", "create", "Site"]));
+    let made = sh.json(&["routine", "create", "Tidy up", "-a", "ceo"]);
+    assert_eq!([&made["projectId"], &made["assigneeAgentId"]], [&project["id"], &ada["id"]]);
+    sh.ok(&["routine", "run", "tidy up"]);
+    assert_eq!(sh.json(&["issue", "show", "TIDY UP"])["projectId"], project["id"]);
+    sh.run(&["issue", "show", "Tidy"]).fails(3, "no such task");
+
+    sh.ok(&["routine", "create", "Think", "--project", "none"]);
+    assert_eq!(sh.json(&["routine", "update", "think", "--priority", "low"])["projectId"], json!(null));
+}

@@ -90,8 +90,8 @@ fn a_blocker_is_answered_and_a_result_is_reviewed() {
     let (_, printed) = demo(&tree(), &["--yes"], "");
     for line in [
         "and asks Audit Lead: Do hidden files count?",
-        "Audit Lead has approved it: Yes",
-        "CEO has approved it: I count the same number of files.",
+        "Audit Lead replies: Yes",
+        "CEO replies: I count the same number of files.",
         "Audit Lead · verified",
     ] {
         assert!(printed.contains(line), "{line} is not in {printed}");

@@ -99,7 +99,7 @@ async fn run_routine(call: Call, At(routine): At<RoutineId>, body: Body<RunReque
     Ok((StatusCode::ACCEPTED, firing))
 }
 
-/// List the times that a routine was set off, newest first.
+/// List the times that a routine fired, newest first.
 #[utoipa::path(get, path = "/api/routines/{routine}/runs", params(Paging),
     responses((status = 200, body = Vec<Firing>)))]
 async fn list_routine_runs(call: Call, At(routine): At<RoutineId>, PageOf(page): PageOf) -> List {

@@ -74,7 +74,7 @@ fn verb(action: &str) -> String {
         "issue.landing_requested" => "asked to land",
         "issue.proposed" => "opened a pull request for",
         "issue.stalled" => "found nobody able to work on",
-        "routine.fired" => "set off",
+        "routine.fired" => "fired",
         "routine.updated" => "changed",
         "run.finished" => "ended",
         "issue.work_product_created" => "recorded a work product of",

@@ -160,6 +160,17 @@ scenario("a search narrows the list as it is typed, and stays in the address", a
   assert.deepEqual(await page.locator("#results a").allInnerTexts(), ["ACM-3 Paint the fence", "ACM-2 Mend the fence"]);
 });
 
+scenario("a page says that its company has been deleted", async (site) => {
+  const { page, api, errors } = site;
+  const issue = await (await found(site, "Acme")).task("Wait");
+  await page.goto(`/issues/${issue.identifier}`);
+  await field(page, "Comment").fill("Half a thought");
+  await api.delete(`/companies/${issue.companyId}`);
+  await sees(page, "What this page shows has been deleted.");
+  assert.equal(await field(page, "Comment").inputValue(), "Half a thought");
+  assert.deepEqual(errors.splice(0).filter((error) => !error.includes("404")), []);
+});
+
 scenario("a page says when the server is away, keeps its text, and catches up", async (site) => {
   const { page, api, errors } = site;
   const issue = await (await found(site, "Acme")).task("Wait");

@@ -31,7 +31,7 @@ async function weekly(site) {
   assert.deepEqual(await nextTimes(page), ["Mon 14 Jan 2030, 09:00", "Mon 21 Jan 2030, 09:00", "Mon 28 Jan 2030, 09:00"]);
   await look(page, "routine-new");
   await button(page, "Create the routine").click();
-  await sees(page, "It has not been set off yet.");
+  await sees(page, "It has not fired yet.");
 
   // Nine in Berlin is eight in UTC.
   await pass(4 * 24 * HOUR + 8 * HOUR - 1);
@@ -66,7 +66,7 @@ async function weekly(site) {
   await page.goto(`${path}/routines`);
   await look(page, "routines");
   await page.goto(`${path}/activity`);
-  await sees(page, /set off\s+the routine Summary/);
+  await sees(page, /fired\s+the routine Summary/);
 }
 
 scenario("a weekly routine fires each Monday, and not while it is paused", weekly, { ownClock: true, timezoneId: "Europe/Berlin" });

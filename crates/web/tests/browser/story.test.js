@@ -76,7 +76,7 @@ scenario("a goal is planned, staffed, delegated, reviewed and achieved", async (
 
   // A policy has long results reviewed, and a human reviews for the CMO.
   await go(page, "Settings");
-  await link(page, "Approval Policies").click();
+  await link(page, "Policies").click();
   await field(page, "The JSON").fill(POLICY.replace("result_word_count", "words"));
   await button(page, "Add from JSON").click();
   await sees(page.locator("#policy-json .error"), "The variables on offer are");

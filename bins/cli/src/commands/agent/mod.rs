@@ -111,10 +111,10 @@ impl Command {
                 session.show(&session.get(&path(&which, "")?)?, |agent| view::sheet(session, agent))
             }
             Self::Create { name, settings } => {
-                let agent =
-                    session.post::<Agent>(&session.at("agents")?, &settings.fields(session, Some(name))?)?;
+                let (company, fields) = (session.company()?, settings.fields(session, Some(name))?);
+                let agent = session.post::<Agent>(&format!("/companies/{}/agents", company.id), &fields)?;
                 session.done(&agent, |agent| {
-                    format!("Created {} ({}, {}).", agent.name, agent.role, agent.adapter_type)
+                    format!("Created {} ({}, {}) in {}.", agent.name, agent.role, agent.adapter_type, company.name)
                 })
             }
             Self::Hire { name, settings } => {

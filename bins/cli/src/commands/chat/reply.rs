@@ -8,7 +8,7 @@ use super::Conversation;
 use crate::commands::watch::reconnect;
 use crate::session::Reply;
 use crate::terminal;
-use crate::wording::{line, warning};
+use crate::wording::{line, short, warning};
 
 /// What has been printed of each run's reply. The last one's line is still open.
 #[derive(Default)]
@@ -59,7 +59,8 @@ impl Conversation<'_> {
         };
         for trouble in by(ActorType::System) {
             if trouble.id == last.id {
-                bail!("{} could not reply. {}", line(&self.agent.name), trouble.body);
+                let logs = trouble.created_by_run_id.map(|run| format!(" See `paperclip run logs {}`.", short(run)));
+                bail!("{} could not reply. {}{}", line(&self.agent.name), trouble.body, logs.unwrap_or_default());
             }
             terminal::remark(&warning(&trouble.body));
         }

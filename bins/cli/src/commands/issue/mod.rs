@@ -117,7 +117,7 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct Which {
-    /// Such as ACM-1, or just 1 [default inside a run: the run's task]
+    /// Such as ACM-1, just 1, or its title [default inside a run: the run's task]
     task: Option<String>,
 }
 

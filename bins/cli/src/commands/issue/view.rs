@@ -27,12 +27,13 @@ pub(crate) fn tree(tasks: &[Issue], roster: &Roster) -> String {
 pub(super) fn list(tasks: &[Issue], roster: &Roster) -> String {
     let rows = tasks.iter().map(|task| {
         let assignee = roster.name_or(task.assignee_agent_id, NOBODY).to_owned();
-        [task.identifier.clone(), state(task.status), assignee, line(&task.title), ago(task.updated_at)]
+        let stage = task.stage.map(|stage| format!(" ({})", state(stage))).unwrap_or_default();
+        [task.identifier.clone(), state(task.status) + &stage, assignee, line(&task.title), ago(task.updated_at)]
     });
     table(
         ["TASK", "STATUS", "ASSIGNEE", "TITLE", "UPDATED"],
         rows,
-        "No task fits. --all includes closed ones.",
+        "No task fits. --all includes closed ones, and those that are ready to land.",
     )
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use paperclip_core::control::routines::RoutineFields;
 use paperclip_core::control::{
-    Amount, CatchUpPolicy, ConcurrencyPolicy, Goal, Priority, Project, Routine, Variable,
+    Amount, CatchUpPolicy, ConcurrencyPolicy, Goal, Priority, Routine, Variable,
 };
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ pub(crate) struct Fields {
     /// Who gets its tasks. Without one, a new routine is paused
     #[arg(short, long, value_name = "AGENT")]
     assignee: Option<String>,
-    /// The project that its tasks join, or none
+    /// The project that its tasks join, or none [default for a new routine: the only one]
     #[arg(long)]
     project: Option<String>,
     /// The goal that its tasks serve, or none
@@ -48,7 +48,8 @@ impl Fields {
         title: Option<String>,
         before: Option<Routine>,
     ) -> Result<RoutineFields> {
-        let project = self.project.map(|wanted| session.find_or_none::<Project>("projects", &wanted));
+        let is_chosen = self.project.is_some() || before.is_none();
+        let project = is_chosen.then(|| session.project_or_only(self.project.as_deref()));
         let goal = self.goal.map(|wanted| session.find_or_none::<Goal>("goals", &wanted));
         let mut fields = RoutineFields {
             title,

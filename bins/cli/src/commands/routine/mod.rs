@@ -71,7 +71,7 @@ pub(crate) enum Command {
     Resume(Which),
     /// Put it away. Its tasks stay
     Archive(Which),
-    /// List the times that it was set off, newest first
+    /// List the times that it fired, newest first
     History {
         #[command(flatten)]
         which: Which,

@@ -267,7 +267,7 @@ impl Obstacle<'_> {
                     .map(|report| format!(" {} is {}.", report.name, agents::in_words(report.status)))
                     .collect();
                 let message = format!(
-                    "{name} has no report that can take work, so it does everything itself.{}",
+                    "Nobody who can take work reports to {name}, so it does everything itself.{}",
                     unable.concat()
                 );
                 finding(

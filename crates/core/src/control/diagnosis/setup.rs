@@ -28,7 +28,7 @@ pub(super) fn about_fault(exam: &Examination, error: RunError, reason: &str) -> 
     let (agent_id, who) = stopped_by(exam, Obstacle::Setup(error, reason));
     let code = if error == RunError::MissingCredential { Code::MissingCredential } else { Code::AgentError };
     let name = agent_id.map_or("it", |agent| exam.agent_name(agent));
-    let fix = format!("Fix that, then resume {name}. Every agent that it stopped tries again.");
+    let fix = format!("Fix that, then resume {name}. Other agents with the same problem then try again too.");
     Finding { agent_id, ..stalled(code, format!("{who} cannot run. {reason}"), [&fix]) }
 }
 

@@ -153,7 +153,7 @@ pub fn delete(turn: &mut Turn, issue: &Issue, has_children: bool) -> Decided<()>
     if has_children {
         return Err(Refusal::conflict(
             "has_children",
-            "This task has children. Delete or move them first, or cancel the task instead.",
+            "This task has subtasks. Delete or move them first, or cancel the task instead.",
         ));
     }
     cancel_all(turn, vec![issue.clone()]);

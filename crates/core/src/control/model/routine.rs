@@ -186,7 +186,7 @@ words! {
     }
 }
 
-/// One time that a routine was set off. The API calls it the routine's run.
+/// One time that a routine fired. The API calls it the routine's run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Firing {

@@ -5,7 +5,7 @@ mod triggers;
 
 use paperclip_core::control::routines::{RoutineFields, RunRequest};
 use paperclip_core::control::view::RoutineView;
-use paperclip_core::control::{
+use paperclip_core::control::{ProjectId, 
     CatchUpPolicy, CompanyId, CompanyStatus, ConcurrencyPolicy, Decided, Firing, GoalStatus, IssueBrief,
     PauseReason, Priority, Routine, RoutineId, RoutineStatus, RoutineTrigger, SigningMode, Timestamp,
     TriggerKind, Variable, VariableType,
@@ -95,18 +95,19 @@ impl Offers {
 struct New {
     ui: Ui,
     offers: Offers,
+    project: Option<ProjectId>,
 }
 
 impl New {
     fn suggested(&self) -> Typed {
-        repeat::suggested().maybe("assigneeAgentId", self.ui.ceo()).with("priority", Priority::default())
+        repeat::suggested().maybe("assigneeAgentId", self.ui.ceo()).maybe("projectId", self.project).with("priority", Priority::default())
     }
 }
 
 async fn new(visit: Visit, At(company): At<CompanyId>) -> Response {
     let page = move |reader: &mut Reader, visit: &Visit| {
         let ui = visit.ui(reader, company, Section::Routines)?;
-        Ok(New { offers: Offers::load(reader, &ui, None)?, ui })
+        Ok(New { offers: Offers::load(reader, &ui, None)?, project: reader.only_project(company)?, ui })
     };
     visit.show(page).await
 }
@@ -135,7 +136,7 @@ impl Show {
                 "POST to it with `X-Paperclip-Timestamp`, and in `X-Paperclip-Signature` the HMAC-SHA256 of that time, a dot and the body."
             }
             SigningMode::Github => "Give this address and the secret to a GitHub webhook.",
-            SigningMode::None => "Anybody who knows this address can set the routine off.",
+            SigningMode::None => "Anybody who knows this address can fire the routine.",
         }
     }
 

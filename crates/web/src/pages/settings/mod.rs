@@ -16,7 +16,7 @@ use super::prelude::*;
 
 const TABS: &[(&str, &str)] = &[
     ("/settings", "General"),
-    ("/settings/policies", "Approval Policies"),
+    ("/settings/policies", "Policies"),
     ("/settings/projects", "Projects"),
     ("/settings/skills", "Skills"),
     ("/settings/webhooks", "Webhooks"),
