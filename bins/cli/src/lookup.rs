@@ -7,8 +7,8 @@ use paperclip_client::Error;
 use paperclip_core::control::view::IssueView;
 use paperclip_core::control::{
     Agent, AgentBrief, AgentId, Approval, ChatMessage, Company, CompanyId, CompanyStatus, Goal, GoalId,
-    Issue, IssueId, Policy, Project, ProjectId, Routine, RoutineTrigger, Secret, Uuid, WorkerToken, goals, projects,
-    view,
+    Issue, IssueId, Policy, Project, ProjectId, Routine, RoutineTrigger, Secret, Uuid, WorkerToken, goals,
+    projects, view,
 };
 use serde_json::Value;
 

@@ -20,7 +20,8 @@ pub(crate) struct CopyArgs {
     location: Location,
 }
 
-const KEY: &str = "If it has secrets, they need the key in the data folder's secret-key, or in PAPERCLIP_SECRET_KEY.";
+const KEY: &str =
+    "If it has secrets, they need the key in the data folder's secret-key, or in PAPERCLIP_SECRET_KEY.";
 
 fn sqlite_file(location: &Location) -> Result<PathBuf> {
     match location.database()? {

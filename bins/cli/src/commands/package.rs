@@ -60,7 +60,10 @@ pub(super) fn import(session: &Session, args: ImportArgs) -> Result<()> {
     }
     let name = preview.target_company_name.as_ref().unwrap_or(&preview.manifest.company.name);
     if session.companies()?.iter().any(|company| company.name == *name) {
-        terminal::remark(&warning(&format!("There is a company called {} already. --name gives this one another name.", line(name))));
+        terminal::remark(&warning(&format!(
+            "There is a company called {} already. --name gives this one another name.",
+            line(name)
+        )));
     }
     if args.dry_run {
         return Ok(());

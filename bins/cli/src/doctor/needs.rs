@@ -55,7 +55,13 @@ fn uses_of(agent: &Agent, company: &str) -> impl Iterator<Item = Use> {
     std::iter::once(own).chain(spare).filter_map(|(adapter_type, config)| {
         let program = Adapter::parse(adapter_type, &config).ok()?.program()?.clone();
         let has_own_home = agent.sandbox == Some(Sandbox::Workspace);
-        Some(Use { agent: agent.name.clone(), company: company.to_owned(), adapter_type, program, has_own_home })
+        Some(Use {
+            agent: agent.name.clone(),
+            company: company.to_owned(),
+            adapter_type,
+            program,
+            has_own_home,
+        })
     })
 }
 

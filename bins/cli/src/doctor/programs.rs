@@ -109,7 +109,9 @@ fn needed_by(uses: &[&Use]) -> String {
     match uses {
         [] => " No agent here needs it.".to_owned(),
         [only] => format!(" The agent {} needs it, in {}.", only.agent, only.company),
-        [first, ..] => format!(" {} agents need it, such as {} in {}.", uses.len(), first.agent, first.company),
+        [first, ..] => {
+            format!(" {} agents need it, such as {} in {}.", uses.len(), first.agent, first.company)
+        }
     }
 }
 

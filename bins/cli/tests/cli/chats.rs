@@ -45,7 +45,8 @@ fn a_reply_is_printed_once_and_as_it_is_written() {
 fn a_chat_fails_when_its_run_does() {
     let sh = Shell::new();
     sh.agent("CEO", None);
-    talk(&sh, &["chat", "Hello"], b"", |run| run.end(Ending::Exited(3))).fails(1, "CEO could not reply. The process exited with code 3. See `paperclip run logs ");
+    talk(&sh, &["chat", "Hello"], b"", |run| run.end(Ending::Exited(3)))
+        .fails(1, "CEO could not reply. The process exited with code 3. See `paperclip run logs ");
 }
 
 #[test]

@@ -139,6 +139,13 @@ pub fn neighbours(ours: &mut Ours) {
     slowest("the slowest write beside their import", &|| {
         send(&busy.board, "POST", &busy.at("imports/apply"), &package)
     });
+    let chief = busy.board.get(&busy.at("agents"))[0]["id"].as_str().unwrap().to_owned();
+    for (name, route) in [
+        ("the slowest write beside resuming their assignee", "resume"),
+        ("the slowest write beside terminating it", "terminate"),
+    ] {
+        slowest(name, &|| send(&busy.board, "POST", &format!("/agents/{chief}/{route}"), "{}"));
+    }
     report(
         "tasks of the busy company",
         ours.database.count(&format!("issues WHERE company_id = '{}'", busy.id)) as f64,

@@ -145,4 +145,23 @@ fn a_body_of_countless_small_values_is_refused_before_it_is_parsed() {
     co.create(&co.board, json!({"description": r#"\",[{"#.repeat(100_000)})).ok();
 }
 
+#[test]
+fn a_command_that_outgrows_its_savepoint_is_still_whole_or_not_at_all() {
+    let co = TestServer::from(TestDatabase::new(Engine::Sqlite).unwrap());
+    let (root, count) = (co.create(&co.board, json!({})).ok(), 2600);
+    for _ in 0..count {
+        co.create(&co.board, json!({"parentId": id(&root)})).ok();
+    }
+    let cancelled = || co.database.count("issues WHERE status = 'cancelled'");
+    let cancel = || co.board.edit("issues", &root, json!({"status": "cancelled"}));
+    let preview = co.board.act("issues", &root, "cancel/preview", json!({})).ok();
+    assert_eq!((preview["cancelledIssueIds"].as_array().unwrap().len(), cancelled()), (count + 1, 0));
+
+    // The last task makes it fail, after it has written all the others.
+    co.database.sql("CREATE UNIQUE INDEX trap ON issues (status) WHERE status = 'cancelled' AND issue_number IN (1, 2601)").unwrap();
+    assert_eq!((cancel().status, cancelled()), (500, 0));
+    co.database.sql("DROP INDEX trap").unwrap();
+    assert_eq!((cancel().status, cancelled()), (200, count + 1));
+}
+
 on_both_engines!(a_list_of_large_rows_arrives_whole_and_in_order);

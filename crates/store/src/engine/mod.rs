@@ -170,7 +170,7 @@ impl Db {
     fn send_write(&mut self, statement: Statement) -> Result<()> {
         self.pass.check_may_write()?;
         match &mut self.connection {
-            Connection::Sqlite(session) => session.run(statement, &mut |_| Ok(())),
+            Connection::Sqlite(session) => session.write(statement),
             Connection::Postgres(session) => session.pipeline.write(&statement.on_postgres()),
         }
     }

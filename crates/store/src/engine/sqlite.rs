@@ -24,6 +24,10 @@ const MIGRATIONS: EmbeddedMigrations = embed_migrations!("migrations/sqlite");
 const MAX_GROUP: usize = 64;
 const LONGEST_GROUP: Duration = Duration::from_millis(50);
 
+/// After each write under a savepoint, SQLite walks all that it has noted in memory since the savepoint began. So a
+/// command that writes more than this gives its savepoint up, or its time would grow with the square of its size.
+const MAX_WRITES_IN_SAVEPOINT: usize = 5000;
+
 /// How often to look for commits by other processes, which SQLite cannot announce.
 const POLL: Duration = Duration::from_millis(50);
 
@@ -38,12 +42,19 @@ pub(crate) struct Session {
     connection: SqliteConnection,
     path: PathBuf,
     inode: u64,
+    /// While a command has a savepoint.
+    writes_in_savepoint: Option<usize>,
 }
 
 impl Session {
     fn begin(connection: SqliteConnection, path: &Path) -> Result<Db> {
         let inode = path.metadata().map_err(|error| unusable(path, error))?.ino();
-        Ok(Db::new(Connection::Sqlite(Box::new(Self { connection, path: path.to_owned(), inode }))))
+        Ok(Db::new(Connection::Sqlite(Box::new(Self {
+            connection,
+            path: path.to_owned(),
+            inode,
+            writes_in_savepoint: None,
+        }))))
     }
 
     pub(super) fn run(&mut self, statement: Statement, each: EachRow) -> Result<()> {
@@ -51,6 +62,14 @@ impl Session {
             each(&mut Cursor::<_, Sqlite>::new(&row?))?;
         }
         Ok(())
+    }
+
+    pub(super) fn write(&mut self, statement: Statement) -> Result<()> {
+        self.writes_in_savepoint = self.writes_in_savepoint.map(|writes| writes + 1);
+        if self.writes_in_savepoint.take_if(|writes| *writes > MAX_WRITES_IN_SAVEPOINT).is_some() {
+            self.connection.batch_execute("RELEASE errand")?;
+        }
+        self.run(statement, &mut |_| Ok(()))
     }
 
     /// SQLite would go on writing to a file that has lost its name, and nothing written would be seen again.
@@ -131,8 +150,12 @@ fn write(mut db: Db, lanes: &Lanes, bells: &Bells) {
             default(POLL) => Ok(None),
         };
         let Ok(next) = next else { return };
-        if let Some(first) = next {
-            commit_group(&mut db, first, &lanes.writes, bells);
+        let rehearsal = match next {
+            Some(first) if !first.is_a_rehearsal() => commit_group(&mut db, first, &lanes.writes, bells),
+            next => next,
+        };
+        if let Some(errand) = rehearsal {
+            rehearse(&mut db, errand);
         }
         if polled.elapsed() >= POLL {
             polled = Instant::now();
@@ -155,19 +178,40 @@ fn data_version(db: &mut Db) -> Option<i64> {
     db.all(diesel::dsl::sql::<BigInt>("PRAGMA data_version")).ok()?.pop()
 }
 
-fn commit_group(db: &mut Db, first: Box<dyn Errand>, errands: &Errands, bells: &Bells) {
+/// It has a transaction to itself, so it needs no savepoint however much it writes.
+fn rehearse(db: &mut Db, mut errand: Box<dyn Errand>) {
+    let done = db.keep_in_touch().and_then(|()| run(db, "BEGIN IMMEDIATE")).map(|()| {
+        errand.run(db);
+    });
+    roll_back(db);
+    errand.conclude(done);
+}
+
+fn roll_back(db: &mut Db) {
+    // This fails, harmlessly, if SQLite has already rolled back.
+    let _ = run(db, "ROLLBACK");
+    db.notices = Notices::default();
+}
+
+/// Returns the rehearsal that ended the group, if one did.
+fn commit_group(
+    db: &mut Db,
+    first: Box<dyn Errand>,
+    errands: &Errands,
+    bells: &Bells,
+) -> Option<Box<dyn Errand>> {
     let mut group = vec![first];
     let committed = run_group(db, &mut group, errands);
-    let notices = std::mem::take(&mut db.notices);
+    let rehearsal = group.pop_if(|last| last.is_a_rehearsal());
     if committed.is_ok() {
-        bells.ring(&notices);
+        bells.ring(&std::mem::take(&mut db.notices));
     } else {
-        // This fails, harmlessly, if SQLite has already rolled back.
-        let _ = run(db, "ROLLBACK");
+        roll_back(db);
     }
     for errand in group {
         errand.conclude(committed.clone());
     }
+    rehearsal
 }
 
 /// Each errand has a savepoint, so that a refusal undoes only its own changes.
@@ -175,21 +219,35 @@ fn run_group(db: &mut Db, group: &mut Vec<Box<dyn Errand>>, errands: &Errands) -
     db.keep_in_touch()?;
     run(db, "BEGIN IMMEDIATE")?;
     let (began, mut next) = (Instant::now(), 0);
-    while let Some(errand) = group.get_mut(next) {
+    while let Some(errand) = group.get_mut(next).filter(|errand| !errand.is_a_rehearsal()) {
         run(db, "SAVEPOINT errand")?;
-        if !errand.run(db) {
-            let lost = |_| {
-                Error::Unavailable(
-                    "SQLite gave up a transaction, as it does when the disk is full or failing".to_owned(),
-                )
-            };
-            run(db, "ROLLBACK TO errand").map_err(lost)?;
+        count_writes(db, Some(0));
+        let keep = errand.run(db);
+        if count_writes(db, None).is_some() {
+            end_savepoint(db, keep)?;
+        } else if !keep {
+            // It has its own failure to tell. Those before it are undone with it, and may try again.
+            group.remove(next).conclude(Ok(()));
+            return Err(Error::Busy);
         }
-        run(db, "RELEASE errand")?;
         next += 1;
         if next < MAX_GROUP && began.elapsed() < LONGEST_GROUP {
             group.extend(errands.try_iter().find_map(fresh));
         }
     }
     run(db, "COMMIT").map_err(|error| Error::Unavailable(error.cause()))
+}
+
+/// Returns the count so far, which is none if the savepoint has been given up.
+fn count_writes(db: &mut Db, from: Option<usize>) -> Option<usize> {
+    let Connection::Sqlite(session) = &mut db.connection else { return None };
+    std::mem::replace(&mut session.writes_in_savepoint, from)
+}
+
+fn end_savepoint(db: &mut Db, keep: bool) -> Result<()> {
+    if !keep {
+        let lost = "SQLite gave up a transaction, as it does when the disk is full or failing";
+        run(db, "ROLLBACK TO errand").map_err(|_| Error::Unavailable(lost.to_owned()))?;
+    }
+    run(db, "RELEASE errand")
 }

@@ -28,6 +28,7 @@ pub(super) trait Errand: Send {
     /// Whether its caller has gone, or has waited too long.
     fn is_stale(&self) -> bool;
     fn is_a_chore(&self) -> bool;
+    fn is_a_rehearsal(&self) -> bool;
     /// Returns whether its changes should be kept. If they are undone, it may be run again.
     fn run(&mut self, db: &mut Db) -> bool;
     fn conclude(self: Box<Self>, commit: Result<()>);
@@ -89,6 +90,10 @@ impl Errand for Call {
 
     fn is_a_chore(&self) -> bool {
         matches!(self.lane, Lane::Chores)
+    }
+
+    fn is_a_rehearsal(&self) -> bool {
+        self.fate == Fate::Undo
     }
 
     fn run(&mut self, db: &mut Db) -> bool {

@@ -30,6 +30,10 @@ pub(super) fn routes() -> Router<App> {
         .route("/companies/{company}/package.zip", get(download))
 }
 
+fn adapter_name(code: &str) -> String {
+    code.parse::<AdapterType>().map_or_else(|_| code.to_owned(), |adapter| adapter.label())
+}
+
 #[derive(Template)]
 #[template(path = "import.html")]
 struct ImportPage {

@@ -114,7 +114,10 @@ impl Command {
                 let (company, fields) = (session.company()?, settings.fields(session, Some(name))?);
                 let agent = session.post::<Agent>(&format!("/companies/{}/agents", company.id), &fields)?;
                 session.done(&agent, |agent| {
-                    format!("Created {} ({}, {}) in {}.", agent.name, agent.role, agent.adapter_type, company.name)
+                    format!(
+                        "Created {} ({}, {}) in {}.",
+                        agent.name, agent.role, agent.adapter_type, company.name
+                    )
                 })
             }
             Self::Hire { name, settings } => {

@@ -59,8 +59,14 @@ impl Conversation<'_> {
         };
         for trouble in by(ActorType::System) {
             if trouble.id == last.id {
-                let logs = trouble.created_by_run_id.map(|run| format!(" See `paperclip run logs {}`.", short(run)));
-                bail!("{} could not reply. {}{}", line(&self.agent.name), trouble.body, logs.unwrap_or_default());
+                let logs =
+                    trouble.created_by_run_id.map(|run| format!(" See `paperclip run logs {}`.", short(run)));
+                bail!(
+                    "{} could not reply. {}{}",
+                    line(&self.agent.name),
+                    trouble.body,
+                    logs.unwrap_or_default()
+                );
             }
             terminal::remark(&warning(&trouble.body));
         }

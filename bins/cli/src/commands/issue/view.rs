@@ -28,7 +28,13 @@ pub(super) fn list(tasks: &[Issue], roster: &Roster) -> String {
     let rows = tasks.iter().map(|task| {
         let assignee = roster.name_or(task.assignee_agent_id, NOBODY).to_owned();
         let stage = task.stage.map(|stage| format!(" ({})", state(stage))).unwrap_or_default();
-        [task.identifier.clone(), state(task.status) + &stage, assignee, line(&task.title), ago(task.updated_at)]
+        [
+            task.identifier.clone(),
+            state(task.status) + &stage,
+            assignee,
+            line(&task.title),
+            ago(task.updated_at),
+        ]
     });
     table(
         ["TASK", "STATUS", "ASSIGNEE", "TITLE", "UPDATED"],

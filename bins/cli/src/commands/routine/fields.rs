@@ -2,9 +2,7 @@
 
 use anyhow::Result;
 use paperclip_core::control::routines::RoutineFields;
-use paperclip_core::control::{
-    Amount, CatchUpPolicy, ConcurrencyPolicy, Goal, Priority, Routine, Variable,
-};
+use paperclip_core::control::{Amount, CatchUpPolicy, ConcurrencyPolicy, Goal, Priority, Routine, Variable};
 use serde_json::Value;
 
 use crate::input;

@@ -5,10 +5,10 @@ mod triggers;
 
 use paperclip_core::control::routines::{RoutineFields, RunRequest};
 use paperclip_core::control::view::RoutineView;
-use paperclip_core::control::{ProjectId, 
+use paperclip_core::control::{
     CatchUpPolicy, CompanyId, CompanyStatus, ConcurrencyPolicy, Decided, Firing, GoalStatus, IssueBrief,
-    PauseReason, Priority, Routine, RoutineId, RoutineStatus, RoutineTrigger, SigningMode, Timestamp,
-    TriggerKind, Variable, VariableType,
+    PauseReason, Priority, ProjectId, Routine, RoutineId, RoutineStatus, RoutineTrigger, SigningMode,
+    Timestamp, TriggerKind, Variable, VariableType,
 };
 use serde_json::Value;
 
@@ -100,7 +100,10 @@ struct New {
 
 impl New {
     fn suggested(&self) -> Typed {
-        repeat::suggested().maybe("assigneeAgentId", self.ui.ceo()).maybe("projectId", self.project).with("priority", Priority::default())
+        repeat::suggested()
+            .maybe("assigneeAgentId", self.ui.ceo())
+            .maybe("projectId", self.project)
+            .with("priority", Priority::default())
     }
 }
 
