@@ -22,12 +22,7 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
         FollowUp::SettleDependents(blocker, event) => {
             return Ok(settle(db.dependents(blocker)?.iter().map(|issue| issue.id).collect(), event));
         }
-        FollowUp::SettleIssuesOf(agent) => {
-            return Ok(settle(db.active_issue_ids_of(agent)?, IssueEvent::Touched));
-        }
-        FollowUp::SettleActiveIssues => {
-            return Ok(settle(db.active_issue_ids(company)?, IssueEvent::Touched));
-        }
+        FollowUp::Spread(ripple) => db.spread(turn, ripple, None)?,
         FollowUp::SettleWork(issue) => db.settle_work(turn, issue)?,
         FollowUp::SettleWorkFrom(first) => {
             let line = db.issue_line(first)?;
@@ -132,16 +127,6 @@ pub(crate) fn decide(db: &mut Db, turn: &mut Turn, follow_up: FollowUp) -> Resul
             return Ok(Vec::from_iter(at_stake.then_some(FollowUp::SettleTeamPauses(top))));
         }
         FollowUp::Notify(event) => webhooks::fan_out(turn, &db.webhooks(company)?, &event),
-        FollowUp::CancelDescendants(issue) => issues::cancel_all(turn, db.descendants(issue)?),
-        FollowUp::CancelWorkUnder(goal) => {
-            goals::cancel_work(turn, db.open_issues_under(goal)?, db.subgoals(goal)?)
-        }
-        FollowUp::Regoal { issue, from, to } => issues::regoal(turn, db.descendants(issue)?, from, to),
-        FollowUp::Reproject { issue, from, to } => issues::reproject(turn, db.descendants(issue)?, from, to),
-        FollowUp::HandOver { from, to } => {
-            routines::hand_over(turn, db.routines_of(from)?, to);
-            issues::hand_over(turn, [db.open_issues_of(from)?, db.issues_left_by(from)?].concat(), from, to)
-        }
         FollowUp::Escalate(id, escalation) => {
             if let Some(issue) = db.issue(id)? {
                 let (chain, last) = (db.chain(company, issue.assignee_agent_id)?, db.last_escalation(id)?);

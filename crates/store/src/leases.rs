@@ -59,7 +59,7 @@ impl Store {
         let renewal =
             move |writer: &mut Writer| writer.db.keep_in_touch().and_then(|()| writer.renew(wanted));
         let writing = self.transact(Lane::Leases, Fate::Keep, worker.clone(), renewal);
-        let written = match self.has_one_writer && !lease.duration.is_zero() {
+        let written = match self.file.is_some() && !lease.duration.is_zero() {
             true => timeout(LONGEST_WAIT.min(lease.duration / 5), writing).await.ok(),
             false => Some(writing.await),
         };

@@ -28,6 +28,7 @@ mod progress;
 mod queries;
 mod queue;
 mod retention;
+mod ripples;
 mod schema;
 mod search;
 mod session;
@@ -40,6 +41,7 @@ mod views;
 mod vitals;
 mod work;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use paperclip_core::control::Timestamp;
@@ -72,8 +74,10 @@ pub struct Store {
     bells: Arc<Bells>,
     time: Arc<Time>,
     leases: Arc<Leases>,
-    /// As SQLite has.
-    has_one_writer: bool,
+    /// SQLite's, which has only one writer.
+    file: Option<Arc<Path>>,
+    /// A scratch database, in which nobody waits for a long transaction.
+    is_scratch: bool,
     vault: Arc<Vault>,
     board_token_hash: Option<Arc<str>>,
 }
@@ -82,13 +86,34 @@ impl Store {
     /// Connects, and brings the schema up to date.
     pub async fn open(database: Database) -> Result<Self> {
         let bells = Arc::<Bells>::default();
-        let has_one_writer = matches!(database, Database::Sqlite(_));
+        let file = if let Database::Sqlite(file) = &database { Some(file.as_path().into()) } else { None };
         let (started, engine) = oneshot::channel();
         let shared = Arc::clone(&bells);
         std::thread::spawn(move || started.send(Engine::start(&database, &shared)).is_ok());
         let (engine, clock) = engine.await.map_err(|_| Error::Failed("opening it panicked".to_owned()))??;
         let (leases, vault, board_token_hash) = Default::default();
-        Ok(Self { engine, bells, time: Time::new(clock), leases, has_one_writer, vault, board_token_hash })
+        Ok(Self {
+            engine,
+            bells,
+            time: Time::new(clock),
+            leases,
+            file,
+            is_scratch: false,
+            vault,
+            board_token_hash,
+        })
+    }
+
+    /// Another database, with this one's time, secrets and board, to rehearse in.
+    async fn open_scratch(&self, file: PathBuf) -> Result<Self> {
+        let Self { time, vault, board_token_hash, .. } = self.clone();
+        Ok(Self {
+            time,
+            vault,
+            board_token_hash,
+            is_scratch: true,
+            ..Self::open(Database::Sqlite(file)).await?
+        })
     }
 
     /// Accepts this token as the board's. It is never written to the database.

@@ -2,6 +2,7 @@
 
 use paperclip_core::control::diagnosis::{AgentState, IssueState, RunState, WakeupState};
 use paperclip_core::control::imports::Slice;
+use paperclip_core::control::ripples::Remainder;
 use paperclip_core::control::view::FailedRun;
 use paperclip_core::control::{
     Activity, Agent, AgentBrief, Approval, ApprovalRevision, Attachment, AttachmentText, Blob, BoardToken,
@@ -944,5 +945,18 @@ record! {
     } others {
         made -> Json,
         created_at -> Moment,
+    }
+}
+
+record! {
+    Remainder in remainders (id) {
+        id -> Id,
+        company_id -> Id,
+    } others {
+        created_at -> Moment,
+        ripple -> Json,
+        last_issue_id -> Nullable<Id>,
+        board_member -> Nullable<Text>,
+        origin_id -> Id,
     }
 }

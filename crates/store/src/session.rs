@@ -4,7 +4,7 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
 use futures_util::future::BoxFuture;
@@ -148,16 +148,47 @@ impl Store {
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Clone + Send + 'static,
     ) -> Pending<'_, T> {
-        self.transact(Lane::Writes, Fate::Keep, caller, work)
+        let outgrown = Arc::new(OnceLock::new());
+        let noted = Arc::clone(&outgrown);
+        let command = self.transact(Lane::Writes, Fate::Keep, caller, move |writer| {
+            let result = work(writer)?;
+            if let Some(company) = writer.db.room.outgrown_in {
+                noted.get_or_init(|| company);
+            }
+            Ok(result)
+        });
+        Pending { untyped: self.then_finish_ripples(command.untyped, outgrown), result: PhantomData }
+    }
+
+    fn then_finish_ripples<'a>(
+        &'a self,
+        command: BoxFuture<'a, Result<Untyped>>,
+        outgrown: Arc<OnceLock<CompanyId>>,
+    ) -> BoxFuture<'a, Result<Untyped>> {
+        Box::pin(async move {
+            let result = command.await?;
+            if let Some(&company) = outgrown.get() {
+                self.finish_ripples(company).await;
+            }
+            Ok(result)
+        })
     }
 
     /// Like [`Self::write`], but nothing is kept.
-    pub fn rehearse<T: Send + 'static>(
+    pub async fn rehearse<T: Send + 'static>(
         &self,
         caller: Caller,
         work: impl FnOnce(&mut Writer) -> Result<T> + Clone + Send + 'static,
-    ) -> Pending<'_, T> {
-        self.transact(Lane::Writes, Fate::Undo, caller, work)
+    ) -> Result<T> {
+        let attempt = work.clone();
+        let in_place = self.transact(Lane::Writes, Fate::Undo, caller.clone(), |writer| {
+            let result = attempt(writer)?;
+            Ok(writer.db.room.outgrown_in.is_none().then_some(result))
+        });
+        match in_place.await? {
+            Some(result) => Ok(result),
+            None => self.rehearse_in_copy(caller, work).await,
+        }
     }
 
     pub(crate) fn transact<T: Send + 'static>(
@@ -179,8 +210,9 @@ impl Store {
         caller: Caller,
         mut work: Command,
     ) -> BoxFuture<'_, Result<Untyped>> {
-        let (time, vault) = (self.time.clone(), self.vault.clone());
+        let (time, vault, room) = (self.time.clone(), self.vault.clone(), self.room_for(fate));
         let transaction = move |db: &mut Db| {
+            db.room = room;
             let reader =
                 Reader { actor: caller.authenticate(db)?, db, time: time.clone(), vault: vault.clone() };
             work(&mut Writer { reader, caller: caller.clone(), idempotency: None })

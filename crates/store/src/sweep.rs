@@ -32,6 +32,7 @@ enum Chore {
     FireRoutines(CompanyId),
     FillInIndex,
     UndoImport(Uuid),
+    CarryOn(CompanyId),
 }
 
 fn agenda(db: &mut Db, leases: &Leases) -> Result<Vec<(Timestamp, Chore)>> {
@@ -56,7 +57,11 @@ fn agenda(db: &mut Db, leases: &Leases) -> Result<Vec<(Timestamp, Chore)>> {
     agenda.extend(
         imports.map(|(import, moved)| (moved.plus(imports::ABANDONED_AFTER), Chore::UndoImport(import))),
     );
-    agenda.extend(db.unindexed(1)?.first().map(|_| (Timestamp::from_micros(0), Chore::FillInIndex)));
+    let at_once = Timestamp::from_micros(0);
+    agenda.extend(db.unindexed(1)?.first().map(|_| (at_once, Chore::FillInIndex)));
+    agenda.extend(
+        db.companies_with_remainders()?.into_iter().map(|company| (at_once, Chore::CarryOn(company))),
+    );
     Ok(agenda)
 }
 
@@ -96,6 +101,7 @@ impl Store {
             Chore::Reclaim(worker) => self.reclaim(worker).await,
             Chore::FillInIndex => self.fill_in_index().await,
             Chore::UndoImport(import) => self.undo_part_of_import(import).await.map(drop),
+            Chore::CarryOn(company) => self.chore(move |writer| writer.carry_on(company).map(drop)).await,
             Chore::FireRoutines(company) => self.chore(move |writer| writer.fire_due(company)).await,
             Chore::ApplyDefault(question) => self.chore(move |writer| writer.apply_default(question)).await,
             Chore::Digest(webhook) => self.chore(move |writer| writer.send_digest(webhook)).await,

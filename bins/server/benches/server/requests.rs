@@ -146,6 +146,17 @@ pub fn neighbours(ours: &mut Ours) {
     ] {
         slowest(name, &|| send(&busy.board, "POST", &format!("/agents/{chief}/{route}"), "{}"));
     }
+    let root = busy.create(&busy.board, json!({})).ok();
+    let beneath =
+        format!("UPDATE issues SET parent_id = '{}' WHERE title LIKE 'Task %'", root["id"].as_str().unwrap());
+    ours.database.sql(&beneath).unwrap();
+    let root = format!("/issues/{}", root["id"].as_str().unwrap());
+    slowest("the slowest write beside a preview of cancelling them", &|| {
+        send(&busy.board, "POST", &format!("{root}/cancel/preview"), "{}")
+    });
+    slowest("the slowest write beside cancelling them", &|| {
+        send(&busy.board, "PATCH", &root, r#"{"status": "cancelled"}"#)
+    });
     report(
         "tasks of the busy company",
         ours.database.count(&format!("issues WHERE company_id = '{}'", busy.id)) as f64,

@@ -33,6 +33,7 @@ mod questions;
 mod races;
 mod reading;
 mod retention;
+mod ripples;
 mod routines;
 mod runs;
 mod sandbox;

@@ -148,20 +148,22 @@ fn a_body_of_countless_small_values_is_refused_before_it_is_parsed() {
 #[test]
 fn a_command_that_outgrows_its_savepoint_is_still_whole_or_not_at_all() {
     let co = TestServer::from(TestDatabase::new(Engine::Sqlite).unwrap());
-    let (root, count) = (co.create(&co.board, json!({})).ok(), 2600);
+    let (blocker, agent, count) = (co.create(&co.board, json!({})).ok(), co.agent("Agent", None), 2000);
+    let blocked =
+        json!({"assigneeAgentId": id(&agent), "status": "blocked", "blockedByIssueIds": [id(&blocker)]});
     for _ in 0..count {
-        co.create(&co.board, json!({"parentId": id(&root)})).ok();
+        co.create(&co.board, blocked.clone()).ok();
     }
-    let cancelled = || co.database.count("issues WHERE status = 'cancelled'");
-    let cancel = || co.board.edit("issues", &root, json!({"status": "cancelled"}));
-    let preview = co.board.act("issues", &root, "cancel/preview", json!({})).ok();
-    assert_eq!((preview["cancelledIssueIds"].as_array().unwrap().len(), cancelled()), (count + 1, 0));
+    let freed = || co.database.count("issues WHERE status = 'todo' AND issue_number > 1");
+    let finish = || co.board.edit("issues", &blocker, json!({"status": "done"})).status;
 
     // The last task makes it fail, after it has written all the others.
-    co.database.sql("CREATE UNIQUE INDEX trap ON issues (status) WHERE status = 'cancelled' AND issue_number IN (1, 2601)").unwrap();
-    assert_eq!((cancel().status, cancelled()), (500, 0));
+    let trap =
+        "CREATE UNIQUE INDEX trap ON issues (status) WHERE status = 'todo' AND issue_number IN (2, 2001)";
+    co.database.sql(trap).unwrap();
+    assert_eq!((finish(), freed()), (500, 0));
     co.database.sql("DROP INDEX trap").unwrap();
-    assert_eq!((cancel().status, cancelled()), (200, count + 1));
+    assert_eq!((finish(), freed()), (200, count));
 }
 
 on_both_engines!(a_list_of_large_rows_arrives_whole_and_in_order);

@@ -48,10 +48,13 @@ fn opens_whole(file: &Path, database: TestDatabase) {
             drop(database.sql(&std::fs::read_to_string(file.with_extension("sql")).unwrap()).unwrap())
         }
     }
-    let before = row_counts(&database);
+    let mut before = row_counts(&database);
     let co = TestServer::from(database);
     co.advance(seconds(1));
     let after = row_counts(&co.database);
+    // These are work to do, and go once they have been read and done.
+    before.remove("remainders");
+    assert_eq!(after["remainders"], 0);
     assert!(before.iter().all(|(table, rows)| after.get(table) >= Some(rows)), "{before:?} became {after:?}");
     for (path, answer) in saved["answers"].as_object().unwrap() {
         assert_kept(path, answer, &co.board.get(path));
@@ -162,6 +165,12 @@ fn populate(co: &TestServer) -> Value {
     let unfinished =
         "INSERT INTO import_slices SELECT id, id, company_id, '[]', next_run_at FROM routine_triggers";
     co.database.sql(unfinished).unwrap();
+    // As a change to very many tasks leaves it. Its task has gone, so it changes nothing.
+    let ripple = json!({"type": "cancel_beneath", "issue": co.id});
+    let remainder = format!(
+        "INSERT INTO remainders SELECT id, id, '{ripple}', NULL, 'Ann', id, created_at FROM companies"
+    );
+    co.database.sql(&remainder).unwrap();
     co.board.post("/digest/read", json!({})).ok();
     until("the webhook is delivered", || {
         (co.database.count("webhook_deliveries WHERE next_attempt_at IS NULL") == 1).then_some(())

@@ -11,6 +11,7 @@ use super::{
     Need, PauseReason, Refusal, Release, Removal, RunScope, Scope, ScopeType, StopReason, Threshold,
     Timestamp, Turn, Uuid, authorize, budgets,
 };
+use crate::control::ripples::Ripple;
 
 /// `name` is required for a new company.
 #[skip_serializing_none]
@@ -208,7 +209,7 @@ pub fn update(turn: &mut Turn, fields: CompanyFields, incidents: &Fact<Vec<Incid
         turn.push(Effect::Release(Release::RunLimit(None)));
     }
     if company.max_runs_without_progress != before.max_runs_without_progress {
-        turn.then(FollowUp::SettleActiveIssues);
+        turn.then(FollowUp::Spread(Ripple::SettleAll));
     }
     turn.push(Effect::Release(Release::NextOfCompany));
     turn.then(FollowUp::SettleBudget(Scope(ScopeType::Company, company.id.0)));

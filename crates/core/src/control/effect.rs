@@ -6,6 +6,7 @@ use super::budgets::BudgetPolicy;
 use super::goals::GoalEvent;
 use super::issues::IssueEvent;
 use super::policies::Ruling;
+use super::ripples::Ripple;
 use super::runs::Denial;
 use super::wakeups::WakeRequest;
 use super::{
@@ -189,9 +190,7 @@ pub enum FollowUp {
     SettleIssue(IssueId, IssueEvent),
     /// Settles each task that this one blocks.
     SettleDependents(IssueId, IssueEvent),
-    /// Settles each open task of this agent.
-    SettleIssuesOf(AgentId),
-    SettleActiveIssues,
+    Spread(Ripple),
     SettleWork(IssueId),
     /// The same for this task and each above it, nearest first.
     SettleWorkFrom(IssueId),
@@ -199,25 +198,6 @@ pub enum FollowUp {
     SettleWorkIn(ProjectId),
     /// Decides what a task's hand-in comes to, now that its files are saved and checked.
     Conclude(IssueId),
-    CancelDescendants(IssueId),
-    /// Cancels the open tasks and sub-goals of a goal that was cancelled.
-    CancelWorkUnder(GoalId),
-    /// Gives the descendants of a task that were under one goal another.
-    Regoal {
-        issue: IssueId,
-        from: Option<GoalId>,
-        to: Option<GoalId>,
-    },
-    /// The same for their project.
-    Reproject {
-        issue: IssueId,
-        from: Option<ProjectId>,
-        to: Option<ProjectId>,
-    },
-    HandOver {
-        from: AgentId,
-        to: Option<AgentId>,
-    },
     Escalate(IssueId, Escalation),
     /// Asks the board about what a run's own permissions refused it.
     AskToAllow {

@@ -15,6 +15,7 @@ use super::{
     EventType, FollowUp, Goal, GoalId, GoalLevel, GoalStatus, Issue, Refusal, Release, Removal, RunScope,
     Staff, StopReason, Subject, Turn, WakeReason, authorize, authorize_or_tie, issues,
 };
+use crate::control::ripples::Ripple;
 use crate::waits::check_waits;
 
 /// `title` is required for a new goal.
@@ -221,7 +222,7 @@ pub fn update(
 }
 
 fn follow_cancelling(turn: &mut Turn, goal: GoalId) {
-    turn.then(FollowUp::CancelWorkUnder(goal));
+    turn.then(FollowUp::Spread(Ripple::CancelUnder { goal }));
     turn.then(FollowUp::StopRuns(RunScope::Goal(goal), StopReason::GoalCancelled));
     turn.then(FollowUp::CancelApprovals(ApprovalScope::Serving(goal)));
     turn.push(Effect::Remove(Removal::WakeupsFor(goal)));
@@ -231,11 +232,14 @@ fn follow_cancelling(turn: &mut Turn, goal: GoalId) {
 }
 
 /// `issues` are a cancelled goal's open tasks, and `subgoals` those directly beneath it.
-pub fn cancel_work(turn: &mut Turn, issues: Vec<Issue>, subgoals: Vec<Goal>) {
+pub fn cancel_work(turn: &mut Turn, goal: &Goal, issues: Vec<Issue>, subgoals: Vec<Goal>) {
+    if goal.status != GoalStatus::Cancelled {
+        return;
+    }
     let own: HashSet<_> = issues.iter().map(|issue| issue.id).collect();
     for top in issues.iter().filter(|issue| issue.parent_id.is_none_or(|parent| !own.contains(&parent))) {
         // A task beneath it may be under another goal.
-        turn.then(FollowUp::CancelDescendants(top.id));
+        turn.then(FollowUp::Spread(Ripple::CancelBeneath { issue: top.id }));
     }
     issues::cancel_all(turn, issues);
     let is_open = |goal: &Goal| matches!(goal.status, GoalStatus::Planned | GoalStatus::Active);

@@ -24,6 +24,7 @@ pub mod imports;
 pub mod issues;
 pub mod policies;
 pub mod projects;
+pub mod ripples;
 pub mod routines;
 pub mod runs;
 pub mod schedule;

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::condition::Type::{Number, Text};
 use crate::condition::{Condition, Type, Value, Values};
+use crate::control::ripples::Ripple;
 use crate::escalation::Stance;
 use crate::policy::{self, governing};
 
@@ -131,7 +132,7 @@ fn filled(mut policy: Policy, fields: PolicyFields) -> Decided<Policy> {
 /// A policy about starting applies at once to the tasks that have yet to.
 fn follow(turn: &mut Turn, policy: &Policy) {
     if policy.trigger == Trigger::IssueStarted {
-        turn.then(FollowUp::SettleActiveIssues);
+        turn.then(FollowUp::Spread(Ripple::SettleAll));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use paperclip_core::control::ripples::Ripple;
 use paperclip_core::control::search::Indexed;
 use paperclip_core::control::{
     ActorType, AdapterType, AgentId, AgentStatus, Amount, ApprovalId, ApprovalStatus, ApprovalType,
@@ -146,7 +147,7 @@ columns!(
     |raw| raw.parse().map_err(corrupt)
 );
 columns!(
-    Card, Question, RoutineSnapshot, Vec<Variable>,
+    Card, Question, Ripple, RoutineSnapshot, Vec<Variable>,
     BranchState, Check, Diff, Place, PullRequest, SkillSource, Vec<LeftOut>, Vec<SkillEntry>,
     Entry, Event, Grant, Object, Permissions, Rates, RuntimeConfig, Tally, Terms, Workspace, Vec<AdapterType>, Vec<Cause>,
     Vec<CompanyId>, Vec<EventType>, Vec<GoalId>, Vec<imports::Made>, Vec<RouteStep>, Vec<SecretRef>, Vec<Skill>, Vec<String> as RawJson,

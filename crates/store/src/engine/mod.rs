@@ -40,6 +40,7 @@ pub(crate) use self::threads::{Engine, Fate, Lane, Untyped};
 use self::together::{Pass, Step};
 pub use self::transfer::copy_to_postgres;
 use crate::notices::Notices;
+use crate::ripples::Room;
 use crate::{Error, Result};
 
 pub(crate) enum Connection {
@@ -52,6 +53,7 @@ pub(crate) struct Db {
     pub(crate) connection: Connection,
     /// What to tell the other processes and tasks if this commits.
     pub(crate) notices: Notices,
+    pub(crate) room: Room,
     pass: Pass,
     allowance: Allowance,
 }
@@ -83,6 +85,7 @@ impl Db {
         Self {
             connection,
             notices: Notices::default(),
+            room: Room::default(),
             pass: Pass::OneByOne,
             allowance: Allowance::default(),
         }

@@ -38,6 +38,14 @@ impl Db {
         )
     }
 
+    pub(crate) fn issues_by_id(&mut self, ids: &[IssueId]) -> Result<Vec<Issue>> {
+        in_batches(ids, |ids| {
+            self.all_uncached(
+                issues::table.filter(issues::id.eq_any(ids)).select(Issue::COLUMNS).order(issues::id),
+            )
+        })
+    }
+
     pub(crate) fn issue_briefs(&mut self, ids: &[IssueId]) -> Result<Vec<IssueBrief>> {
         in_batches(ids, |ids| {
             self.all_uncached(issues::table.filter(issues::id.eq_any(ids)).select(IssueBrief::COLUMNS))
@@ -104,6 +112,16 @@ impl Db {
     pub(crate) fn descendants(&mut self, id: IssueId) -> Result<Vec<Issue>> {
         let beneath = reached("issues.id", id.raw(), CHILDREN).and(issues::id.ne(id.raw()));
         self.all(issues::table.filter(beneath).select(Issue::COLUMNS).order(issues::id))
+    }
+
+    pub(crate) fn descendant_ids(&mut self, id: IssueId) -> Result<Vec<IssueId>> {
+        let beneath = reached("issues.id", id.raw(), CHILDREN).and(issues::id.ne(id.raw()));
+        self.all(issues::table.filter(beneath).select(issues::id))
+    }
+
+    pub(crate) fn open_descendant_ids(&mut self, id: IssueId) -> Result<Vec<IssueId>> {
+        let beneath = reached("issues.id", id.raw(), CHILDREN).and(issues::id.ne(id.raw()));
+        self.all(issues::table.filter(beneath.and(open())).select(issues::id))
     }
 
     /// A task and everything that waits for it, however indirectly.
@@ -184,24 +202,20 @@ impl Db {
         )
     }
 
-    pub(crate) fn open_issues_of(&mut self, agent: AgentId) -> Result<Vec<Issue>> {
+    pub(crate) fn open_issue_ids_of(&mut self, agent: AgentId) -> Result<Vec<IssueId>> {
         self.all(
-            issues::table
-                .filter(issues::assignee_agent_id.eq(agent.raw()).and(open()))
-                .select(Issue::COLUMNS)
-                .order(issues::id),
+            issues::table.filter(issues::assignee_agent_id.eq(agent.raw()).and(open())).select(issues::id),
         )
     }
 
     /// The open ones that nobody has taken since.
-    pub(crate) fn issues_left_by(&mut self, agent: AgentId) -> Result<Vec<Issue>> {
+    pub(crate) fn issue_ids_left_by(&mut self, agent: AgentId) -> Result<Vec<IssueId>> {
         let left = issues::left_by.eq(agent.raw()).and(issues::assignee_agent_id.is_null());
-        self.all(issues::table.filter(left.and(open())).select(Issue::COLUMNS).order(issues::id))
+        self.all(issues::table.filter(left.and(open())).select(issues::id))
     }
 
-    pub(crate) fn open_issues_under(&mut self, goal: GoalId) -> Result<Vec<Issue>> {
-        let under = issues::table.filter(issues::goal_id.eq(goal.raw()).and(open()));
-        self.all(under.select(Issue::COLUMNS).order(issues::id))
+    pub(crate) fn open_issue_ids_under(&mut self, goal: GoalId) -> Result<Vec<IssueId>> {
+        self.all(issues::table.filter(issues::goal_id.eq(goal.raw()).and(open())).select(issues::id))
     }
 
     /// Newest first.

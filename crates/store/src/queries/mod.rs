@@ -22,6 +22,7 @@ mod jobs;
 mod pages;
 mod policies;
 mod retention;
+mod ripples;
 mod routines;
 mod runs;
 mod search;

@@ -6,6 +6,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::control::input::{MAX_NAME, line};
+use crate::control::ripples::Ripple;
 use crate::control::{
     Action, Agent, AgentId, AgentStatus, ApprovalScope, Decided, Effect, EventType, FollowUp, Incident,
     KeyId, PauseReason, Refusal, Release, Removal, RunError, RunScope, Scope, ScopeType, Staff, StopReason,
@@ -57,7 +58,7 @@ fn set_availability(turn: &mut Turn, agent: Agent, action: &str) {
         turn.then(FollowUp::Bypass(id));
     }
     turn.update(Agent { updated_at: turn.now, ..agent });
-    turn.then(FollowUp::SettleIssuesOf(id));
+    turn.then(FollowUp::Spread(Ripple::SettleOf { agent: id }));
 }
 
 pub fn pause(turn: &mut Turn, agent: Agent) -> Decided<()> {
@@ -221,13 +222,13 @@ pub(super) fn leave(turn: &mut Turn, agent: Agent, how: Leaving, heir: Option<Ag
     turn.push(Effect::Remove(Removal::WakeupsOf(id)));
     turn.push(Effect::Release(Release::NextOfCompany));
     turn.then(FollowUp::StopRuns(RunScope::Agent(id), StopReason::AgentLeft));
-    turn.then(FollowUp::HandOver { from: id, to: heir });
+    turn.then(FollowUp::Spread(Ripple::HandOver { from: id, to: heir }));
     turn.then(FollowUp::CancelApprovals(ApprovalScope::RequestedBy(id)));
     turn.then(FollowUp::CancelApprovals(ApprovalScope::Hiring(id)));
     turn.then(FollowUp::Bypass(id));
     settle_budgets(turn, id);
     if how == Leaving::Delete {
-        turn.then(FollowUp::Erase(Removal::Agent(id)));
+        turn.then(FollowUp::Spread(Ripple::Erase { agent: id }));
     }
 }
 

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{IssueEvent, Standing};
 use crate::control::goals::GoalEvent;
 use crate::control::input::changes;
+use crate::control::ripples::Ripple;
 use crate::control::wakeups::WakeRequest;
 use crate::control::{
     Action, AgentId, ApprovalScope, Cause, Decided, EventType, FollowUp, Issue, IssueBrief, IssueStatus,
@@ -40,7 +41,7 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
     let is_moved = issue.status != before.status;
     if before.status.is_open() && !issue.status.is_open() {
         if issue.status == IssueStatus::Cancelled {
-            turn.then(FollowUp::CancelDescendants(id));
+            turn.then(FollowUp::Spread(Ripple::CancelBeneath { issue: id }));
         }
         follow_closing(turn, issue);
     } else if turn.actor.may(Action::OverrideReview)
@@ -64,7 +65,7 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
         follow_leaving(turn, before);
     }
     if issue.goal_id != before.goal_id {
-        turn.then(FollowUp::Regoal { issue: id, from: before.goal_id, to: issue.goal_id });
+        turn.then(FollowUp::Spread(Ripple::Regoal { issue: id, from: before.goal_id }));
         if let Some(goal) = before.goal_id {
             turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched));
         }
@@ -122,8 +123,15 @@ pub(in crate::control) fn save(turn: &mut Turn, before: &Issue, issue: &Issue, a
     turn.log(action, issue.id, json!({"identifier": issue.identifier, "changes": changes(before, issue)}));
 }
 
+/// It spares them if `top` has been reopened since.
+pub fn cancel_beneath(turn: &mut Turn, top: &Issue, descendants: Vec<Issue>) {
+    if top.status == IssueStatus::Cancelled {
+        cancel_all(turn, descendants);
+    }
+}
+
 /// Cancels those of `issues` that are open, because a task or a goal above them was.
-pub fn cancel_all(turn: &mut Turn, issues: Vec<Issue>) {
+pub(in crate::control) fn cancel_all(turn: &mut Turn, issues: Vec<Issue>) {
     for before in issues.into_iter().filter(|issue| issue.status.is_open()) {
         let mut issue = Issue { idle_runs: 0, ..before.clone() };
         issue.set_status(IssueStatus::Cancelled, turn.now);

@@ -9,6 +9,7 @@ use super::placement::check_assignee;
 use super::transition::Transition;
 use super::{EditFacts, IssueEvent, IssueFields, MAX_TASKS_PER_RUN, Standing, start_not_approved, ties};
 use crate::control::input::{MAX_TITLE, changes, line, overwrite};
+use crate::control::ripples::Ripple;
 use crate::control::{
     Action, ApprovalScope, Comment, Decided, EarlierResult, Effect, Firing, FollowUp, Issue, IssueId,
     IssueStatus, Object, Priority, Refusal, Turn, authorize, comments,
@@ -158,7 +159,7 @@ pub fn update(
     follow_change(turn, before, &issue);
     follow_during_run(turn, standing, &issue);
     if issue.project_id != before.project_id {
-        turn.then(FollowUp::Reproject { issue: issue.id, from: before.project_id, to: issue.project_id });
+        turn.then(FollowUp::Spread(Ripple::Reproject { issue: issue.id, from: before.project_id }));
     }
     let wait_dropped =
         (draft.blockers.is_some() && !standing.open_blockers.is_empty()) || issue.wake_at < before.wake_at;

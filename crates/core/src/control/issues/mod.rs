@@ -10,7 +10,8 @@ mod settle;
 mod transition;
 
 pub use checkout::{CheckoutFields, checkout};
-pub use consequences::{cancel_all, delete, hand_over};
+pub(super) use consequences::cancel_all;
+pub use consequences::{cancel_beneath, delete, hand_over};
 pub(super) use consequences::{follow_closing, save};
 pub(super) use edit::create_by;
 pub use edit::{Edited, create, update};

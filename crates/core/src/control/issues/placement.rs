@@ -194,8 +194,9 @@ pub(super) fn check_assignee(
 }
 
 /// Moves the `descendants` that were under one goal to another, after their ancestor moved.
-pub fn regoal(turn: &mut Turn, descendants: Vec<Issue>, from: Option<GoalId>, to: Option<GoalId>) {
-    for issue in descendants.into_iter().filter(|issue| issue.goal_id == from) {
+pub fn regoal(turn: &mut Turn, top: &Issue, descendants: Vec<Issue>, from: Option<GoalId>) {
+    let to = top.goal_id;
+    for issue in descendants.into_iter().filter(|issue| issue.goal_id == from && from != to) {
         let changes = json!({"goalId": {"from": from, "to": to}});
         turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
         turn.update(Issue { goal_id: to, updated_at: turn.now, ..issue });
@@ -203,8 +204,10 @@ pub fn regoal(turn: &mut Turn, descendants: Vec<Issue>, from: Option<GoalId>, to
 }
 
 /// Moves the `descendants` that were in one project to another with their ancestor, unless they have begun.
-pub fn reproject(turn: &mut Turn, descendants: Vec<Issue>, from: Option<ProjectId>, to: Option<ProjectId>) {
-    for issue in descendants.into_iter().filter(|issue| issue.project_id == from && issue.branch.is_none()) {
+pub fn reproject(turn: &mut Turn, top: &Issue, descendants: Vec<Issue>, from: Option<ProjectId>) {
+    let to = top.project_id;
+    let moves = |issue: &Issue| issue.project_id == from && from != to && issue.branch.is_none();
+    for issue in descendants.into_iter().filter(moves) {
         let changes = json!({"projectId": {"from": from, "to": to}});
         turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
         turn.update(Issue { project_id: to, updated_at: turn.now, ..issue });

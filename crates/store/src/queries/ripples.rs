@@ -1,0 +1,24 @@
+use paperclip_core::control::ripples::Remainder;
+
+use super::prelude::*;
+
+impl Db {
+    pub(crate) fn remainders(&mut self, company: CompanyId) -> Result<Vec<Remainder>> {
+        self.all(
+            remainders::table.filter(remainders::company_id.eq(company.raw())).select(Remainder::COLUMNS),
+        )
+    }
+
+    pub(crate) fn companies_with_remainders(&mut self) -> Result<Vec<CompanyId>> {
+        self.all(remainders::table.select(remainders::company_id).distinct())
+    }
+
+    pub(crate) fn take_first_remainder(&mut self, company: CompanyId) -> Result<Option<Remainder>> {
+        let own = remainders::table.filter(remainders::company_id.eq(company.raw()));
+        let first: Option<Remainder> = self.first(own.select(Remainder::COLUMNS).order(remainders::id))?;
+        if let Some(first) = &first {
+            self.execute(delete(remainders::table.find(first.id.raw())))?;
+        }
+        Ok(first)
+    }
+}
