@@ -30,6 +30,7 @@ mod queue;
 mod retention;
 mod ripples;
 mod schema;
+mod scratch;
 mod search;
 mod session;
 mod snapshot;
@@ -41,7 +42,7 @@ mod views;
 mod vitals;
 mod work;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use paperclip_core::control::Timestamp;
@@ -101,18 +102,6 @@ impl Store {
             is_scratch: false,
             vault,
             board_token_hash,
-        })
-    }
-
-    /// Another database, with this one's time, secrets and board, to rehearse in.
-    async fn open_scratch(&self, file: PathBuf) -> Result<Self> {
-        let Self { time, vault, board_token_hash, .. } = self.clone();
-        Ok(Self {
-            time,
-            vault,
-            board_token_hash,
-            is_scratch: true,
-            ..Self::open(Database::Sqlite(file)).await?
         })
     }
 

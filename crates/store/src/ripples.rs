@@ -2,10 +2,9 @@
 
 use paperclip_core::control::ripples::{self, Remainder, Ripple};
 use paperclip_core::control::{CompanyId, IssueId, Removal, Turn, goals, issues, routines};
-use tokio::sync::Mutex;
 
 use crate::engine::{Db, Fate, Lane, Saved};
-use crate::{Caller, Error, Result, Store, Writer, aside, back_up};
+use crate::{Caller, Error, Result, Store, Writer};
 
 /// How far ripples may still spread in one command.
 #[derive(Clone, Copy, Default)]
@@ -79,10 +78,11 @@ impl Db {
 }
 
 impl Writer<'_> {
-    /// Does the next slice of the company's oldest remainder. Returns whether there was one.
+    /// Does a slice of the company's next remainder. Returns whether there was one.
     pub(crate) fn carry_on(&mut self, company: CompanyId) -> Result<bool> {
         let mut turn = self.turn(company)?;
-        let Some(remainder) = self.db.take_first_remainder(company)? else { return Ok(false) };
+        let Some(remainder) = ripples::next(self.db.remainders(company)?) else { return Ok(false) };
+        self.db.delete_remainder(remainder.id)?;
         remainder.take_over(&mut turn);
         self.db.room.issues = ripples::LATER_SLICE;
         self.db.spread(&mut turn, remainder.ripple, remainder.last_issue_id)?;
@@ -102,23 +102,8 @@ impl Store {
         let slice = || {
             self.transact(Lane::Writes, Fate::Keep, Caller::SYSTEM, move |writer| writer.carry_on(company))
         };
-        while let Ok(true) = slice().await {}
-    }
-
-    pub(crate) async fn rehearse_in_copy<T: Send + 'static>(
-        &self,
-        caller: Caller,
-        work: impl FnOnce(&mut Writer) -> Result<T> + Clone + Send + 'static,
-    ) -> Result<T> {
-        // Each copy needs as much disk as the database.
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
-        let _turn = ONE_AT_A_TIME.lock().await;
-        let file = self.file.clone().ok_or(Error::TooLarge)?;
-        let folder = tempfile::tempdir()
-            .map_err(|error| Error::Unavailable(format!("no temporary folder can be made: {error}")))?;
-        let copy = folder.path().join("scratch.db");
-        let copy = aside(move || back_up(&file, &copy).map(|()| copy)).await;
-        let scratch = self.open_scratch(copy.map_err(|error| Error::Unavailable(error.cause()))?).await?;
-        scratch.transact(Lane::Writes, Fate::Undo, caller, work).await
+        let failed =
+            |error: &Error| tracing::warn!("The rest of a large change is left to the sweep. {error}");
+        while let Ok(true) = slice().await.inspect_err(failed) {}
     }
 }

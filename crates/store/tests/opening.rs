@@ -16,17 +16,17 @@ fn several_processes_can_migrate_at_once(test: TestDatabase) {
     }
     assert_eq!(
         test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
-        ["0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008"]
+        ["0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009"]
     );
 }
 
 fn a_database_from_a_newer_release_is_refused_untouched(test: TestDatabase) {
     open(&test.database).unwrap();
-    test.sql("UPDATE __diesel_schema_migrations SET version = '9999' WHERE version = '0008'").unwrap();
+    test.sql("UPDATE __diesel_schema_migrations SET version = '9999' WHERE version = '0009'").unwrap();
     assert!(open(&test.database).unwrap_err().to_string().contains("newer release"));
     assert_eq!(
         test.sql("SELECT version FROM __diesel_schema_migrations ORDER BY 1").unwrap(),
-        ["0001", "0002", "0003", "0004", "0005", "0006", "0007", "9999"]
+        ["0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "9999"]
     );
 }
 

@@ -77,7 +77,28 @@ fn the_sweep_finishes_one_that_was_cut_short_on_the_facts_of_its_day(co: TestSer
     assert_eq!(count("status = 'cancelled'"), FIRST_SLICE);
 }
 
+fn a_goal_outlasts_the_move_of_its_tasks_and_then_wakes_the_ceo(co: TestServer) {
+    co.set(json!({"requireStrategyApproval": false}));
+    let ceo = co.agent("CEO", None);
+    let goal = co.board.post(&co.at("goals"), json!({"title": "Old", "status": "planned"})).ok();
+    let root = co.create(&co.board, json!({"goalId": id(&goal)})).ok();
+    for _ in 0..COUNT {
+        co.create(&co.board, json!({"parentId": id(&root)})).ok();
+    }
+    co.board.edit("goals", &goal, json!({"status": "active"})).ok();
+    co.database.sql("DELETE FROM wakeups").unwrap();
+
+    cut_short(&co, "goal_id IS NULL", || drop(co.board.edit("issues", &root, json!({"goalId": null})).ok()));
+    co.board.delete(&format!("/goals/{}", id(&goal))).refused(409, "still_changing");
+    co.board.edit("goals", &goal, json!({"status": "cancelled"})).refused(409, "still_changing");
+    co.expect_no_run();
+    sweep_up(&co);
+    assert_eq!(co.database.count("issues WHERE goal_id IS NULL"), COUNT + 1);
+    assert_eq!(co.next_run().unwrap().launch.run.agent_id.to_string(), id(&ceo));
+}
+
 on_both_engines!(
+    a_goal_outlasts_the_move_of_its_tasks_and_then_wakes_the_ceo,
     its_preview_and_its_answer_cover_every_task,
     the_sweep_finishes_one_that_was_cut_short_on_the_facts_of_its_day,
 );

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::issues::IssueEvent;
 use super::{
-    Actor, AgentBrief, AgentId, AgentStatus, CompanyId, FollowUp, GoalId, IssueId, OriginId, ProjectId,
-    Timestamp, Turn, Uuid,
+    Actor, AgentBrief, AgentId, AgentStatus, CompanyId, Decided, FollowUp, GoalId, IssueId, OriginId,
+    ProjectId, Refusal, Timestamp, Turn, Uuid,
 };
 
 pub const FIRST_SLICE: usize = 1000;
@@ -82,6 +82,26 @@ impl Remainder {
     pub fn hands_over_for(&self, agent: AgentId) -> bool {
         matches!(self.ripple, Ripple::HandOver { from, .. } if from == agent)
     }
+}
+
+/// The oldest, except that an erasure waits for the others.
+pub fn next(remainders: Vec<Remainder>) -> Option<Remainder> {
+    remainders.into_iter().min_by_key(|it| (matches!(it.ripple, Ripple::Erase { .. }), it.id))
+}
+
+/// Before a goal or a project is deleted or cancelled. A ripple finds its remaining tasks by it.
+pub fn check_none_needs(remainders: &[Remainder], record: Uuid) -> Decided<()> {
+    let needs_it = |remainder: &Remainder| match remainder.ripple {
+        Ripple::CancelUnder { goal } | Ripple::Regoal { from: Some(goal), .. } => goal.0 == record,
+        Ripple::Reproject { from: Some(project), .. } => project.0 == record,
+        _ => false,
+    };
+    if remainders.iter().any(needs_it) {
+        let message =
+            "Very many of its tasks are still being moved or cancelled. Try again in a few seconds.";
+        return Err(Refusal::conflict("still_changing", message));
+    }
+    Ok(())
 }
 
 pub fn settle_each(turn: &mut Turn, issues: Vec<IssueId>) {

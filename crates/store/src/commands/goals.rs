@@ -1,5 +1,5 @@
 use paperclip_core::control::goals::{GoalFacts, GoalFields};
-use paperclip_core::control::{CompanyId, Goal, GoalId, Owner, goals};
+use paperclip_core::control::{CompanyId, Goal, GoalId, GoalStatus, Owner, goals, ripples};
 
 use crate::{Result, Writer};
 
@@ -22,6 +22,9 @@ impl Writer<'_> {
         self.move_attachments(&mut turn, files, Owner::Goal(id), None)?;
         let facts = self.goal_facts(goal.company_id, &fields)?;
         let goal = goals::update(&mut turn, &self.db.goal_standing(goal)?, &facts, fields)?;
+        if goal.status == GoalStatus::Cancelled {
+            ripples::check_none_needs(&self.db.remainders(goal.company_id)?, id.0)?;
+        }
         self.db.apply(&mut turn)?;
         Ok(goal)
     }
@@ -29,6 +32,7 @@ impl Writer<'_> {
     pub fn delete_goal(&mut self, id: GoalId) -> Result<Goal> {
         let (mut turn, goal) = self.turn_on(|reader| reader.goal(id))?;
         goals::delete(&mut turn, &goal)?;
+        ripples::check_none_needs(&self.db.remainders(goal.company_id)?, id.0)?;
         self.db.apply(&mut turn)?;
         Ok(goal)
     }

@@ -1,6 +1,8 @@
 use paperclip_core::control::projects::{ProjectFacts, ProjectFields};
 use paperclip_core::control::view::ProjectView;
-use paperclip_core::control::{CompanyId, Goal, GoalId, Project, ProjectId, Reference, Refusal, projects};
+use paperclip_core::control::{
+    CompanyId, Goal, GoalId, Project, ProjectId, Reference, Refusal, projects, ripples,
+};
 
 use crate::{Page, Reader, Result, Writer};
 
@@ -73,6 +75,7 @@ impl Writer<'_> {
     pub fn delete_project(&mut self, id: ProjectId) -> Result<ProjectView> {
         let (mut turn, project) = self.turn_on(|reader| reader.project_record(id))?;
         projects::delete(&mut turn, &project)?;
+        ripples::check_none_needs(&self.db.remainders(project.company_id)?, id.0)?;
         self.db.apply(&mut turn)?;
         self.project_view(project)
     }

@@ -9,7 +9,7 @@ use paperclip_core::control::{
 use paperclip_package::{Import, Imported, Report};
 
 use crate::engine::{Db, Saved};
-use crate::{Caller, Error, Page, Reader, Result, Store};
+use crate::{Caller, Page, Reader, Result, Store};
 
 /// What an import reads of the company that it goes into.
 struct Surroundings {
@@ -67,10 +67,7 @@ impl Store {
             into.map(|company| Surroundings::load(reader, company)).transpose()
         });
         let surroundings = loading.await?.map(Arc::new);
-        let folder = tempfile::tempdir()
-            .map_err(|error| Error::Unavailable(format!("no temporary folder can be made: {error}")))?;
-        let scratch = self.open_scratch(folder.path().join("scratch.db")).await?;
-        let rehearsal = scratch.rehearse(Caller::BOARD, |writer| {
+        let rehearsal = self.rehearse_in_empty(|writer| {
             if let Some(surroundings) = surroundings {
                 surroundings.copy_into(writer.db)?;
             }

@@ -13,12 +13,7 @@ impl Db {
         self.all(remainders::table.select(remainders::company_id).distinct())
     }
 
-    pub(crate) fn take_first_remainder(&mut self, company: CompanyId) -> Result<Option<Remainder>> {
-        let own = remainders::table.filter(remainders::company_id.eq(company.raw()));
-        let first: Option<Remainder> = self.first(own.select(Remainder::COLUMNS).order(remainders::id))?;
-        if let Some(first) = &first {
-            self.execute(delete(remainders::table.find(first.id.raw())))?;
-        }
-        Ok(first)
+    pub(crate) fn delete_remainder(&mut self, id: Uuid) -> Result<()> {
+        self.execute(delete(remainders::table.find(id.raw())))
     }
 }

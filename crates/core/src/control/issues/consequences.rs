@@ -66,9 +66,6 @@ pub(super) fn follow_change(turn: &mut Turn, before: &Issue, issue: &Issue) {
     }
     if issue.goal_id != before.goal_id {
         turn.then(FollowUp::Spread(Ripple::Regoal { issue: id, from: before.goal_id }));
-        if let Some(goal) = before.goal_id {
-            turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched));
-        }
     }
 }
 

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use crate::control::goals::Strategy;
+use crate::control::goals::{GoalEvent, Strategy};
 use crate::control::{
-    Action, Actor, AgentId, Decided, Fact, Goal, GoalId, GoalStatus, Issue, IssueBrief, IssueId, IssueStatus,
-    Project, ProjectId, Reference, Refusal, Staff, Turn, projects,
+    Action, Actor, AgentId, Decided, Fact, FollowUp, Goal, GoalId, GoalStatus, Issue, IssueBrief, IssueId,
+    IssueStatus, Project, ProjectId, Reference, Refusal, Staff, Turn, projects,
 };
 use crate::delegation::{Assignee, AssignmentRefusal, check_reassignment};
 use crate::waits::{WaitCycle, check_waits};
@@ -200,6 +200,9 @@ pub fn regoal(turn: &mut Turn, top: &Issue, descendants: Vec<Issue>, from: Optio
         let changes = json!({"goalId": {"from": from, "to": to}});
         turn.log("issue.updated", issue.id, json!({"identifier": issue.identifier, "changes": changes}));
         turn.update(Issue { goal_id: to, updated_at: turn.now, ..issue });
+    }
+    if let Some(goal) = from {
+        turn.then(FollowUp::SettleGoal(goal, GoalEvent::Touched));
     }
 }
 

@@ -101,7 +101,9 @@ pub fn settle(
     let is_free = standing.lock.is_none() && !standing.is_with_a_job() && !exhausted && !issue.is_held;
     refresh_wakeups(turn, &standing, is_free);
 
-    if let Some(assignee) = facts.assignee.as_ref().filter(|_| issue.status.is_active()) {
+    // A leaver's task may still be waiting for its slice of the hand-over, which settles it again.
+    let assignee = facts.assignee.as_ref().filter(|assignee| assignee.status != AgentStatus::Terminated);
+    if let Some(assignee) = assignee.filter(|_| issue.status.is_active()) {
         if has_just_stalled(&issue, assignee) && !issue.is_held {
             report_stall(turn, &issue, assignee, facts.parent.get()?.as_ref());
         }
