@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod demo;
+mod memory;
 mod operating;
 mod serving;
 mod tutorial;
