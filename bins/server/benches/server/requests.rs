@@ -140,6 +140,8 @@ pub fn neighbours(ours: &mut Ours) {
         send(&busy.board, "POST", &busy.at("imports/apply"), &package)
     });
     let chief = busy.board.get(&busy.at("agents"))[0]["id"].as_str().unwrap().to_owned();
+    // No worker serves this pool, so the package's coding agent is never started.
+    send(&busy.board, "PATCH", &format!("/agents/{chief}"), r#"{"pool": "nobody"}"#);
     for (name, route) in [
         ("the slowest write beside resuming their assignee", "resume"),
         ("the slowest write beside terminating it", "terminate"),

@@ -1,5 +1,7 @@
 //! What a change to one task means for its assignee, its neighbours and its goal.
 
+use std::collections::HashMap;
+
 use serde_json::json;
 
 use super::{IssueEvent, Standing};
@@ -8,8 +10,8 @@ use crate::control::input::changes;
 use crate::control::ripples::Ripple;
 use crate::control::wakeups::WakeRequest;
 use crate::control::{
-    Action, AgentId, ApprovalScope, Cause, Decided, EventType, FollowUp, Issue, IssueBrief, IssueStatus,
-    Refusal, Removal, RunScope, StopReason, Turn, WakeReason, authorize,
+    Action, AgentId, ApprovalScope, Cause, Decided, EventType, FollowUp, GoalId, Issue, IssueBrief, IssueId,
+    IssueStatus, Refusal, Removal, RunScope, StopReason, Turn, WakeReason, authorize,
 };
 
 fn wake_assignee(turn: &mut Turn, issue: &Issue) {
@@ -92,7 +94,16 @@ fn follow_leaving(turn: &mut Turn, before: &Issue) {
     }
 }
 
+/// A routine's task does not hold its goal up.
+fn goal_to_tell(issue: &Issue) -> Option<GoalId> {
+    issue.goal_id.filter(|_| issue.routine_id.is_none())
+}
+
 pub(in crate::control) fn follow_closing(turn: &mut Turn, issue: &Issue) {
+    tell_of_closing(turn, issue, issue.parent_id, goal_to_tell(issue));
+}
+
+fn tell_of_closing(turn: &mut Turn, issue: &Issue, parent: Option<IssueId>, goal: Option<GoalId>) {
     let id = issue.id;
     if issue.status == IssueStatus::Cancelled {
         turn.then(FollowUp::StopRuns(RunScope::Issue(id), StopReason::IssueCancelled));
@@ -102,11 +113,11 @@ pub(in crate::control) fn follow_closing(turn: &mut Turn, issue: &Issue) {
         let summary = format!("{} \"{}\" is finished.", issue.identifier, issue.title);
         turn.notify(EventType::IssueFinished, issue, format!("/issues/{}", issue.identifier), &summary);
     }
-    if let Some(parent) = issue.parent_id {
+    if let Some(parent) = parent {
         turn.then(FollowUp::SettleIssue(parent, IssueEvent::ChildClosed(id, issue.status)));
     }
     turn.then(FollowUp::SettleDependents(id, IssueEvent::BlockerClosed(id, issue.status)));
-    if let Some(goal) = issue.goal_id.filter(|_| issue.routine_id.is_none()) {
+    if let Some(goal) = goal {
         turn.then(FollowUp::SettleGoal(goal, GoalEvent::WorkClosed));
     }
     if let Some(routine) = issue.firing_id.and(issue.routine_id) {
@@ -128,13 +139,19 @@ pub fn cancel_beneath(turn: &mut Turn, top: &Issue, descendants: Vec<Issue>) {
 }
 
 /// Cancels those of `issues` that are open, because a task or a goal above them was.
-pub(in crate::control) fn cancel_all(turn: &mut Turn, issues: Vec<Issue>) {
-    for before in issues.into_iter().filter(|issue| issue.status.is_open()) {
+pub(in crate::control) fn cancel_all(turn: &mut Turn, mut issues: Vec<Issue>) {
+    issues.retain(|issue| issue.status.is_open());
+    // A parent or a goal hears only of the last, since looking for its open tasks passes over all those just cancelled.
+    let last_of_parent: HashMap<_, _> = issues.iter().map(|issue| (issue.parent_id, issue.id)).collect();
+    let last_of_goal: HashMap<_, _> = issues.iter().map(|issue| (goal_to_tell(issue), issue.id)).collect();
+    for before in issues {
         let mut issue = Issue { idle_runs: 0, ..before.clone() };
         issue.set_status(IssueStatus::Cancelled, turn.now);
         issue.is_held |= turn.actor.may(Action::HoldWork);
         save(turn, &before, &issue, "issue.updated");
-        follow_closing(turn, &issue);
+        let parent = issue.parent_id.filter(|_| last_of_parent.get(&issue.parent_id) == Some(&issue.id));
+        let goal = goal_to_tell(&issue).filter(|&goal| last_of_goal.get(&Some(goal)) == Some(&issue.id));
+        tell_of_closing(turn, &issue, parent, goal);
         turn.then(FollowUp::SettleIssue(issue.id, IssueEvent::Touched));
     }
 }
