@@ -41,9 +41,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const SILENCE: Duration = Duration::from_secs(4);
 
 /// Every query has an index, and a plan that was cached while a table was small must keep using it. A hash
-/// or merge join would read a whole index instead.
-const PLANNING: &str =
-    "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off";
+/// or merge join, or a materialised one, would read a whole index instead.
+const PLANNING: &str = "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; \
+    SET enable_material = off; SET jit = off";
 
 /// "PAPERCLI" in ASCII.
 const INSTANCE_KEY: i64 = 5_782_991_655_183_535_177;

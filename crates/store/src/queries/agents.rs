@@ -2,7 +2,7 @@ use super::prelude::*;
 use crate::engine::sql_types::RawId;
 
 const MANAGERS: &str = "SELECT a.reports_to FROM walk JOIN agents a ON a.id = walk.id";
-pub(super) const REPORTS: &str = "SELECT a.id FROM walk JOIN agents a ON a.reports_to = walk.id";
+pub(super) const REPORTS: &str = "SELECT a.id FROM walk LEFT JOIN agents a ON a.reports_to = walk.id";
 
 #[diesel::dsl::auto_type]
 fn serving_in(company: CompanyId) -> _ {

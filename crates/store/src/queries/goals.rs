@@ -1,7 +1,7 @@
 use super::prelude::*;
 
 pub(super) const GOAL_PARENTS: &str = "SELECT g.parent_id FROM walk JOIN goals g ON g.id = walk.id";
-pub(super) const SUBGOALS: &str = "SELECT g.id FROM walk JOIN goals g ON g.parent_id = walk.id";
+pub(super) const SUBGOALS: &str = "SELECT g.id FROM walk LEFT JOIN goals g ON g.parent_id = walk.id";
 
 impl Db {
     pub(crate) fn goal(&mut self, id: GoalId) -> Result<Option<Goal>> {

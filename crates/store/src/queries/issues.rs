@@ -3,7 +3,7 @@ use diesel::expression::SqlLiteral;
 use super::prelude::*;
 
 const PARENTS: &str = "SELECT i.parent_id FROM walk JOIN issues i ON i.id = walk.id";
-pub(super) const CHILDREN: &str = "SELECT i.id FROM walk JOIN issues i ON i.parent_id = walk.id";
+pub(super) const CHILDREN: &str = "SELECT i.id FROM walk LEFT JOIN issues i ON i.parent_id = walk.id";
 
 /// A task's parent and the tasks that it blocks. PostgreSQL allows one mention of `walk`, so each task is
 /// taken twice, once for each kind.

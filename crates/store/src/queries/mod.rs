@@ -118,6 +118,8 @@ fn listed(values: &[impl std::fmt::Display]) -> String {
 type Walk = SqlLiteral<Bool, UncheckedBind<SqlLiteral<Bool>, Bound<Id, RawId>>>;
 
 /// Whether `column` is `start`, or is reached from it by repeating `step`, which reads from `walk`.
+/// A step downwards is a `LEFT JOIN`, which keeps `walk` outermost. Otherwise, where most rows have one parent,
+/// PostgreSQL compares every row with every other.
 fn reached(column: &'static str, start: RawId, step: &'static str) -> Walk {
     sql::<Bool>(&format!("{column} IN (WITH RECURSIVE walk(id) AS (SELECT "))
         .bind::<Id, _>(start)
